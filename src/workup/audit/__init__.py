@@ -1,0 +1,1 @@
+"""Findings about a cohort, and their repairs."""

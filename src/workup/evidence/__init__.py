@@ -1,0 +1,1 @@
+"""How well a modelling procedure does on patients it has not seen."""

@@ -1,0 +1,1 @@
+"""Solvers and learners, on stacks of arrays."""

@@ -1,0 +1,1 @@
+"""From a cohort to a fitted model, its predictions and its file."""

@@ -1,0 +1,1 @@
+"""Outcome kinds, splits, metrics and intervals, on arrays alone."""

@@ -1,0 +1,1 @@
+"""What a study is, and how a table becomes its cohort."""
