@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -28,3 +28,10 @@ def replacing(path: Path) -> Iterator[Path]:
         raise WorkupError(
             f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or choose another place."
         ) from error
+
+
+@contextmanager
+def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Path]]:
+    """The same for several files in a folder: none is replaced until all are written."""
+    with ExitStack() as stack:
+        yield {name: stack.enter_context(replacing(folder / name)) for name in names}

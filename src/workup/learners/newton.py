@@ -1,0 +1,156 @@
+"""Newton's method on a stack of penalised regressions. Each problem stops when it alone has converged."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workup.arrays import Bools, Floats
+from workup.learners.likelihood import Likelihood
+from workup.learners.penalty import Penalty
+
+TOLERANCE = 1e-8
+"""The squared length of the last step, in standard errors. The error left is about this many of them."""
+MAX_STEPS = 100
+TUNING_STEPS = 40
+TUNING_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats
+    penalty: Penalty
+    converged: Bools
+    separated: Bools
+    """Where the likelihood has no maximum. The coefficients are then the direction in which it rises."""
+
+
+def newton(
+    likelihood: Likelihood,
+    penalty: Penalty,
+    *,
+    rows_per_patient: Floats | None = None,
+    watch_separation: bool = False,
+    firth: bool = False,
+) -> Solution:
+    """Minimise loss + penalty, less half the log determinant of the information if `firth`.
+
+    Given `rows_per_patient`, the penalty's strength is tuned on the way.
+    """
+    stack, kind = len(likelihood.weights), likelihood.kind
+    coefficients = likelihood.null_coefficients()
+    found = Solution(
+        coefficients.copy(), replace(penalty, strength=penalty.strength.copy()), *np.zeros((2, stack), bool)
+    )
+    active = np.arange(stack)
+    tuning = np.full(stack, rows_per_patient is not None)
+    unit = kind.unit(likelihood.y, likelihood.weights)
+    scores, ridge = likelihood.scores(coefficients), penalty.matrix()
+    for count in range(MAX_STEPS):
+        gradient, hessian = (_firth_derivatives if firth else _derivatives)(likelihood, scores, ridge)
+        likelihood.slopes(gradient)[...] += likelihood.slopes(coefficients) @ ridge
+        if rows_per_patient is not None and tuning.any():
+            inverse = np.linalg.inv(hessian)
+            step = -np.matvec(inverse, gradient)
+        else:
+            step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        gain = -np.vecdot(gradient, step) / unit[active] ** 2
+        change = likelihood.scores(step)
+        separated = np.zeros(len(active), bool)
+        if watch_separation and count >= 3:
+            separated = _separates(likelihood, change, unit[active], gain < TOLERANCE)
+        _shorten(likelihood, ridge, coefficients, scores, step, change, firth)
+        coefficients += step
+        scores += change
+        # Firth's step uses an approximate Hessian, so its error is not squared at the last step.
+        converged = (gain < (TOLERANCE * 1e-4 if firth else TOLERANCE)) & ~tuning & ~separated
+        if rows_per_patient is not None and tuning.any():
+            tuned = penalty.retuned(likelihood, coefficients, inverse, rows_per_patient[active]).strength
+            moved = np.abs(np.log(tuned / penalty.strength)).max(-1)
+            penalty = replace(penalty, strength=np.where(tuning[:, None], tuned, penalty.strength))
+            tuning &= ((moved > TUNING_TOLERANCE) | (gain > 0.1)) & (count < TUNING_STEPS)
+            ridge = penalty.matrix()
+        found.coefficients[active] = np.where(separated[:, None], step, coefficients)
+        found.penalty.strength[active] = penalty.strength
+        found.converged[active], found.separated[active] = converged, separated
+        going = ~converged & ~separated & np.isfinite(gain)
+        if not going.any():
+            break
+        if not going.all():
+            likelihood, penalty = likelihood.take(going), penalty.take(going)
+            active, coefficients, scores, ridge, tuning = (
+                array[going] for array in (active, coefficients, scores, ridge, tuning)
+            )
+    return found
+
+
+def penalised(hessian: Floats, likelihood: Likelihood, ridge: Floats) -> Floats:
+    """Add the penalty to each set of slopes, in place."""
+    columns = likelihood.design.columns
+    for start in likelihood.kind.n_scores + columns * np.arange(likelihood.kind.n_slopes):
+        hessian[:, start : start + columns, start : start + columns] += ridge
+    # Risks that round to 0 or 1 could otherwise leave one exactly singular matrix, which stops the stack.
+    diagonal = np.einsum("sii->si", hessian)
+    diagonal += 1e-15 * diagonal + 1e-30
+    return hessian
+
+
+def _derivatives(likelihood: Likelihood, scores: Floats, ridge: Floats) -> tuple[Floats, Floats]:
+    first, second = likelihood.kind.derivatives(scores, likelihood.y)
+    return likelihood.gradient(first), penalised(likelihood.hessian(second), likelihood, ridge)
+
+
+def _firth_derivatives(likelihood: Likelihood, scores: Floats, ridge: Floats) -> tuple[Floats, Floats]:
+    """Firth's penalty acts like each row's leverage in extra patients, and the Hessian counts them too."""
+    kind = likelihood.kind
+    information = kind.information(scores)
+    inverse = np.linalg.inv(penalised(likelihood.hessian(information), likelihood, ridge))
+    covariance = likelihood.score_covariance(inverse)
+    first = kind.gradient(scores, likelihood.y) - kind.information_slope(scores, covariance) / 2
+    leverage = np.einsum("sijn,sijn->sn", covariance, information) * (kind.n_scores + 1) / (2 * kind.n_scores)
+    hessian = likelihood.hessian(information * (1 + leverage[:, None, None]))
+    return likelihood.gradient(first), penalised(hessian, likelihood, ridge)
+
+
+def _separates(likelihood: Likelihood, change: Floats, unit: Floats, flat: Bools) -> Bools:
+    """Whether a step helps some rows a great deal and harms none, so that it could be repeated for ever."""
+    counted = likelihood.weights > 0
+    reach = (np.abs(change).max(1) * counted).max(-1) / unit
+    far = np.flatnonzero(reach > 0.5)
+    harm = (likelihood.kind.setback(change[far], likelihood.y) * counted[far]).max(-1) / unit[far]
+    separated = np.zeros(len(change), bool)
+    separated[far] = (harm < 1e-4 * reach[far]) | flat[far]
+    return separated
+
+
+def _shorten(
+    likelihood: Likelihood,
+    ridge: Floats,
+    coefficients: Floats,
+    scores: Floats,
+    step: Floats,
+    change: Floats,
+    firth: bool,
+) -> None:
+    """Halve, in place, each step that would raise the objective."""
+
+    def objective(part: Likelihood, members: Bools, at: Floats, their_scores: Floats) -> Floats:
+        slopes = part.slopes(at)
+        value = part.loss(their_scores) + np.vecdot(slopes @ ridge[members], slopes).sum(-1) / 2
+        if firth:
+            information = penalised(part.hessian(part.kind.information(their_scores)), part, ridge[members])
+            value -= np.linalg.slogdet(information)[1] / 2
+        return value
+
+    doubtful = likelihood.kind.may_overshoot(scores, change)
+    if not doubtful.any():
+        return
+    part = likelihood if doubtful.all() else likelihood.take(doubtful)
+    before = objective(part, doubtful, coefficients[doubtful], scores[doubtful])
+    for _ in range(40):
+        after = objective(part, doubtful, (coefficients + step)[doubtful], (scores + change)[doubtful])
+        worse = ~(after <= before + 1e-9 * (1 + np.abs(before)))
+        if not worse.any():
+            return
+        doubtful[doubtful], part, before = worse, part.take(worse), before[worse]
+        step[doubtful] /= 2
+        change[doubtful] /= 2

@@ -1,0 +1,58 @@
+"""What every learner is given."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from workup.arrays import Bools, Floats, Ints, of_stack
+from workup.stats.kinds import Kind
+from workup.stats.moments import mean_and_sd
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns of a design are."""
+
+    variable: Ints
+    """The variable that each column comes from."""
+    indicator: Bools
+    """Whether the column is 0 or 1 for a level. A variable's first level has no column."""
+
+    @cached_property
+    def siblings(self) -> Bools:
+        """(columns, columns): whether two columns come from one variable."""
+        return self.variable[:, None] == self.variable
+
+
+@dataclass(frozen=True)
+class Problems:
+    """A stack of fitting problems over one cohort, each of which has every level of the outcome."""
+
+    x: Floats
+    """(stack or 1, columns, rows), with no gaps."""
+    y: Floats
+    weights: Floats
+    """(stack, rows): how many times each row is in each problem."""
+    kind: Kind
+    layout: Layout
+    patients: Ints
+    seeds: Ints
+    """(stack,)"""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, members: Ints | Bools | slice) -> "Problems":
+        x, weights, seeds = of_stack(self.x, members), self.weights[members], self.seeds[members]
+        return replace(self, x=x, weights=weights, seeds=seeds)
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean and SD of each column in each problem."""
+        return mean_and_sd(self.x, self.weights)
+
+    @cached_property
+    def rows_per_patient(self) -> Floats:
+        """(stack,): how far the likelihood overstates the evidence, if a patient's rows all say the same."""
+        return self.weights.sum(-1) / (self.weights @ (1 / np.bincount(self.patients)[self.patients]))

@@ -1,0 +1,25 @@
+"""Putting columns on a common scale."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from workup.arrays import Floats
+from workup.learners.problems import Problems
+from workup.stats.moments import least_and_greatest
+
+Scaling: TypeAlias = Literal["standard", "minmax", "none"]
+
+
+def centre_and_scale(problems: Problems, scaling: Scaling) -> tuple[Floats, Floats]:
+    """Each (stack, columns). A scaled value is (value - centre) / scale."""
+    if scaling == "standard":
+        centre, scale = problems.moments
+        # An indicator is not stretched by its own SD, which would let the rarest level have the largest effect.
+        scale = np.where(problems.layout.indicator, 0.5, scale)
+    elif scaling == "minmax":
+        centre, greatest = least_and_greatest(problems.x, problems.weights)
+        scale = greatest - centre
+    else:
+        centre = scale = np.zeros((len(problems), problems.x.shape[1]))
+    return centre, np.where(scale > 0, scale, 1.0)

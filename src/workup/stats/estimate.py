@@ -1,0 +1,100 @@
+"""A performance figure with what is needed for its interval."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from workup.arrays import Floats, Ints
+
+Z95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A statistic in each repeat, and each row's share of its error (the influence function).
+
+    Arithmetic carries the influence along by the delta method, so a metric is written as its formula.
+    The influence of a difference is the difference of influences, which gives paired intervals.
+    """
+
+    value: Floats
+    """(repeats, 1); NaN where the statistic is undefined."""
+    influence: Floats
+    """(repeats, rows); (repeats, 0) where no interval is wanted."""
+    scale: Literal["plain", "proportion", "positive", "below one"] = "plain"
+    trials: float = 0.0
+    """For a proportion, the rows behind it: all that is known of its error when it is 0 or 1."""
+
+    def __add__(self, other: Estimate | float) -> Estimate:
+        if isinstance(other, Estimate):
+            return Estimate(self.value + other.value, self.influence + other.influence)
+        return Estimate(self.value + other, self.influence)
+
+    def __radd__(self, other: float) -> Estimate:
+        return self + other
+
+    def __mul__(self, other: Estimate | float) -> Estimate:
+        if isinstance(other, Estimate):
+            influence = self.influence * other.value + other.influence * self.value
+            return Estimate(self.value * other.value, influence)
+        return Estimate(self.value * other, self.influence * other)
+
+    def __sub__(self, other: Estimate | float) -> Estimate:
+        return self + other * -1.0
+
+    def __rsub__(self, other: float) -> Estimate:
+        return self * -1.0 + other
+
+    def __truediv__(self, other: Estimate) -> Estimate:
+        inverse = 1 / np.where(other.value == 0, np.nan, other.value)
+        ratio = self.value * inverse
+        return Estimate(ratio, (self.influence - ratio * other.influence) * inverse)
+
+    def root(self) -> Estimate:
+        root = np.sqrt(self.value)
+        return Estimate(root, self.influence / (2 * np.maximum(root, 1e-300)), "positive")
+
+    def on(self, scale: Literal["proportion", "positive", "below one"], trials: float = 0.0) -> Estimate:
+        """Say what range the statistic has, so that its interval keeps within it."""
+        return replace(self, scale=scale, trials=trials)
+
+    @property
+    def mean(self) -> float:
+        """The average over the repeats in which the statistic is defined."""
+        defined = self.value[np.isfinite(self.value)]
+        return float(defined.mean()) if defined.size else np.nan
+
+    def standard_error(self, patients: Ints) -> float:
+        """Patients are the independent units: repeating a validation adds none, so it narrows nothing."""
+        defined = self.influence[np.isfinite(self.value[:, 0])]
+        variances = [np.square(np.bincount(patients, influence)).sum() for influence in defined]
+        return float(np.sqrt(np.mean(variances))) if variances else np.nan
+
+    def interval(self, centre: float, error: float, widening: float = 1.0) -> tuple[float, float]:
+        """The 95% interval around `centre`, for a standard error that is `widening` times too small."""
+        z = Z95 * widening
+        if np.isnan(centre) or np.isnan(error):
+            return np.nan, np.nan
+        if self.scale == "proportion":
+            return wilson(centre, error, self.trials, z)
+        if self.scale == "positive" and centre > 0:
+            factor = np.exp(min(z * error / centre, 50))
+            return centre / factor, centre * factor
+        if self.scale == "below one" and centre < 1:
+            factor = np.exp(min(z * error / (1 - centre), 50))
+            return 1 - (1 - centre) * factor, 1 - (1 - centre) / factor
+        return centre - z * error, centre + z * error
+
+
+def wilson(proportion: float, error: float, trials: float, z: float = Z95) -> tuple[float, float]:
+    """Wilson's score interval, for the number of trials that would give this standard error."""
+    spread = proportion * (1 - proportion)
+    if spread > 1e-12 and error > 1e-12:
+        trials = spread / error**2
+    pull = z**2 / trials
+    centre = (proportion + pull / 2) / (1 + pull)
+    half = np.sqrt(max(spread, 0) * pull + pull**2 / 4) / (1 + pull)
+    return float(np.clip(centre - half, 0, proportion)), float(np.clip(centre + half, proportion, 1))

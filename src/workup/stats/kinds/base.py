@@ -1,0 +1,146 @@
+"""What an outcome kind supplies.
+
+A learner gives each row `n_scores` *scores* (log odds, or the quantity itself), shaped (..., scores, rows).
+The kind turns them into *predictions*, shaped (..., width, rows): the risk, each level's probability, or
+the quantity. Predictions can be averaged. `y` is (rows,), or has the scores' leading axes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from workup.arrays import Bools, Floats
+from workup.stats.estimate import Estimate
+from workup.stats.logistic import SMALLEST_RISK
+from workup.stats.scoring import Scoring
+
+
+@dataclass(frozen=True)
+class Kind(ABC):
+    n_levels: int
+    """0 for a quantity."""
+
+    regression_name: ClassVar[str]
+    ratio_name: ClassVar[str] = "odds ratio"
+    """What the exponential of a coefficient is called; empty where it means nothing."""
+    headline: ClassVar[tuple[str, ...]]
+    """The metrics of a short summary."""
+    loss_name: ClassVar[str] = "log_loss"
+    """The metric by which models are compared."""
+
+    @property
+    def n_scores(self) -> int:
+        return max(self.n_levels - 1, 1)
+
+    @property
+    def n_slopes(self) -> int:
+        """How many functions of the predictors the scores need: one each, or one that they share."""
+        return self.n_scores
+
+    def per_slope(self, per_score: Floats, axis: int) -> Floats:
+        """Turn derivatives by the scores into derivatives by the functions of the predictors."""
+        return per_score if self.n_slopes == self.n_scores else per_score.sum(axis, keepdims=True)
+
+    @abstractmethod
+    def predict(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def link(self, predictions: Floats) -> Floats:
+        """The scores that give these predictions."""
+
+    @abstractmethod
+    def targets(self, y: Floats) -> Floats:
+        """The predictions that would be exactly right."""
+
+    def baseline(self, y: Floats, weights: Floats) -> Floats:
+        """The prediction that uses no predictor, for each row of weights: (stack, width, 1)."""
+        return (weights @ self.targets(y).T / weights.sum(-1, keepdims=True))[..., None]
+
+    @abstractmethod
+    def loss(self, scores: Floats, y: Floats) -> Floats:
+        """Each row's negative log-likelihood, up to a constant and the dispersion."""
+
+    @abstractmethod
+    def gradient(self, scores: Floats, y: Floats) -> Floats:
+        """The derivative of the loss by the scores."""
+
+    @abstractmethod
+    def information(self, scores: Floats) -> Floats:
+        """The expected second derivative of the loss: (..., scores, scores, rows)."""
+
+    def derivatives(self, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The first and second derivatives of the loss."""
+        return self.gradient(scores, y), self.information(scores)
+
+    @abstractmethod
+    def information_slope(self, scores: Floats, covariance: Floats) -> Floats:
+        """The derivative of trace(covariance x information) by the scores, which Firth's penalty needs."""
+
+    @abstractmethod
+    def setback(self, change: Floats, y: Floats) -> Floats:
+        """How far a change of scores goes against each row's outcome. Where it never does, it separates."""
+
+    def may_overshoot(self, scores: Floats, change: Floats) -> Bools:
+        """Which of a stack of Newton steps must be checked against the loss.
+
+        The logistic curvature grows at most e-fold for each unit of log odds, so short steps always help.
+        """
+        return np.abs(change).max((1, 2)) > 1 / self.n_scores
+
+    def unit(self, y: Floats, weights: Floats) -> Floats:
+        """The size of a large change in a score, for each row of weights."""
+        return np.ones(len(weights))
+
+    def dispersion(self, loss: Callable[[], Floats], degrees_of_freedom: Floats) -> Floats:
+        """What turns a fit's inverse Hessian into a covariance. `loss` computes its total loss if need be."""
+        return np.ones_like(degrees_of_freedom)
+
+    def contrasts(self, levels: Sequence[str]) -> tuple[list[str], Floats]:
+        """The scores as they are published: their names, and the matrix that gives them."""
+        return [""], np.eye(1)
+
+    @abstractmethod
+    def column_names(self, levels: Sequence[str]) -> list[str]:
+        """What the predictions are called in a table."""
+
+    def interval(
+        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
+    ) -> tuple[Floats, Floats]:
+        """The 95% interval of the mean of (patients, draws) predictions, where these are one number.
+
+        `variance` gives that of a weighted sum of each patient's scores. `noise` is a quantity's residual
+        variance, and the multiple of an SD that holds 95%.
+        """
+        raise NotImplementedError
+
+    def events(self, predictions: Floats) -> Floats:
+        """The risks of the yes-or-no events by which discrimination and calibration are judged."""
+        return predictions
+
+    @abstractmethod
+    def event_names(self, levels: Sequence[str]) -> list[str]: ...
+
+    @abstractmethod
+    def metrics(self, scoring: Scoring) -> dict[str, Estimate]: ...
+
+
+class Levels(Kind):
+    """What grades and categories share: a probability for each level."""
+
+    def targets(self, y: Floats) -> Floats:
+        return (y[..., None, :] == np.arange(self.n_levels)[:, None]).astype(y.dtype)
+
+    def column_names(self, levels: Sequence[str]) -> list[str]:
+        return [f"p_{level}" for level in levels]
+
+    def metrics(self, scoring: Scoring) -> dict[str, Estimate]:
+        probabilities, targets = scoring.predictions, self.targets(scoring.y)
+        observed = np.maximum((probabilities * targets).sum(-2), SMALLEST_RISK)
+        return scoring.risk_metrics(self.events(probabilities), self.events(targets)) | {
+            "log_loss": scoring.mean(-np.log(observed)).on("positive"),
+            "brier": scoring.mean(np.square(probabilities - targets).sum(-2)).on("positive"),
+            "accuracy": scoring.proportion(scoring.mean(probabilities.argmax(-2) == scoring.y)),
+        }

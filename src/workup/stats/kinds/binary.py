@@ -1,0 +1,81 @@
+"""A yes-or-no outcome: the score is the log odds of the event."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from workup.arrays import Floats
+from workup.stats.estimate import Z95, Estimate
+from workup.stats.kinds.base import Kind
+from workup.stats.logistic import SMALLEST_RISK, expit, logit, softplus
+from workup.stats.scoring import Scoring, net_benefit
+
+
+class Binary(Kind):
+    regression_name = "logistic regression"
+    headline = ("auc", "calibration_slope", "brier", "accuracy", "sensitivity", "specificity")
+
+    def predict(self, scores: Floats) -> Floats:
+        return expit(scores)
+
+    def link(self, predictions: Floats) -> Floats:
+        return logit(predictions)
+
+    def targets(self, y: Floats) -> Floats:
+        return y[..., None, :]
+
+    def loss(self, scores: Floats, y: Floats) -> Floats:
+        return softplus(self.setback(scores, y))
+
+    def gradient(self, scores: Floats, y: Floats) -> Floats:
+        return expit(scores) - self.targets(y)
+
+    def information(self, scores: Floats) -> Floats:
+        risk = expit(scores)
+        return (risk * (1 - risk))[..., None, :]
+
+    def derivatives(self, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+        risk = expit(scores)
+        return risk - self.targets(y), (risk * (1 - risk))[..., None, :]
+
+    def information_slope(self, scores: Floats, covariance: Floats) -> Floats:
+        risk = expit(scores)
+        return covariance[..., 0, :] * risk * (1 - risk) * (1 - 2 * risk)
+
+    def setback(self, change: Floats, y: Floats) -> Floats:
+        return change[..., 0, :] * (1 - 2 * y)
+
+    def column_names(self, levels: Sequence[str]) -> list[str]:
+        return ["risk"]
+
+    def interval(
+        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
+    ) -> tuple[Floats, Floats]:
+        each = np.minimum(np.maximum(each, SMALLEST_RISK), 1 - SMALLEST_RISK)
+        total, rest = each.sum(-1), (1 - each).sum(-1)
+        # The delta method on the log odds of the average risk.
+        shares = each * (1 - each) * ((total + rest) / (total * rest))[:, None]
+        factor = np.exp(np.minimum(Z95 * np.sqrt(variance(shares)), 100))
+        return total / (total + rest * factor), total / (total + rest / factor)
+
+    def event_names(self, levels: Sequence[str]) -> list[str]:
+        return [levels[1]]
+
+    def metrics(self, scoring: Scoring) -> dict[str, Estimate]:
+        risk, y, threshold = scoring.predictions[:, 0], scoring.y, scoring.threshold
+        called = risk >= threshold
+        cases, positive, true_positive = scoring.mean(y), scoring.mean(called), scoring.mean(called & (y > 0))
+        false_positive = positive - true_positive
+        true_negative = scoring.mean(~called & (y == 0))
+        negative = scoring.mean(~called)
+        error = np.abs(risk - y)
+        return scoring.risk_metrics(scoring.predictions, self.targets(y)) | {
+            "brier": scoring.mean(error * error).on("positive"),
+            "log_loss": (scoring.mean(np.log(np.maximum(1 - error, SMALLEST_RISK))) * -1.0).on("positive"),
+            "accuracy": scoring.proportion(true_positive + true_negative),
+            "sensitivity": scoring.proportion(true_positive, cases),
+            "specificity": scoring.proportion(true_negative, 1 - cases),
+            "ppv": scoring.proportion(true_positive, positive),
+            "npv": scoring.proportion(true_negative, negative),
+            "net_benefit": net_benefit(true_positive, false_positive, threshold),
+        }

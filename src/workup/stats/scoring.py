@@ -1,0 +1,87 @@
+"""Predictions set against outcomes: the parts from which each outcome kind builds its metrics."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from workup.arrays import Bools, Floats, Ints
+from workup.stats.calibration import recalibrate
+from workup.stats.discrimination import Ranking
+from workup.stats.estimate import Estimate
+from workup.stats.logistic import logit
+
+Share = TypeVar("Share", Estimate, Floats)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    predictions: Floats
+    """(repeats, width, rows)"""
+    y: Floats
+    weights: Floats
+    """(repeats or 1, rows): how many times each row counts."""
+    threshold: float = 0.5
+    folds: Ints | None = None
+    """(repeats, rows), where a repeat's predictions come from several models."""
+    intervals: bool = True
+    ranked: dict[int, tuple[Ranking, Floats]] = field(default_factory=dict)
+    """Each event's ranking and logits, which a copy with other weights can share."""
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.weights.sum(-1, keepdims=True, dtype=float)
+
+    def mean(self, values: Floats | Bools) -> Estimate:
+        """The average of (repeats, rows) or (rows,) values."""
+        value = np.vecdot(values, self.weights)[:, None] / self.rows
+        if not self.intervals:
+            return Estimate(value, value[:, :0])
+        return Estimate(value, (values - value) * (self.weights / self.rows))
+
+    def proportion(self, part: Estimate, whole: Estimate | None = None) -> Estimate:
+        """One share of all the rows, or that share over another."""
+        if whole is None:
+            return part.on("proportion", float(self.rows.mean()))
+        return (part / whole).on("proportion", whole.mean * float(self.rows.mean()))
+
+    def risk_metrics(self, risks: Floats, events: Floats) -> dict[str, Estimate]:
+        """Discrimination and calibration of (repeats, events, rows) risks for (events, rows) outcomes.
+
+        Several events are averaged by the variance of each, so that a rare one does not swamp the rest.
+        """
+        each = [self._one_risk(index, risks[:, index], event) for index, event in enumerate(events)]
+        if len(each) == 1:
+            return each[0]
+        shares = events.var(-1)
+        metrics = {name: _average([one[name] for one in each], shares) for name in each[0]}
+        return metrics | {"auc": metrics["auc"].on("proportion", max(one["auc"].trials for one in each))}
+
+    def _one_risk(self, index: int, risks: Floats, events: Floats) -> dict[str, Estimate]:
+        if index not in self.ranked:
+            # Figures that are only averaged over many resamples need no more than single precision.
+            precision = float if self.intervals else np.float32
+            self.ranked[index] = Ranking(risks, self.folds), logit(risks).astype(precision, copy=False)
+        ranking, scores = self.ranked[index]
+        sample = scores, events.astype(scores.dtype), self.weights.astype(scores.dtype)
+        return {
+            "auc": ranking.auc(events, self.weights, self.intervals),
+            "calibration_slope": recalibrate(*sample, slope=True, influence=self.intervals)[1],
+            "calibration_in_the_large": recalibrate(*sample, slope=False, influence=self.intervals)[0],
+        }
+
+
+def _average(estimates: list[Estimate], shares: Floats) -> Estimate:
+    """The weighted mean, in each repeat, of those estimates that are defined there."""
+    values = np.stack([estimate.value for estimate in estimates])
+    weights = shares[:, None, None] * np.isfinite(values)
+    total = weights.sum(0)
+    weights /= np.where(total > 0, total, np.nan)
+    influence = sum(w * np.nan_to_num(one.influence) for w, one in zip(weights, estimates, strict=True))
+    return Estimate((weights * np.nan_to_num(values)).sum(0), np.asarray(influence))
+
+
+def net_benefit(true_positives: Share, false_positives: Share, threshold: Any) -> Share:
+    """True positives less false ones at the threshold's odds, both as shares of all patients."""
+    return true_positives - false_positives * (threshold / (1 - threshold))
