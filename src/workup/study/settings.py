@@ -1,8 +1,32 @@
 """Everything that a study says: the contents of study.toml."""
 
-from typing import Literal
+import csv
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from workup.study.variables import KindName
+from workup.tables.cells import Mark, cell_text
+from workup.tables.table import Reading
+
+
+def as_list(given: object) -> tuple[str, ...]:
+    """A list may come as a list, as one value, or as text with commas."""
+    if isinstance(given, str):
+        given = next(csv.reader([cell_text(given)], skipinitialspace=True), [])
+    elif isinstance(given, Mapping):
+        raise ValueError("it should be a list")
+    items = given if isinstance(given, Iterable) else [given]
+    return tuple(filter(None, map(cell_text, items)))
+
+
+Name: TypeAlias = Annotated[str, BeforeValidator(cell_text)]
+Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+Repair: TypeAlias = Literal[
+    "missing-code", "impossible-value", "copied-rows", "identifier", "outcome-leak", "unit"
+]
+Repairs: TypeAlias = Annotated[tuple[Repair, ...], BeforeValidator(as_list)]
 
 
 class Section(BaseModel):
@@ -28,7 +52,46 @@ class ValidationSettings(Section):
     holdout: float = Field(default=0.25, gt=0, lt=1)
 
 
-class Study(Section):
+class VariableSettings(Section):
+    """A `[variables.NAME]` table. What is left out is taken from the data."""
+
+    label: Name = ""
+    unit: Name = ""
+    type: Literal["number", "levels"] | None = None
+    levels: Names = ()
+    missing: Names = ()
+    overrule: Repairs = ()
+
+
+class FileSettings(Section):
+    """How to read a table, for fitting or for prediction."""
+
+    columns: Names = ()
+    sheet: Name | None = None
+    encoding: str | None = None
+    decimal: Mark | None = None
+    header_row: int | None = Field(default=None, ge=1)
+    missing: Names = ()
+    """Codes for a value that is not known: `-9` for every column, `chol=0` for one."""
+    ignore: Names = ()
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.columns, self.sheet, self.encoding, self.decimal, self.header_row)
+
+
+class Study(FileSettings):
+    data: str | None = None
+    """The data file's full path; None for a data frame."""
+    outcome: Name | None = None
+    kind: KindName | None = None
+    positive: Names = ()
+    levels: Names = ()
+    patient: Name | None = None
+    centre: Name | None = None
+    keep: Names = ()
+    overrule: Repairs = ()
+    variables: dict[Name, VariableSettings] = {}
     title: str = ""
     credit: str = ""
     threshold: float = Field(default=0.5, gt=0, lt=1)

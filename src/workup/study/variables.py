@@ -7,6 +7,32 @@ from pydantic import BaseModel, ConfigDict
 KindName: TypeAlias = Literal["binary", "ordinal", "categorical", "continuous"]
 
 
+class OtherUnit(BaseModel):
+    """A unit in which a new value may have been given by mistake."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    usual: tuple[float, float]
+
+
+class Bounds(BaseModel):
+    """What the dictionary of measurements knows of a variable, on the scale of its training data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    possible: tuple[float, float] | None
+    unit: str
+    """The unit that was stated, or else the likeliest."""
+    usual: tuple[float, float]
+    other_units: tuple[OtherUnit, ...]
+
+    def likelier_unit(self, value: float) -> str | None:
+        if self.usual[0] <= value <= self.usual[1]:
+            return None
+        return next((unit.name for unit in self.other_units if unit.usual[0] <= value <= unit.usual[1]), None)
+
+
 class Variable(BaseModel):
     """One predictor, with all that is needed to read it again in a new file."""
 
@@ -19,6 +45,11 @@ class Variable(BaseModel):
     """Empty for a number. The first level is the reference."""
     seen: tuple[float, float] | None
     """The least and greatest number in the training data; None where there are levels."""
+    missing: tuple[str, ...]
+    """The codes that mean "not known"."""
+    spellings: dict[str, int]
+    """Other ways to write a level, such as the code behind a label, each with the level's index."""
+    bounds: Bounds | None
 
 
 class Outcome(BaseModel):
@@ -32,3 +63,6 @@ class Outcome(BaseModel):
     kind: KindName
     levels: tuple[str, ...]
     """In order; the non-event and then the event if binary; empty if continuous."""
+    missing: tuple[str, ...]
+    spellings: dict[str, int]
+    """Each value of the column with the index of its level: several grades may make one event."""

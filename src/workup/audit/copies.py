@@ -1,0 +1,60 @@
+"""Rows that were copied, as against patients who happen to be alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from workup.arrays import Floats, Ints
+from workup.audit.samples import sample_rows
+
+
+def first_of_each(columns: Sequence[Floats]) -> Ints | None:
+    """The rows to keep if the table was padded with copies; None if chance explains its repeats.
+
+    Take rows that are equal in every column but the most varied. Patients who are merely alike match there
+    about as often as any two do, and copies always.
+    """
+    count = len(columns[0])
+    if len(columns) < 3 or count < 10:
+        return None
+    enough = max(0.05 * count, 4)
+    if count > 50_000 and _repeats(_hashes(columns[:4])) <= enough:
+        return None
+    whole = _hashes(columns)
+    if _repeats(whole) <= enough:
+        return None
+    first = np.sort(np.unique(whole, return_index=True)[1])
+    distinct = np.array([column[first[sample_rows(len(first))]] for column in columns])
+    chances = np.array([np.sum((np.unique(row, return_counts=True)[1] / len(row)) ** 2) for row in distinct])
+    order = np.argsort(chances, kind="stable").tolist()
+    # A total or a BMI matches whenever its parts do, so it is no evidence.
+    while len(order) > 2 and chances[order[0]] < 0.2 and _is_derived(distinct[order[0]], distinct[order[1:]]):
+        del order[0]
+    _, group, sizes = np.unique(
+        _hashes([columns[i] for i in order[1:]]), return_inverse=True, return_counts=True
+    )
+    _, one, equal = np.unique(_hashes([columns[i] for i in order]), return_index=True, return_counts=True)
+    matched = np.bincount(group[one], equal * (equal - 1.0), len(sizes))[sizes > 1]
+    pairs = (sizes * (sizes - 1.0))[sizes > 1]
+    # Each group has one vote, or the many patients with nothing wrong would decide alone.
+    rate = float(np.mean(matched / pairs))
+    return first if len(pairs) >= 3 and rate > max(5 * chances[order[0]], 0.5) else None
+
+
+def _hashes(columns: Sequence[Floats]) -> Ints:
+    return pl.DataFrame({str(i): column for i, column in enumerate(columns)}).hash_rows().to_numpy()
+
+
+def _repeats(hashes: Ints) -> int:
+    ascending = np.sort(hashes)
+    return int(np.count_nonzero(ascending[1:] == ascending[:-1]))
+
+
+def _is_derived(column: Floats, others: Floats) -> bool:
+    rows = ~np.isnan(column)
+    if rows.sum() < len(others) + 10:
+        return False
+    design = np.vstack([np.nan_to_num(others[:, rows]), np.ones(rows.sum())]).T
+    residuals = column[rows] - design @ np.linalg.lstsq(design, column[rows])[0]
+    return bool(residuals @ residuals / (len(design) - design.shape[1]) < 0.05 * column[rows].var())

@@ -1,0 +1,117 @@
+"""Columns that say who a patient is, and nothing of what is wrong with them."""
+
+import re
+
+import numpy as np
+
+from workup.arrays import Ints
+from workup.audit.samples import count_distinct, known, sorted_sample
+from workup.study.measurements import measurement_named, words
+from workup.tables.cells import is_date, limit_of, readings
+from workup.tables.table import Column
+
+MOST_LEVELS = 50
+
+_NUMBER = "(id|no|nr|num|number|code|identifier)"
+_PATIENT = re.compile(
+    rf"(patient|pat|pt|subject|subj|participant|person|case|study|record|hospital|nhs|medical ?record) ?{_NUMBER}|"
+    r"patient|subject|participant|id|pid|mrn|usubjid|seqn|id ?(no|number|patient)|"
+    r"ma ?(bn|benh ?nhan|benh ?an|y ?te)|so ?(benh ?an|ho ?so)|(患者|病人)(id|编号)|住院号|病案号|病历号|门诊号|身份证号?"
+)
+_RECORD = re.compile(
+    r".* id|id .*|.*(编号|序号)|stt|uuid|(row|serial|sample|visit|accession|phone) ?(id|no|number)|"
+    r"phone|ssn|zip ?(code)?|post ?code|(so )?dien thoai|电话"
+)
+_COUNTER = re.compile(r"no|nr|row|index|obs|rownames|unnamed \d+|column 1|x|")
+_PERSONAL = re.compile(
+    r"((patient|first|last|full|given|family|sur) ?)?name|initials|address|e ?mail|ho (va )?ten|dia chi|"
+    r"(患者)?姓名|地址|住址"
+)
+_NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?)|ghi chu|备注")
+_DATES = re.compile(r"(.* )?(date|dob|timestamp|datetime)( .*)?|ngay .*|.*(日期|时间)")
+
+
+def names_patients(column: Column) -> bool:
+    return bool(_PATIENT.fullmatch(" ".join(words(column.name)))) and _is_varied(column)
+
+
+def _is_varied(column: Column) -> bool:
+    """Whether it could number patients: a column called "patient" may only say yes or no."""
+    numbers = sorted_sample(column.numbers)
+    distinct = count_distinct(numbers) + len(column.texts)
+    rows = len(column.numbers)
+    return not (numbers % 1).any() and (
+        distinct > max(10, min(rows, 5000) / 100) or distinct >= max(3, rows / 10)
+    )
+
+
+def what_identifies(column: Column, alone: bool) -> str | None:
+    """What the column holds, if it is no predictor. A run 1, 2, 3 that is `alone` is taken at its word."""
+    name = " ".join(words(column.name))
+    if (_PATIENT.fullmatch(name) or _RECORD.fullmatch(name)) and _is_varied(column):
+        return "record numbers"
+    if column.codes is None:
+        return None if column.value_labels else _among_numbers(column, name, alone)
+    texts = [text for text in column.texts[:200] if not limit_of(text) and not readings(text)]
+    if not texts:
+        return None
+    cells = int(np.count_nonzero(column.codes >= 0))
+    if 2 * cells < len(known(column.numbers)):
+        return None
+    if 2 * sum(map(is_date, texts)) >= len(texts):
+        return "dates or times"
+    if _PERSONAL.fullmatch(name):
+        return "names or addresses"
+    distinct = len(column.texts) * len(texts) / min(len(column.texts), 200)
+    if distinct > cells / 2 and (_NOTES.fullmatch(name) or max(map(len, texts)) > 60):
+        return "free text"
+    if distinct > MOST_LEVELS or (distinct > max(10, cells / 2)) or distinct == len(column.codes) >= 6:
+        if all(re.fullmatch(r"[\d.,]+ ?[^\d\s]\D{0,9}|\d{2,3} ?/ ?\d{2,3}", text) for text in texts):
+            return "numbers joined to a unit or to each other (give each number a column of its own)"
+        return f"{len(column.texts):,} different texts, too many to be categories"
+    return None
+
+
+def _among_numbers(column: Column, name: str, alone: bool) -> str | None:
+    numbers = column.numbers
+    if _DATES.fullmatch(name) and len(sample := sorted_sample(numbers)) and sample[len(sample) // 2] > 10_000:
+        return "dates or times"
+    start = numbers[:200]
+    if (
+        len(numbers) < 3
+        or (start % 1).any()
+        or len(set(start.tolist())) < len(start)
+        or measurement_named(column.name)
+    ):
+        return None
+    ascending = np.sort(numbers)
+    if (ascending % 1).any() or count_distinct(ascending) < len(numbers):
+        return None
+    count, width = len(numbers), ascending[-1] - ascending[0] + 1
+    counts_rows = width == count and ascending[0] in (0, 1)
+    if (
+        _COUNTER.fullmatch(name)
+        and (name != "x" or (count > 20 and not alone))
+        and (counts_rows or width < 5 * count)
+    ):
+        return "row numbers"
+    if alone or count < 30:
+        return None
+    # By chance, about count² / (2 width) pairs of measurements would be equal.
+    if count**2 / (2 * width) > 14 or (ascending[0] >= 10_000 and np.array_equal(ascending, numbers)):
+        return "row numbers" if counts_rows else "record numbers"
+    return "record numbers" if ascending[0] >= 1e7 and ascending[-1] < 10 * ascending[0] else None
+
+
+def number_patients(column: Column) -> Ints:
+    """Whose row each is, numbered in order of appearance. A row with no number is a patient of its own."""
+    numbers = column.numbers
+    if (numbers[1:] > numbers[:-1]).all():
+        return np.arange(len(numbers))
+    owners = np.unique(numbers, return_inverse=True, equal_nan=False)[1]
+    if column.codes is not None:
+        places: dict[str, int] = {}
+        merged = np.array([places.setdefault(text.casefold(), len(places)) for text in column.texts])
+        owners = np.where(column.codes >= 0, len(numbers) + merged[column.codes], owners)
+    _, first, owners = np.unique(owners, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[owners]

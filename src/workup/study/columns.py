@@ -1,0 +1,202 @@
+"""Whether a column holds numbers or levels, and its cells as one or the other."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workup.arrays import Floats
+from workup.errors import WorkupError
+from workup.findings import Finding
+from workup.study.settings import VariableSettings
+from workup.tables.cells import (
+    ANSWERS,
+    GAPS_AMONG_NUMBERS,
+    PLAIN_NUMBER,
+    Mark,
+    are_answers,
+    key,
+    limit_of,
+    quote,
+    read_number,
+    readings,
+    why_no_number,
+)
+from workup.tables.names import counted, find, listed, rejoin
+from workup.tables.table import Column, Table
+
+FEW_CODES = 10
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A column read as levels."""
+
+    names: tuple[str, ...]
+    spellings: dict[str, int]
+    values: Floats
+    findings: tuple[Finding, ...] = ()
+
+
+def codes_by_column(missing: Sequence[str], names: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """Sort `-9` and `chol=0` into each column's codes."""
+    own: dict[str, list[str]] = {}
+    everywhere = []
+    for code in missing:
+        name, _, value = code.rpartition("=")
+        if name.strip("<> "):
+            own.setdefault(find(name.strip(), names, "--missing names no column:"), []).append(key(value))
+        else:
+            everywhere.append(key(code))
+    return {name: tuple(dict.fromkeys(everywhere + own.get(name, []))) for name in names}
+
+
+def without_codes(column: Column, codes: Collection[str]) -> Column:
+    """The column with a gap wherever it has one of these codes, which are keys."""
+    if not codes:
+        return column
+    labelled = [code for code, label in column.value_labels.items() if key(label) in codes]
+    numbers = [float(code) for code in (*codes, *labelled) if PLAIN_NUMBER.fullmatch(code)]
+    if numbers and (coded := np.isin(column.numbers, numbers)).any():
+        column = replace(column, numbers=np.where(coded, np.nan, column.numbers))
+    return column.recode([np.nan if key(text) in codes else text for text in column.texts])
+
+
+def as_number(text: str, mark: Mark | None) -> float | None:
+    """A text among numbers: NaN for a gap, the limit for <0.01, and None if it cannot be read."""
+    if key(text) in GAPS_AMONG_NUMBERS:
+        return np.nan
+    return read_number(limit_of(text) or text, mark or (None if "," in text else "point"))
+
+
+def holds_numbers(column: Column, settings: VariableSettings) -> bool:
+    """A few words among numbers are typing errors, to be reported. They never make levels of the numbers."""
+    if settings.type or settings.levels:
+        return settings.type == "number"
+    if column.order:
+        return False
+    if column.codes is None and not column.value_labels:
+        return True
+    numbers = column.numbers[~np.isnan(column.numbers)]
+    if any(map(readings, column.texts[:100])):
+        return True
+    if not len(numbers):
+        return False
+    distinct = np.unique(numbers)
+    few_codes = len(distinct) <= FEW_CODES and bool((distinct % 1 == 0).all())
+    if column.codes is None:
+        return not all(key(str(number)) in column.value_labels for number in distinct[:1000].tolist())
+    if few_codes and are_answers({key(text) for text in column.distinct()[0][:100]}):
+        return False
+    words = [index for index, text in enumerate(column.texts) if as_number(text, "point") is None]
+    cells = int(np.isin(column.codes, words).sum())
+    if few_codes and (cells > len(numbers) or cells >= max(3, len(numbers) / 20)):
+        return False
+    return len(distinct) > len(words) or len(numbers) >= cells
+
+
+def read_numbers(column: Column, table: Table) -> tuple[Floats, tuple[Finding, ...]]:
+    if column.codes is None:
+        return column.numbers, ()
+    answers = (
+        are_answers({key(text) for text in column.texts[:100]})
+        and np.isin(column.numbers[~np.isnan(column.numbers)], (0, 1)).all()
+    )
+    meanings = [
+        ANSWERS[key(text)] if answers else None if readings(text) else as_number(text, column.mark)
+        for text in column.texts
+    ]
+    if bad := [index for index, meaning in enumerate(meanings) if meaning is None]:
+        cells = np.flatnonzero(np.isin(column.codes, bad))
+        text = column.cell(cells[0])
+        rows = ", ".join(map(str, table.rows[cells[1:6]])) + ", ..." * (len(cells) > 6)
+        others = f" ({counted(len(cells) - 1, 'more cell')}: row {rows})" if len(cells) > 1 else ""
+        remedy = (
+            "Give the one that is right."
+            if readings(limit_of(text) or text)
+            else 'Correct it, or give it to --missing if it means "not known". If the column holds categories, '
+            'set type = "levels" for it in the study file.'
+        )
+        raise WorkupError(f"{table.place(column.name, cells[0])}: {why_no_number(text)}{others}. {remedy}")
+    findings: tuple[Finding, ...] = ()
+    if limits := [index for index, text in enumerate(column.texts) if limit_of(text)]:
+        message = (
+            f"{quote(column.name)} has {counted(int(np.isin(column.codes, limits).sum()), 'result')} beyond a "
+            f"limit ({listed((column.texts[index] for index in limits), 3)}). Each is read as the limit itself."
+        )
+        findings = (Finding("detection-limit", (column.name,), message),)
+    return column.recode([float(meaning) for meaning in meanings if meaning is not None]).numbers, findings
+
+
+def level_finder(names: Sequence[str], spellings: dict[str, int]) -> dict[str, int]:
+    """Each level's index by its exact name and by the key of each spelling."""
+    keys = [key(name) for name in names]
+    finder = dict(spellings)
+    if are_answers(set(keys)) and len({ANSWERS[name] for name in keys}) == len(keys):
+        indices = {ANSWERS[name]: index for index, name in enumerate(keys)}
+        finder = {word: indices[answer] for word, answer in ANSWERS.items() if answer in indices} | finder
+    finder |= {name: index for index, name in enumerate(keys) if keys.count(name) == 1}
+    return finder | {name: index for index, name in enumerate(names)}
+
+
+def level_of(text: str, finder: dict[str, int]) -> int | None:
+    return finder.get(text, finder.get(key(text)))
+
+
+def read_levels(column: Column, table: Table, declared: Sequence[str] = ()) -> Levels:
+    """Levels are in the declared order, or else in the source's, or else sorted. Each has a row."""
+    cells, codes = column.distinct()
+    counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
+    shown = [column.value_labels.get(key(cell), cell) for cell in cells]
+    declared = [column.value_labels.get(key(name), name) for name in rejoin(declared, shown)]
+    if len(set(declared)) < len(declared):
+        raise WorkupError(f"The levels given for {quote(column.name)} name one twice: {listed(declared)}.")
+    names = declared or _levels_found(column, shown, counts)
+    finder = level_finder(names, {})
+    indices = [level_of(text, finder) for text in shown]
+    if None in indices:
+        stray = indices.index(None)
+        raise WorkupError(
+            f"{table.place(column.name, int(np.argmax(codes == stray)))}: {quote(shown[stray])} is not among "
+            f"the levels given ({listed(names)}). The column holds {listed(dict.fromkeys(shown))}. "
+            "List every level, or give the value to --missing."
+        )
+    used = sorted({index for index in indices if index is not None})
+    places = {index: place for place, index in enumerate(used)}
+    found = [places[index] for index in indices if index is not None]
+    names = [names[index] for index in used]
+    spellings = {
+        key(cell): place for cell, place in zip(cells, found, strict=True) if key(cell) != key(names[place])
+    }
+    findings: tuple[Finding, ...] = ()
+    if len(cells) > len(names):
+        merged = [
+            f"{quote(text)} as {quote(names[i])}"
+            for text, i in zip(shown, found, strict=True)
+            if text != names[i]
+        ]
+        message = f"{quote(column.name)} spells a level in more than one way. Read: {', '.join(merged[:8])}."
+        findings = (Finding("spelling", (column.name,), message),) if merged else ()
+    return Levels(tuple(names), spellings, np.array([*found, np.nan])[codes], findings)
+
+
+def _levels_found(column: Column, shown: list[str], counts: list[int]) -> list[str]:
+    keys = [key(text) for text in shown]
+    if are_answers(set(keys)):
+        return ["0", "1"] if set(keys) <= {"0", "1"} else ["no", "yes"]
+    commonest: dict[str, str] = {}
+    for _, text in sorted(zip([-count for count in counts], shown, strict=True)):
+        commonest.setdefault(key(text), text)
+    order = [
+        *map(key, column.order),
+        *(keys if column.value_labels else ()),
+        *sorted(commonest, key=_natural),
+    ]
+    return [commonest[name] for name in dict.fromkeys(order) if name in commonest]
+
+
+def _natural(name: str) -> tuple[float, list[str]]:
+    """Numbers by size, then words, with stage 2 before stage 10."""
+    padded = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+    return float(name) if PLAIN_NUMBER.fullmatch(name) else np.inf, padded

@@ -1,0 +1,189 @@
+"""Reading a study from its file and flags, and writing it back."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from textwrap import wrap
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from workup.errors import WorkupError
+from workup.findings import Finding
+from workup.study.settings import Study, ValidationSettings, VariableSettings, as_list
+from workup.tables.cells import PLAIN_NUMBER, cell_text, number_text
+from workup.tables.names import name_key, suggestion
+
+_TABLE_FLAGS = {
+    "validation": ("resamples", "folds", "holdout"),
+    "model": ("impute", "penalty", "solver", "scaling", "learning_rate", "iterations", "start", "firth"),
+}
+_COMMENTS = {
+    "title": "Shown at the head of the report.",
+    "credit": "Who collected the data.",
+    "data": "The table of patients; the path starts from this file's folder.",
+    "sheet": "The workbook's sheet.",
+    "encoding": "The text encoding, if it is not UTF-8.",
+    "decimal": 'The decimal mark, "point" or "comma", for numbers such as 1,234.',
+    "header_row": "The row that holds the column names.",
+    "columns": "The column names, for a file that lacks them.",
+    "outcome": "The column to predict.",
+    "kind": "binary, ordinal, categorical or continuous.",
+    "positive": "The values of the outcome that count as the event.",
+    "levels": "The levels of the outcome, in order.",
+    "patient": "The column that tells whose row each is.",
+    "centre": "The column that tells the hospital or site; never a predictor.",
+    "ignore": "Columns that are not predictors.",
+    "keep": "Columns to use as predictors even if the audit objects.",
+    "missing": 'Codes for "not known" in every column, besides blank, NA and the like.',
+    "overrule": 'Codes of findings that the audit must not act on, such as "copied-rows".',
+    "threshold": "The risk at or above which a patient is called positive.",
+    "seed": "The same seed gives the same numbers.",
+}
+_Settings = TypeVar("_Settings", bound=BaseModel)
+
+
+def load_study(source: Any, **flags: Any) -> tuple[Study, Any]:
+    """The study that a data file, a frame or a study file describes, and its data. Flags override the file."""
+    flags = {name: value for name, value in flags.items() if value is not None}
+    known = [*(name for name in Study.model_fields if name != "data"), *sum(_TABLE_FLAGS.values(), ())]
+    for name in flags.keys() - known:
+        raise WorkupError(f"There is no setting {name!r}. {suggestion(name, known)}")
+    written: dict[str, Any] = {}
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.suffix.lower() == ".toml":
+            written = _read(path)
+            path = path.parent / Path(written["data"]).expanduser()
+        written["data"], source = str(path.resolve()), path
+    return checked(Study, _overridden(written, flags)), source
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise WorkupError(f"Cannot read {path}: {error.strerror}. Check its name and folder.") from None
+    except UnicodeError:
+        raise WorkupError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise WorkupError(
+            f"{path.name} is not valid TOML: {error}. Text needs straight quotes round it, and a path needs "
+            'forward slashes, as in data = "files/heart.csv".'
+        ) from None
+    for table, main in (("model", "name"), ("validation", "method")):
+        if isinstance(written.get(table), str):
+            written[table] = {main: written[table]}
+    if checked(Study, written, f"{path.name}: ").data is None:
+        raise WorkupError(
+            f'{path.name} does not say where the data are. Add a line such as data = "heart.csv".'
+        )
+    return written
+
+
+def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    merged = {name: value for name, value in written.items() if name not in _outdated(written, flags)} | flags
+    # These lists add to the file's: a second --ignore must not let the first column back in.
+    for name, opposite in (("ignore", "keep"), ("keep", "ignore"), ("missing", ""), ("overrule", "")):
+        withdrawn = {name_key(item) for item in as_list(flags.get(opposite))}
+        earlier = [item for item in as_list(written.get(name)) if name_key(item) not in withdrawn]
+        if not isinstance(flags.get(name), Mapping):
+            merged[name] = earlier + [item for item in as_list(flags.get(name)) if item not in earlier]
+    for table, main, default in (("model", "name", "regression"), ("validation", "method", "cv")):
+        given = flags.get(table, {})
+        given = dict(given) if isinstance(given, Mapping) else {main: given}
+        earlier_table = written.get(table, {})
+        if given.get(main, earlier_table.get(main, default)) != earlier_table.get(main, default):
+            earlier_table = {name: value for name, value in earlier_table.items() if name == "impute"}
+        merged[table] = (
+            earlier_table | given | {name: merged.pop(name) for name in _TABLE_FLAGS[table] if name in flags}
+        )
+    if isinstance(flags.get("variables"), Mapping):
+        variables = merged["variables"] = dict(written.get("variables", {}))
+        for name, given in flags["variables"].items():
+            variables[name] = variables.get(name, {}) | given if isinstance(given, dict) else given
+    return merged
+
+
+def _outdated(written: dict[str, Any], flags: dict[str, Any]) -> set[str]:
+    """What the file says of the outcome that the flags have made untrue."""
+    earlier = cell_text(written.get("outcome"))
+    if "positive" in flags or (
+        earlier and name_key(cell_text(flags.get("outcome", earlier))) != name_key(earlier)
+    ):
+        return {"kind", "positive", "levels"}
+    if "kind" in flags:
+        return {"binary": set(), "continuous": {"positive", "levels"}}.get(str(flags["kind"]), {"positive"})
+    if "levels" in flags and written.get("kind") != "categorical":
+        return {"kind", "positive"}
+    return set()
+
+
+def checked(kind: type[_Settings], settings: Mapping[str, Any], place: str = "") -> _Settings:
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        path = [str(part) for part in fault["loc"] if not isinstance(part, int)]
+        if fault["type"] == "extra_forbidden":
+            tables: dict[str, type[BaseModel]] = {
+                "variables": VariableSettings,
+                "validation": ValidationSettings,
+            }
+            known = (tables[path[0]] if len(path) > 1 else kind).model_fields
+            homes = [f"[{table}]" for table, names in _TABLE_FLAGS.items() if path[-1] in names and place]
+            if len(path) > 1 and path[-1] in kind.model_fields:
+                homes = ["the top of the file, above every [table]"]
+            remedy = f"It belongs in {homes[0]}." if homes else suggestion(path[-1], known)
+            raise WorkupError(f"{place}There is no setting {'.'.join(path)!r}. {remedy}") from None
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise WorkupError(
+            f"{place}The setting {'.'.join(path)} = {fault['input']!r} is wrong: {reason}."
+        ) from None
+
+
+def study_toml(study: Study, folder: Path, findings: Iterable[Finding] = ()) -> str:
+    """The text of a study file to be kept in `folder`, with any findings as comments at its foot."""
+    import tomlkit
+
+    settings = study.model_dump(exclude_none=True)
+    document = tomlkit.document()
+    if study.data is None:
+        document.add(
+            tomlkit.comment('The data were a frame. Save it, and name the file here: data = "patients.csv"')
+        )
+    else:
+        settings["data"] = _path_from(folder, Path(study.data))
+    for name, comment in _COMMENTS.items():
+        value = settings.get(name)
+        if value not in (None, "", ()) or name in ("ignore", "keep", "missing", "overrule"):
+            document.add(tomlkit.comment(comment)).add(name, _plain(value)).add(tomlkit.nl())
+    for name in ("model", "validation"):
+        document.add(name, settings[name])
+    variables = tomlkit.table(is_super_table=True)
+    for name, variable in settings["variables"].items():
+        shown = {key: _plain(value) for key, value in variable.items() if value or key in ("label", "unit")}
+        variables.add(name, shown)
+    if study.variables:
+        document.add("variables", variables)
+    notes = [wrap(f"{finding.code}: {finding.message}", 100, subsequent_indent="  ") for finding in findings]
+    foot = "".join(f"# {line}\n" for note in notes for line in note)
+    return tomlkit.dumps(document) + (
+        foot and f"\n# What the audit found. It looks again at every fit.\n{foot}"
+    )
+
+
+def _path_from(folder: Path, data: Path) -> str:
+    try:
+        return Path(os.path.relpath(data, folder.resolve())).as_posix()
+    except ValueError:  # On Windows, another drive.
+        return data.as_posix()
+
+
+def _plain(value: Any) -> Any:
+    """Whole-number codes are written without quotes."""
+    if not isinstance(value, tuple):
+        return value
+    whole = (PLAIN_NUMBER.fullmatch(item) and number_text(float(item) // 1) == item for item in value)
+    return [int(float(item)) for item in value] if all(whole) else list(value)

@@ -1,0 +1,123 @@
+"""What one cell says, however it was typed."""
+
+import math
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+Mark: TypeAlias = Literal["point", "comma"]
+"""What separates a number's whole part from its decimals."""
+
+_GAPS = (
+    "|?|??|.|..|...|na|n/a|n.a|<na>|nan|nat|null|missing|unknown|not done|not known|not recorded|not measured|"
+    "not available|#n/a|#div/0!|#value!|#ref!|#name?|#num!|#null!|#spill!|#calc!|không rõ|未知|不详|未查|缺失"
+)
+GAPS = frozenset(_GAPS.split("|"))
+GAPS_AMONG_NUMBERS = frozenset({"-", "--", "---", "–", "—", "/", "*", "nd", "n/d", "nk"})
+"""Among levels these may mean something: a dash is often a negative test."""
+
+ANSWERS = {
+    **dict.fromkeys(("0", "no", "n", "false", "f", "không", "否", "无"), 0),
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "có", "是", "有"), 1),
+}
+
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ufeff]")
+# A whole number of 16 digits or more is a record number, which a float would round into its neighbour's.
+PLAIN_NUMBER = re.compile(r"[+-]?(?:\d{1,15}|\d*\.\d+|\d+\.)(?:[eE][+-]?\d+)?", re.ASCII)
+_WRITTEN = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d{{1,15}}|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, point, group in (("point", r"\.", ","), ("comma", ",", "."))
+}
+_LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)")
+_DATE = re.compile(
+    r"\d{4}([-/.])\d\d?\1\d\d?(?:[ t].*)?|\d\d?([-/.])\d\d?\2(?:\d\d|\d{4})(?: .*)?|\d{4}年\d\d?月.*"
+    r"|\d\d?:\d\d:\d\d.*|(?:\d\d?[ -]?)?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -]?"
+    r"(?:\d\d?,? )?\d{2,4}(?:[ :].*)?"
+)
+
+
+def tidy(text: str) -> str:
+    """The text as it looks: one Unicode form, single spaces, nothing invisible."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+
+
+def fold(text: str) -> str:
+    """The text without what a typist varies: letter case, character width and a closing full stop."""
+    folded = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return folded.rstrip(".。") or folded
+
+
+def number_text(number: float) -> str:
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def cell_text(cell: object) -> str:
+    """A cell of any type, as a user would write it."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else number_text(cell)
+    return "" if cell is None else tidy(str(cell))
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that the text is with a decimal point, and with a decimal comma, where it is one."""
+    # Compatibility folding would turn 10³ into 103, so only full-width forms and the minus sign are mapped.
+    text = tidy(text).translate(_NARROW).lower().removesuffix("%").rstrip()
+    found = {}
+    for mark, pattern in _WRITTEN.items():
+        if pattern.fullmatch(text):
+            number = float(text.translate(_TO_PLAIN[mark]))
+            if math.isfinite(number):
+                found[mark] = number
+    return found
+
+
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-"), ord("–"): ord("-")}
+_TO_PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
+
+
+def read_number(text: str, mark: Mark | None = None) -> float | None:
+    """None if the text is no number, or is one of two and no decimal `mark` says which."""
+    found = readings(text)
+    if len(set(found.values())) == 1:
+        return next(iter(found.values()))
+    return found.get(mark or "")
+
+
+def limit_of(text: str) -> str | None:
+    """The 0.01 of a result such as <0.01."""
+    match = _LIMIT.fullmatch(text.translate(_NARROW))
+    return match[1] if match and readings(match[1]) else None
+
+
+def why_no_number(text: str) -> str:
+    found = readings(limit_of(text) or text)
+    if len(found) < 2:
+        return f"{quote(text)} is not a number"
+    return (
+        f"{quote(text)} is {number_text(found['point'])} with --decimal point "
+        f"and {number_text(found['comma'])} with --decimal comma"
+    )
+
+
+@lru_cache(maxsize=4096)
+def key(text: str) -> str:
+    """What all spellings of one level or code have in common: Male and MALE, 1 and 1.0."""
+    folded = fold(text)
+    return number_text(float(folded)) if PLAIN_NUMBER.fullmatch(folded) else folded
+
+
+def are_answers(keys: set[str]) -> bool:
+    """Whether these all mean yes or no. T and F do only beside each other: F may be female, T a tumour."""
+    return keys <= ANSWERS.keys() and (not keys & {"t", "f"} or keys <= {"t", "f", "true", "false"})
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text.lower()))
+
+
+def quote(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")

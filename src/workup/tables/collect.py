@@ -1,0 +1,130 @@
+"""Gathering batches of raw cells into columns, and settling which cells are numbers and gaps."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from workup.arrays import Floats, Ints
+from workup.findings import Finding
+from workup.tables.cells import GAPS, Mark, fold, limit_of, read_number, readings, tidy
+from workup.tables.table import Column, Table
+
+_FEW = 2_000
+"""Up to this many cells, Python is done before a polars query has started."""
+_CERTAIN = r"^[+-]?(\d{1,15}|\d*[.,]\d+)([eE][+-]?\d{1,2})?$"
+_TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+class Collector:
+    """Columns that are filled batch by batch, so that a large file is never held twice."""
+
+    def __init__(self, width: int, most_rows: int) -> None:
+        self.numbers = [np.empty(most_rows) for _ in range(width)]
+        self.texts: list[list[tuple[int, pl.Series]]] = [[] for _ in range(width)]
+        self.rows = np.empty(most_rows, np.int32)
+        self.count = 0
+
+    def add(self, batch: Iterable[pl.Series], rows: Ints | Sequence[int]) -> None:
+        """Each series holds floats or strings."""
+        span = slice(self.count, self.count + len(rows))
+        for series, numbers, texts in zip(batch, self.numbers, self.texts, strict=True):
+            numbers[span], rest = split(series)
+            if rest is not None:
+                texts.append((self.count, rest))
+        self.rows[span] = rows
+        self.count = span.stop
+
+    def add_rows(self, cells: Sequence[Sequence[str]], rows: Sequence[int]) -> None:
+        if cells:
+            self.add((pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)), rows)
+
+    def columns(self, names: Sequence[str]) -> list[Column]:
+        return [
+            raw_column(name, numbers[: self.count], texts)
+            for name, numbers, texts in zip(names, self.numbers, self.texts, strict=True)
+        ]
+
+
+def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
+    """The numbers that need no thought, and the cells that are left to read one by one."""
+    if series.dtype != pl.String:
+        numbers = series.to_numpy()
+        if not np.isinf(numbers).any():
+            return numbers, None
+        rest = pl.select(pl.when(series.is_infinite()).then(series.cast(pl.String))).to_series()
+        return np.where(np.isinf(numbers), np.nan, numbers), rest
+    if len(series) <= _FEW or not any(readings(text) for text in series.drop_nulls().head(20)):
+        return np.full(len(series), np.nan), series
+    cell = pl.first().str.strip_chars()
+    certain = cell.str.contains(_CERTAIN) & ~cell.str.contains(_TWO_WAYS)
+    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    certain &= number.is_not_null()
+    parts = series.to_frame().lazy().select(a=pl.when(certain).then(number), b=pl.when(~certain).then(cell))
+    numeric, rest = parts.collect()
+    return numeric.to_numpy(), rest if rest.null_count() < len(rest) else None
+
+
+def raw_column(name: str, numbers: Floats, pieces: Sequence[tuple[int, pl.Series]]) -> Column:
+    """`pieces` are runs of text cells, each with the index at which it starts."""
+    if not pieces:
+        return Column(name, numbers)
+    cells = pl.concat([piece for _, piece in pieces]) if len(pieces) > 1 else pieces[0][1]
+    if len(cells) <= _FEW:
+        places: dict[str, int] = {}
+        found = np.array([places.setdefault(c, len(places)) if c else -1 for c in cells.to_list()], np.int32)
+        texts = list(places)
+    else:
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        found = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        texts = distinct.to_list()
+    codes, taken = np.full(len(numbers), -1, np.int32), 0
+    for start, piece in pieces:
+        codes[start : start + len(piece)] = found[taken : taken + len(piece)]
+        taken += len(piece)
+    return Column(name, numbers, texts, codes if texts else None)
+
+
+def marks_in(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells prove: 12,5 proves the comma, and 1,234 nothing."""
+    with_marks = (readings(limit_of(text) or text) for text in texts if "," in text or "." in text)
+    return {next(iter(found)) for found in with_marks if len(found) == 1}
+
+
+def settle(
+    table: Table, decimal: Mark | None, proved: dict[str, set[str]], usual: Mark | None = "point"
+) -> Table:
+    """Read each distinct text once.
+
+    A cell such as 1,234 follows the `decimal` mark that the user gave, or else the one that other cells of
+    its column prove (`proved` has those of cells that are numbers already), or else the table's. With no
+    proof at all, 1.234 follows the `usual` mark. What is still in doubt stays text.
+    """
+    marks = {name: proved.get(name, set()) | marks_in(c.texts[:_FEW]) for name, c in table.columns.items()}
+    anywhere = set().union(*marks.values())
+    columns = {}
+    for name, column in table.columns.items():
+        proof = marks[name] or anywhere
+        mark = decimal or (None if len(proof) != 1 else "comma" if "comma" in proof else "point")
+        column = replace(column, mark=mark)
+        columns[name] = _read_texts(column, None if proof else usual) if column.texts else column
+    findings = table.findings
+    if commas := tuple(name for name in columns if "comma" in marks[name]):
+        findings += (
+            Finding("reading", commas, "Numbers are written with a decimal comma: 4,7 is read as 4.7."),
+        )
+    return replace(table, columns=columns, findings=findings)
+
+
+def _read_texts(column: Column, usual: Mark | None) -> Column:
+    def meaning(text: str) -> str | float:
+        number = read_number(text, column.mark or (None if "," in text else usual))
+        if number is not None:
+            return number
+        return np.nan if fold(text) in GAPS else tidy(text)
+
+    if len(column.texts) > 5 * _FEW and not any(map(readings, column.texts[:_FEW])):
+        # Record numbers or notes: only the gaps among them matter, and those are short.
+        return column.recode([meaning(text) if len(text) < 4 else text.strip() for text in column.texts])
+    return column.recode([meaning(text) for text in column.texts])

@@ -1,0 +1,110 @@
+"""A table once it has been read, whatever it was read from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from workup.arrays import Bools, Floats, Ints
+from workup.findings import Finding
+from workup.tables.cells import Mark, number_text, quote
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a user may have to say about a file."""
+
+    columns: tuple[str, ...] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Mark | None = None
+    header_row: int | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """Each cell is a number, a text, or a gap."""
+
+    name: str
+    numbers: Floats
+    """NaN where the cell is a text or a gap. It may be the caller's own memory, so it is never written to."""
+    texts: Sequence[str] = ()
+    """The distinct texts, each of which some cell holds."""
+    codes: Ints | None = None
+    """Each cell's index into `texts`, or -1; None if there are no texts."""
+    mark: Mark | None = None
+    label: str = ""
+    unit: str = ""
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    """What the file says that each code stands for, by the code's key."""
+    missing: tuple[str, ...] = ()
+    """The codes that the file declares to mean "not known". Their cells are gaps already."""
+    order: tuple[str, ...] = ()
+    """The order that the source declares for its levels."""
+
+    def filled(self) -> Bools:
+        known = ~np.isnan(self.numbers)
+        return known if self.codes is None else known | (self.codes >= 0)
+
+    def cell(self, index: int) -> str:
+        if self.codes is not None and self.codes[index] >= 0:
+            return self.texts[self.codes[index]]
+        return "" if np.isnan(self.numbers[index]) else number_text(self.numbers[index])
+
+    def take(self, rows: Bools | Ints | slice) -> "Column":
+        if self.codes is None:
+            return replace(self, numbers=self.numbers[rows])
+        return replace(self, numbers=self.numbers[rows]).with_texts(self.texts, self.codes[rows])
+
+    def with_texts(self, texts: Sequence[str], codes: Ints) -> "Column":
+        """The column with these texts, less any that no cell holds."""
+        used = np.zeros(len(texts) + 1, bool)
+        used[codes] = True
+        if not used[:-1].any():
+            return replace(self, texts=(), codes=None)
+        if not used[:-1].all():
+            texts = [texts[index] for index in np.flatnonzero(used[:-1]).tolist()]
+            codes = np.append(np.cumsum(used[:-1]) - 1, -1)[codes]
+        return replace(self, texts=texts, codes=codes)
+
+    def recode(self, meanings: Sequence[str | float]) -> "Column":
+        """Put in each text's place another text, a number, or NaN for a gap."""
+        if self.codes is None:
+            return self
+        places: dict[str, int] = {}
+        codes = [places.setdefault(new, len(places)) if isinstance(new, str) else -1 for new in meanings]
+        numbers = np.array([np.nan if isinstance(new, str) else new for new in meanings] + [np.nan])
+        return replace(
+            self,
+            numbers=self.numbers
+            if np.isnan(numbers).all()
+            else np.where(self.codes >= 0, numbers[self.codes], self.numbers),
+            texts=list(places),
+            codes=np.array([*codes, -1], np.int32)[self.codes] if places else None,
+        )
+
+    def distinct(self) -> tuple[list[str], Ints]:
+        """Every different cell as text, numbers first and ascending, and each cell's index there or -1."""
+        is_number = ~np.isnan(self.numbers)
+        codes = np.full(len(is_number), -1, np.intp)
+        numbers, codes[is_number] = np.unique(self.numbers[is_number], return_inverse=True)
+        if self.codes is not None:
+            codes = np.where(self.codes >= 0, self.codes + len(numbers), codes)
+        return [*map(number_text, numbers.tolist()), *self.texts], codes
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    """The file's name, or what else to call it in a message."""
+    columns: dict[str, Column]
+    rows: Ints
+    """The number that a spreadsheet would show beside each row."""
+    findings: tuple[Finding, ...] = ()
+
+    def take(self, rows: Bools | Ints | slice) -> "Table":
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[rows])
+
+    def place(self, column: str, index: int) -> str:
+        return f"{self.source}, row {self.rows[index]}, column {quote(column)}"

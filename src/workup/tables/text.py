@@ -1,0 +1,203 @@
+"""Delimited text: CSV, TSV and columns set apart by spaces."""
+
+import codecs
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from workup.errors import WorkupError
+from workup.findings import Finding
+from workup.tables.cells import GAPS, PLAIN_NUMBER, readings
+from workup.tables.collect import Collector
+from workup.tables.layout import HEAD, Layout, find_layout, finish, proved_marks
+from workup.tables.limits import check_size
+from workup.tables.names import counted
+from workup.tables.table import Reading, Table
+
+BLOCK = 1 << 22
+"""Characters parsed at a time."""
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+def read_text(path: Path, reading: Reading) -> Table:
+    with closing(_blocks(path, reading.encoding)) as blocks:
+        first = next(blocks, "")
+        lines = list(islice(io.StringIO(first), 4 * HEAD))
+        separator = _separator(lines[:HEAD])
+        records = csv.reader(_spaced(lines, separator), delimiter=separator, skipinitialspace=True)
+        head, ends = [], [0]
+        for record in islice(records, HEAD):
+            head.append([cell.strip() for cell in record])
+            ends.append(records.line_num)
+        layout = find_layout(path.name, head, reading)
+        proved = proved_marks(layout, head)
+        marks = {reading.decimal} if reading.decimal else set().union(*proved.values())
+        body = _Body(layout, separator, head[layout.start :], marks, _most_rows(path, layout))
+        for block in chain([first[sum(map(len, lines[: ends[layout.start]])) :]], blocks):
+            body.add(block)
+    if separator != ",":
+        note = Finding("reading", (), f"The columns are separated by {_SEPARATORS[separator]}.")
+        layout = replace(layout, findings=(note, *layout.findings))
+    cells = body.cells
+    # Where semicolons separate, 1.234 is as likely to be a thousand as not.
+    usual = None if separator == ";" else "point"
+    return finish(
+        layout, cells.columns(layout.names), cells.rows[: cells.count], reading.decimal, proved, usual
+    )
+
+
+def _blocks(path: Path, encoding: str | None) -> Iterator[str]:
+    """The text in pieces that end where rows end."""
+    try:
+        with path.open(encoding=encoding or "utf-8") as file:
+            start = file.read(1).removeprefix(codecs.BOM_UTF8.decode())
+            while block := start + file.read(BLOCK):
+                start, rest = "", file.readline(BLOCK)
+                if len(rest) == BLOCK:
+                    raise WorkupError(
+                        f"{path.name} has a line of over {BLOCK:,} characters, which is the limit."
+                    )
+                block += rest
+                if '"' in block and block.count('"') % 2:
+                    for _ in range(1000):
+                        block += (line := file.readline(1 << 16))
+                        if line.count('"') % 2:
+                            break
+                yield block
+    except UnicodeError:
+        raise WorkupError(
+            f"{path.name} is not {encoding or 'UTF-8'} text. Give its encoding with --encoding (such as cp1252 "
+            "for Western Windows, cp1258 for Vietnamese, gbk for Chinese, or utf-16), or save it as CSV UTF-8."
+        ) from None
+
+
+def _most_rows(path: Path, layout: Layout) -> int:
+    """Count line ends, so that a file past the limits is refused before any of it is stored."""
+    feeds = returns = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 18):
+            codes = np.frombuffer(chunk, np.uint8)
+            feeds += int(np.count_nonzero(codes == 10))
+            returns += int(np.count_nonzero(codes == 13)) if b"\r" in chunk else 0
+            check_size(path.name, max(feeds, returns) - layout.start, len(layout.names))
+    return feeds + returns + 1
+
+
+def _spaced(lines: list[str], separator: str) -> list[str]:
+    return [" ".join(line.split()) + "\n" for line in lines] if separator == " " else lines
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that cuts most lines into the same number of cells."""
+
+    def agreeing(separator: str) -> int:
+        if separator != " " and not any(separator in line for line in lines):
+            return 0
+        rows = csv.reader(_spaced(lines, separator), delimiter=separator, skipinitialspace=True)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    counts = {separator: agreeing(separator) for separator in "\t;|,"}
+    best = max(counts, key=counts.__getitem__)
+    # Decimal commas can be as regular as the semicolons between them, even in a title.
+    best = next(separator for separator in counts if counts[separator] >= 0.8 * counts[best])
+    half = sum(map(bool, map(str.strip, lines))) / 2
+    if counts[best] <= half < agreeing(" "):
+        return " "
+    return best if counts[best] else ","
+
+
+class _Body:
+    """The rows below the header. polars parses a regular block; any other is read row by row."""
+
+    def __init__(
+        self, layout: Layout, separator: str, sample: list[list[str]], marks: set[str], most_rows: int
+    ) -> None:
+        self.layout, self.separator, self.marks = layout, separator, marks
+        self.width = len(layout.names)
+        self.cells = Collector(self.width, most_rows)
+        self.row = layout.start + 1
+        self.gaps: set[str] = set()
+        self.numeric = []
+        for index in range(self.width):
+            cells = {row[index] for row in sample if index < len(row)}
+            others = {cell for cell in cells if not PLAIN_NUMBER.fullmatch(cell.replace(",", "."))}
+            self.gaps |= {cell for cell in others if cell and cell.lower() in GAPS}
+            self.numeric.append(others <= {"", *self.gaps})
+
+    def add(self, block: str) -> None:
+        if self.separator == " ":
+            block = "".join(_spaced(block.removesuffix("\n").split("\n"), " "))
+        comma = self.marks == {"comma"} and self.separator != ","
+        points_are_decimal = "comma" not in self.marks and (self.separator != ";" or bool(self.marks))
+        typed = self.numeric if points_are_decimal or "." not in block else [False] * self.width
+        frame = self._parsed(block, typed, comma)
+        if frame is None and any(typed):
+            frame = self._parsed(block, [False] * self.width, False)
+        if frame is None:
+            self._add_row_by_row(block)
+        else:
+            self.cells.add(frame.get_columns(), np.arange(self.row, self.row + frame.height))
+            self.row += frame.height
+
+    def _parsed(self, block: str, numeric: list[bool], comma: bool) -> pl.DataFrame | None:
+        if '"' in block and f'{self.separator} "' in block:
+            return None
+        try:
+            frame = pl.read_csv(
+                block.encode(),
+                has_header=False,
+                separator=self.separator,
+                schema={str(i): pl.Float64 if number else pl.String for i, number in enumerate(numeric)},
+                null_values=sorted(self.gaps) or None,
+                decimal_comma=comma,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        columns = frame.get_columns()
+        if all(column.has_nulls() or column.dtype == pl.String for column in columns):
+            blank = [
+                pl.col(c.name).str.strip_chars().fill_null("") == "" if c.dtype == pl.String else c.is_null()
+                for c in columns
+            ]
+            if frame.select(pl.all_horizontal(blank).any()).item():
+                return None
+        if columns[-1].has_nulls():
+            # polars fills a short row with gaps, though the cell that it lacks may not be the last.
+            quoted = [c for c in columns if c.dtype == pl.String] if '"' in block else []
+            inside = sum(int(c.str.count_matches(self.separator, literal=True).sum()) for c in quoted)
+            if block.count(self.separator) - inside != (self.width - 1) * frame.height:
+                return None
+        return frame
+
+    def _add_row_by_row(self, block: str) -> None:
+        named = max(i for i, name in enumerate(self.layout.names) if name) + 1
+        rows, numbers = [], []
+        try:
+            for row in csv.reader(
+                io.StringIO(block), delimiter=self.separator, skipinitialspace=True, strict=True
+            ):
+                if "".join(row).strip(" \t\x00\x1a\xa0"):
+                    note = len(row) == 1 and not readings(row[0])
+                    if (len(row) < named and not note) or "".join(row[self.width :]).strip():
+                        raise WorkupError(
+                            f"{self.layout.source}, row {self.row} has {counted(len(row), 'cell')} where "
+                            f"there are {counted(named, 'column')}. Give every row one cell for each column, "
+                            f"and put quotes round a cell that holds {_SEPARATORS[self.separator]}."
+                        )
+                    rows.append(row[: self.width] + [""] * (self.width - len(row)))
+                    numbers.append(self.row)
+                self.row += 1
+        except csv.Error:
+            raise WorkupError(
+                f"{self.layout.source}, row {self.row} has a quotation mark that is not closed at the end of "
+                "its cell. Close it or remove it."
+            ) from None
+        self.cells.add_rows(rows, numbers)
