@@ -16,7 +16,7 @@ from workup.audit.values import codes_among_levels, outliers, recognise, repair
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cohort import Cohort
-from workup.study.columns import codes_by_column, holds_numbers, read_levels, read_numbers, without_codes
+from workup.study.columns import codes_by_column, holds_numbers, read_levels, read_numbers
 from workup.study.measurements import unit_in_name
 from workup.study.outcome import read_outcome
 from workup.study.settings import Study, VariableSettings
@@ -38,7 +38,7 @@ class Prepared:
 
 
 def prepare(study: Study, data: Any) -> Prepared:
-    audit = Audit(study, data, needs_outcome=True)
+    audit = Audit(study, data)
     if audit.objection or audit.cohort is None:
         raise WorkupError(audit.objection)
     return Prepared(audit.cohort, audit.study, tuple(audit.findings))
@@ -47,16 +47,15 @@ def prepare(study: Study, data: Any) -> Prepared:
 class Audit:
     """Reads a table and repairs it, step by step. Without an outcome, it does all that needs none."""
 
-    def __init__(self, study: Study, data: Any, needs_outcome: bool = False) -> None:
+    def __init__(self, study: Study, data: Any, only_checking: bool = False) -> None:
         self.table = read_table(data, study.reading)
         self.study = _with_exact_names(study, self.table)
-        if needs_outcome and study.outcome is None:
+        if study.outcome is None and not only_checking:
             raise WorkupError(
                 f"Say which column to predict with --outcome: {listed(self.table.columns, 60)}."
             )
         if not len(self.table.rows):
             raise WorkupError(f"{self.table.source} has column names but no patients.")
-        self.rows_read, self.names = len(self.table.rows), tuple(self.table.columns)
         self.findings = list(self.table.findings)
         self.objection = ""
         """Why a fit must not go on, if it must not."""
@@ -67,6 +66,7 @@ class Audit:
         self._predictors: dict[str, tuple[Variable, Floats]] = {}
 
         self._apply_codes()
+        self.as_read = replace(self.table, columns=dict(self.table.columns)) if only_checking else None
         if self.study.outcome is not None:
             self._read_outcome(self.study.outcome)
         self._read_predictors()
@@ -101,12 +101,12 @@ class Audit:
             self._predictors[name] = variable, values[rows]
 
     def _apply_codes(self) -> None:
-        self._codes = codes_by_column(self.study.missing, self.names)
+        self._codes = codes_by_column(self.study.missing, self.table.columns)
         cells = {}
         for name, column in self.table.columns.items():
             self._codes[name] += tuple(map(key, self._settings(name).missing))
             if self._codes[name]:
-                self.table.columns[name] = without_codes(column, self._codes[name])
+                self.table.columns[name] = column.without(self._codes[name])
                 cells[name] = int(column.filled().sum() - self.table.columns[name].filled().sum())
             self._codes[name] += column.missing
         if shown := {name: f"{quote(name)} ({count:,})" for name, count in cells.items() if count}:
@@ -133,7 +133,7 @@ class Audit:
                 ((), []) if "missing-code" in overruled else codes_among_levels(column, settings.levels)
             )
             self.findings += repairs
-            column = without_codes(column, codes)
+            column = column.without(codes)
         missing = tuple(dict.fromkeys(self._codes[name] + codes))
         variable = Variable(
             name=name,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -50,17 +50,6 @@ def codes_by_column(missing: Sequence[str], names: Collection[str]) -> dict[str,
         else:
             everywhere.append(key(code))
     return {name: tuple(dict.fromkeys(everywhere + own.get(name, []))) for name in names}
-
-
-def without_codes(column: Column, codes: Collection[str]) -> Column:
-    """The column with a gap wherever it has one of these codes, which are keys."""
-    if not codes:
-        return column
-    labelled = [code for code, label in column.value_labels.items() if key(label) in codes]
-    numbers = [float(code) for code in (*codes, *labelled) if PLAIN_NUMBER.fullmatch(code)]
-    if numbers and (coded := np.isin(column.numbers, numbers)).any():
-        column = replace(column, numbers=np.where(coded, np.nan, column.numbers))
-    return column.recode([np.nan if key(text) in codes else text for text in column.texts])
 
 
 def as_number(text: str, mark: Mark | None) -> float | None:

@@ -5,6 +5,8 @@ from workup.errors import WorkupError
 MOST_ROWS = 10_000_000
 MOST_COLUMNS = 2_000
 MOST_CELLS = 200_000_000
+MOST_SHEET_CELLS = 40_000_000
+MOST_UNPACKED_BYTES = 1_000_000_000
 
 
 def check_size(source: str, rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:

@@ -1,13 +1,13 @@
 """A table once it has been read, whatever it was read from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
 from workup.findings import Finding
-from workup.tables.cells import Mark, number_text, quote
+from workup.tables.cells import PLAIN_NUMBER, Mark, key, number_text, quote
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,16 @@ class Column:
             texts=list(places),
             codes=np.array([*codes, -1], np.int32)[self.codes] if places else None,
         )
+
+    def without(self, codes: Collection[str]) -> "Column":
+        """The column with a gap wherever it has one of these codes, which are keys."""
+        if not codes:
+            return self
+        labelled = [code for code, label in self.value_labels.items() if key(label) in codes]
+        numbers = [float(code) for code in (*codes, *labelled) if PLAIN_NUMBER.fullmatch(code)]
+        coded = np.isin(self.numbers, numbers)
+        column = replace(self, numbers=np.where(coded, np.nan, self.numbers)) if coded.any() else self
+        return column.recode([np.nan if key(text) in codes else text for text in self.texts])
 
     def distinct(self) -> tuple[list[str], Ints]:
         """Every different cell as text, numbers first and ascending, and each cell's index there or -1."""

@@ -1,0 +1,140 @@
+"""`workup check`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from workup.cli import options
+from workup.cli.options import option
+from workup.cli.terminal import emit, harmless, progress_display, say
+from workup.errors import WorkupError
+
+_LEVELS_SHOWN = 8
+_BARS = "_▁▂▃▄▅▆▇█"
+
+
+def check(
+    context: typer.Context,
+    source: options.Source,
+    write: Annotated[
+        Path | None, typer.Option(help="Write a study file to edit.", metavar="FILE", show_default=False)
+    ] = None,
+    outcome: options.Outcome = None,
+    kind: options.Kind = None,
+    positive: options.Positive = None,
+    levels: options.Levels = None,
+    by: Annotated[
+        str | None, option("Outcome", "Show it by these columns; else by sex and age.", "LIST")
+    ] = None,
+    patient: options.Patient = None,
+    centre: options.Centre = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    missing: options.Missing = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    json: options.Json = False,
+) -> None:
+    """Read the data, describe them and look for what would spoil a model."""
+    flags = {name: value for name, value in context.params.items() if name not in ("source", "write", "json")}
+    with progress_display() as progress:
+        from workup import api
+
+        progress("Reading", 0, 0)
+        checked = api.check(source, **flags)
+    if write:
+        checked.write(write)
+    if json:
+        emit(checked.to_json())
+    else:
+        _show(checked.description)
+    if write:
+        say(f"\nStudy file: {write}", aside=json)
+    if checked.objection:
+        raise WorkupError(f"A fit would stop here. {checked.objection}")
+
+
+def _show(description: dict[str, Any]) -> None:
+    from workup.tables.names import counted
+
+    counts = [
+        counted(description[name], noun) for name, noun in (("rows_read", "row"), ("patients", "patient"))
+    ]
+    say(
+        f"{description['source']}: {', '.join(counts)}, {counted(len(description['predictors']), 'predictor')}."
+    )
+    if description["outcome"] is None:
+        say("Name the outcome with --outcome to check for leaks and for the size of the sample.")
+    _table(
+        ["Column", "Use", "Type", "Distinct", "Missing", "Values: median (quartiles), range"],
+        [
+            [
+                column["name"] + f" ({column['unit']})" * (column["unit"] not in column["name"]),
+                column["role"].replace("-", " "),
+                column["type"],
+                f"{column['distinct']:,}",
+                _share(column["missing"], description["rows"]) if column["missing"] else "",
+                _values(column),
+            ]
+            for column in description["columns"]
+        ],
+    )
+    for breakdown in description["outcome_by"]:
+        _table(
+            [breakdown["column"], "Rows", description["outcome"]],
+            [
+                [group["group"], f"{group['rows']:,}", _values(group["outcome"])]
+                for group in breakdown["groups"]
+            ],
+        )
+    if description["findings"]:
+        _table(
+            ["Finding", "What was seen and done"],
+            [[f["code"], f["message"]] for f in description["findings"]],
+        )
+    else:
+        say("\nThe audit found nothing to report.")
+
+
+def _share(count: int, total: int) -> str:
+    share = f"{count / total:.0%}"
+    return f"{count:,} ({'<1%' if count and share == '0%' else share})"
+
+
+def _values(column: dict[str, Any]) -> str:
+    if "levels" in column:
+        total = sum(column["levels"].values())
+        shown = [f"{level}: {_share(count, total)}" for level, count in column["levels"].items()]
+        return "; ".join(shown[:_LEVELS_SHOWN] + ["..."] * (len(shown) > _LEVELS_SHOWN))
+    if "median" not in column:
+        return ""
+    low, q1, median, q3, high = (
+        format(column[name], ",.0f" if 1000 <= abs(column[name]) < 1e12 else ".4g")
+        for name in ("min", "q1", "median", "q3", "max")
+    )
+    counts = column["histogram"]["counts"]
+    bars = "".join(_BARS[-(-count * 8 // max(counts))] for count in counts)
+    return f"{median} ({q1} to {q3}), {low} to {high} {bars}"
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # Text objects, so that a column called [bold] or :smile: is shown as it is written.
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    for heading in headings:
+        table.add_column(Text(harmless(heading)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(harmless(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, 140)
+    console.print()
+    console.print(table)
