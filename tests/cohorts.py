@@ -6,7 +6,12 @@ import polars as pl
 from workup.learners.problems import Layout, Problems
 from workup.stats.kinds import Binary, Categorical, Continuous, Ordinal
 
-KINDS = {"binary": Binary(2), "ordinal": Ordinal(4), "categorical": Categorical(3), "continuous": Continuous(0)}
+KINDS = {
+    "binary": Binary(2),
+    "ordinal": Ordinal(4),
+    "categorical": Categorical(3),
+    "continuous": Continuous(0),
+}
 
 
 def outcomes(kind, signal, rng):
@@ -15,7 +20,9 @@ def outcomes(kind, signal, rng):
     if kind == "continuous":
         return 10 + first + rng.normal(size=len(first))
     if kind == "categorical":
-        return (np.stack([0 * first, first, second - first]) + rng.gumbel(size=(3, len(first)))).argmax(0) * 1.0
+        return (np.stack([0 * first, first, second - first]) + rng.gumbel(size=(3, len(first)))).argmax(
+            0
+        ) * 1.0
     cuts = [0] if kind == "binary" else [-1, 0.3, 1.5]
     return np.searchsorted(cuts, first + rng.logistic(size=len(first))) * 1.0
 

@@ -1,3 +1,23 @@
 """Workup: from a table of patients to a validated diagnostic model."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from workup.errors import WorkupError
+
+if TYPE_CHECKING:
+    from workup.api import Check, Model, Result, check, fit, load
+
+__all__ = ["Check", "Model", "Result", "WorkupError", "check", "fit", "load"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `workup --help` loads no numerical library.
+    if name in __all__:
+        return getattr(import_module("workup.api"), name)
+    raise AttributeError(f"module 'workup' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -26,7 +26,7 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise WorkupError(
-            f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or choose another place."
+            f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or write elsewhere."
         ) from error
 
 

@@ -8,7 +8,9 @@ from tests.cohorts import KINDS
 @pytest.fixture(params=KINDS)
 def case(request):
     kind, rng = KINDS[request.param], np.random.default_rng(0)
-    scores = -np.sort(rng.normal(0, 1.5, (2, kind.n_scores, 30)), axis=1) - np.arange(kind.n_scores)[:, None] / 5
+    scores = (
+        -np.sort(rng.normal(0, 1.5, (2, kind.n_scores, 30)), axis=1) - np.arange(kind.n_scores)[:, None] / 5
+    )
     y = rng.integers(kind.n_levels, size=30) * 1.0 if kind.n_levels else rng.normal(size=30)
     return kind, scores, y
 
@@ -28,7 +30,9 @@ def test_gradient_is_the_derivative_of_the_loss(case):
 
 def test_hessian_is_the_derivative_of_the_gradient(case):
     kind, scores, y = case
-    assert_allclose(kind.derivatives(scores, y)[1], by_differences(lambda at: kind.gradient(at, y), scores), atol=1e-6)
+    assert_allclose(
+        kind.derivatives(scores, y)[1], by_differences(lambda at: kind.gradient(at, y), scores), atol=1e-6
+    )
 
 
 def test_information_slope_is_the_derivative_of_the_trace(case):
@@ -42,11 +46,16 @@ def test_information_slope_is_the_derivative_of_the_trace(case):
 @pytest.mark.parametrize("case", ["ordinal", "categorical"], indirect=True)
 def test_probabilities_agree_with_the_loss_and_the_information(case):
     kind, scores, _ = case
-    probabilities, levels = kind.predict(scores), [np.full(30, float(level)) for level in range(kind.n_levels)]
+    probabilities, levels = (
+        kind.predict(scores),
+        [np.full(30, float(level)) for level in range(kind.n_levels)],
+    )
     assert_allclose(probabilities.sum(1), 1)
     assert_allclose(np.stack([kind.loss(scores, y) for y in levels], 1), -np.log(probabilities))
     hessians = np.stack([kind.derivatives(scores, y)[1] for y in levels], 1)
-    assert_allclose(kind.information(scores), np.einsum("skn,skijn->sijn", probabilities, hessians), atol=1e-12)
+    assert_allclose(
+        kind.information(scores), np.einsum("skn,skijn->sijn", probabilities, hessians), atol=1e-12
+    )
 
 
 def test_link_undoes_predict(case):
@@ -56,5 +65,9 @@ def test_link_undoes_predict(case):
 
 def test_extreme_scores_stay_finite(case):
     kind, scores, y = case
-    for values in (kind.loss(scores * 1e3, y), kind.predict(scores * 1e3), *kind.derivatives(scores * 1e3, y)):
+    for values in (
+        kind.loss(scores * 1e3, y),
+        kind.predict(scores * 1e3),
+        *kind.derivatives(scores * 1e3, y),
+    ):
         assert np.isfinite(values).all()

@@ -51,7 +51,9 @@ def test_ordinal_metrics_match_scikit_learn():
     assert found["log_loss"].mean == approx(reference.log_loss(y, table))
     assert found["brier"].mean == approx(reference.brier_score_loss(y, table))
     assert found["accuracy"].mean == approx(reference.accuracy_score(y, table.argmax(1)))
-    assert found["weighted_kappa"].mean == approx(reference.cohen_kappa_score(y, table.argmax(1), weights="quadratic"))
+    assert found["weighted_kappa"].mean == approx(
+        reference.cohen_kappa_score(y, table.argmax(1), weights="quadratic")
+    )
     aucs = [reference.roc_auc_score(*pair) for pair in above]
     assert found["auc"].mean == approx(np.average(aucs, weights=[event.var() for event, _ in above]))
 
@@ -76,7 +78,9 @@ def test_influence_is_the_derivative_by_a_rows_weight(name):
             # DeLong's variance divides by one less than the size of each class.
             tolerance = 0.03 if metric == "auc" else 1e-4
             slope = (up[metric].mean - down[metric].mean) / 2e-3
-            assert estimate.influence[0, row] == approx(slope, rel=tolerance, abs=1e-5 * (metric == "auc") + 1e-8), metric
+            assert estimate.influence[0, row] == approx(
+                slope, rel=tolerance, abs=1e-5 * (metric == "auc") + 1e-8
+            ), metric
 
 
 def test_delong_worked_example():
@@ -97,7 +101,9 @@ def test_neither_repeats_nor_a_patients_copies_narrow_an_interval():
     once = metrics_of(kind, predictions, y)
     repeated = metrics_of(kind, np.tile(predictions, (5, 1, 3)), np.tile(y, 3))
     for name, estimate in once.items():
-        assert repeated[name].standard_error(np.tile(rows, 3)) == approx(estimate.standard_error(rows), rel=0.01)
+        assert repeated[name].standard_error(np.tile(rows, 3)) == approx(
+            estimate.standard_error(rows), rel=0.01
+        )
 
 
 def test_the_two_calibration_intercepts_are_kept_apart():
@@ -114,14 +120,18 @@ def test_calibration_is_found_however_wrong_the_risks(stretch, shift):
     scores = np.log(predictions[0] / (1 - predictions[0])) * stretch + shift
     expected = sm.GLM(y, sm.add_constant(scores[0]), sm.families.Binomial()).fit(cov_type="HC0")
     _, slope = recalibrate(scores, y, np.ones((1, len(y))), slope=True)
-    assert (slope.mean, slope.standard_error(np.arange(len(y)))) == approx((expected.params[1], expected.bse[1]), 1e-5)
+    assert (slope.mean, slope.standard_error(np.arange(len(y)))) == approx(
+        (expected.params[1], expected.bse[1]), 1e-5
+    )
     in_the_large, _ = recalibrate(scores, y, np.ones((1, len(y))), slope=False)
     assert (1 / (1 + np.exp(-scores - in_the_large.mean))).mean() == approx(y.mean())
 
 
 @pytest.mark.parametrize("scores", [[0.3, 0.3, 0.3, 0.3], [-2, -1, 1, 2]])
 def test_slope_is_undefined_for_constant_or_perfect_risks(scores):
-    assert np.isnan(recalibrate(np.array([scores], float), np.array([0.0, 0, 1, 1]), np.ones((1, 4)), slope=True)[1].mean)
+    assert np.isnan(
+        recalibrate(np.array([scores], float), np.array([0.0, 0, 1, 1]), np.ones((1, 4)), slope=True)[1].mean
+    )
 
 
 def test_smooth_curve_is_lowess():

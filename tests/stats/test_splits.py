@@ -11,7 +11,11 @@ from workup.stats.splits import bootstrap_counts, deal_folds, hold_out
 def test_patients_stay_whole_and_no_fit_lacks_a_level(seed, folds, levels):
     rng = np.random.default_rng(seed)
     patients = rng.permutation(np.repeat(np.arange(40), rng.integers(1, 4, 40)))
-    y = np.minimum(rng.geometric(0.7, len(patients)) - 1, levels - 1) * 1.0 if levels else rng.normal(size=len(patients))
+    y = (
+        np.minimum(rng.geometric(0.7, len(patients)) - 1, levels - 1) * 1.0
+        if levels
+        else rng.normal(size=len(patients))
+    )
     for dealt in (deal_folds(y, patients, levels, folds, rng), hold_out(y, patients, levels, 0.3, rng)):
         assert len(set(zip(patients, dealt, strict=True))) == 40
         assert not levels or all(set(y[dealt != fold]) == set(y) for fold in range(folds))
@@ -30,14 +34,22 @@ def test_levels_are_spread_evenly():
 
 def test_a_resample_does_not_depend_on_its_block():
     patients = np.arange(50)
-    assert_array_equal(bootstrap_counts(patients, 1, slice(0, 9))[4:7], bootstrap_counts(patients, 1, slice(4, 7)))
+    assert_array_equal(
+        bootstrap_counts(patients, 1, slice(0, 9))[4:7], bootstrap_counts(patients, 1, slice(4, 7))
+    )
 
 
 @given(st.integers(0, 10**6))
 def test_weights_act_as_repeated_rows(seed):
     rng = np.random.default_rng(seed)
-    x, weights, shares = 1e6 + rng.normal(size=30).round(1), rng.poisson(1, (3, 30)), np.array([0, 0.05, 0.5, 1])
+    x, weights, shares = (
+        1e6 + rng.normal(size=30).round(1),
+        rng.poisson(1, (3, 30)),
+        np.array([0, 0.05, 0.5, 1]),
+    )
     repeated = [np.repeat(x, counts) for counts in weights]
-    assert_allclose(quantiles(x[None], weights * 1.0, shares), [np.quantile(one, shares) for one in repeated], 1e-14)
+    assert_allclose(
+        quantiles(x[None], weights * 1.0, shares), [np.quantile(one, shares) for one in repeated], 1e-14
+    )
     mean, sd = mean_and_sd(x[None, None], weights * 1.0)
     assert_allclose([mean[:, 0], sd[:, 0]], [[*map(np.mean, repeated)], [*map(np.std, repeated)]], 1e-9)

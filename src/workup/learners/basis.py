@@ -85,7 +85,7 @@ class Basis:
 def _level_contrasts(layout: Layout) -> Floats:
     """Measure a variable's levels from their own average, so that the choice of reference does not matter.
 
-    This is the square root of I - 11'/levels over each variable's indicators, scaled to leave a single one alone.
+    This is the root of I - 11'/levels over each variable's indicators, scaled to leave a lone one unchanged.
     """
     family = layout.siblings & layout.indicator
     others = np.maximum(family.sum(1), 1)
@@ -100,7 +100,9 @@ def _penalise_curvature(root: Floats, splines: Splines, likelihood: Likelihood, 
     """
     x, shares = likelihood.design.x, likelihood.weights / likelihood.weights.sum(-1, keepdims=True)
     first = x.shape[1] - splines.columns.size * splines.terms
-    for index, (column, roughness) in enumerate(zip(splines.columns, splines.roughness().swapaxes(0, 1), strict=True)):
+    for index, (column, roughness) in enumerate(
+        zip(splines.columns, splines.roughness().swapaxes(0, 1), strict=True)
+    ):
         terms = slice(first + index * splines.terms, first + (index + 1) * splines.terms)
         used = splines.used[:, index]
         block = np.concatenate([x[:, column, None], x[:, terms]], 1)
@@ -117,7 +119,11 @@ def _penalise_curvature(root: Floats, splines: Splines, likelihood: Likelihood, 
 def _between_patients(likelihood: Likelihood, first: Floats, problems: Problems) -> Floats:
     """The middle of the cluster sandwich: the covariance of the gradient, with each patient as one term."""
     per_row = [*first]
-    per_row += [by_slope * column for by_slope in problems.kind.per_slope(first, 0) for column in likelihood.design.x[0]]
+    per_row += [
+        by_slope * column
+        for by_slope in problems.kind.per_slope(first, 0)
+        for column in likelihood.design.x[0]
+    ]
     totals = np.stack([np.bincount(problems.patients, row * problems.weights[0]) for row in per_row])
     count = totals.shape[1]
     return totals @ totals.T * count / max(count - 1, 1)

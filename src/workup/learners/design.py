@@ -34,7 +34,9 @@ class Design:
         total = np.zeros((stack, k, self.columns, self.columns), self.x.dtype)
         for members, rows, x in self._pieces(stack, k):
             weighted = x[:, None] * weights[members, :, None, rows]
-            total[members] += (weighted.reshape(len(weighted), -1, x.shape[-1]) @ x.mT).reshape(-1, *total.shape[1:])
+            total[members] += (weighted.reshape(len(weighted), -1, x.shape[-1]) @ x.mT).reshape(
+                -1, *total.shape[1:]
+            )
         return total
 
     def quadratic(self, matrices: Floats) -> Floats:
@@ -46,12 +48,16 @@ class Design:
         stack, k, *_ = matrices.shape
         result = np.empty((stack, k, self.rows), self.x.dtype)
         for members, rows, x in self._pieces(stack, k):
-            result[members, :, rows] = np.einsum("...jn,...jn->...n", matrices[members] @ x[:, None], x[:, None])
+            result[members, :, rows] = np.einsum(
+                "...jn,...jn->...n", matrices[members] @ x[:, None], x[:, None]
+            )
         return result
 
     def _pairs_pay(self, stacked: Floats) -> bool:
         fits = self.columns**2 * self.rows <= 200 * BLOCK
-        return self.shared and fits and ("_pairs" in self.__dict__ or stacked.shape[0] * stacked.shape[1] >= 6)
+        return (
+            self.shared and fits and ("_pairs" in self.__dict__ or stacked.shape[0] * stacked.shape[1] >= 6)
+        )
 
     @cached_property
     def _pairs(self) -> Floats:

@@ -62,4 +62,4 @@ class Posterior:
         terms = self.splines.expand(x.reshape(1, len(x), -1)).reshape(-1, *shares.shape)
         total = shares.sum(-1)
         slope = np.concatenate([total[None], np.vecdot(terms, shares) - self.origin[:, None] * total])
-        return np.maximum(np.vecdot(self.covariance @ slope, slope, axis=0), 0)
+        return np.maximum((self.covariance @ slope * slope).sum(0), 0)

@@ -8,8 +8,10 @@ from workup.arrays import Bools, Floats
 from workup.learners.likelihood import Likelihood
 from workup.learners.penalty import Penalty
 
-TOLERANCE = 1e-8
-"""The squared length of the last step, in standard errors. The error left is about this many of them."""
+EXACT = 1e-14
+"""A tolerance: the square of the error that may be left, in standard errors."""
+ROUGH = 1e-5
+"""Enough for a resample, whose sampling error is three hundred times as large."""
 MAX_STEPS = 100
 TUNING_STEPS = 40
 TUNING_TOLERANCE = 0.01
@@ -21,26 +23,29 @@ class Solution:
     penalty: Penalty
     converged: Bools
     separated: Bools
-    """Where the likelihood has no maximum. The coefficients are then the direction in which it rises."""
+    """Where the likelihood has no maximum. The coefficients are then from before they ran away."""
+    last_step: Floats
+    """If separated, the direction in which the likelihood rises for ever."""
 
 
 def newton(
     likelihood: Likelihood,
     penalty: Penalty,
+    tolerance: float,
     *,
     rows_per_patient: Floats | None = None,
     watch_separation: bool = False,
     firth: bool = False,
+    start: Floats | None = None,
 ) -> Solution:
     """Minimise loss + penalty, less half the log determinant of the information if `firth`.
 
     Given `rows_per_patient`, the penalty's strength is tuned on the way.
     """
     stack, kind = len(likelihood.weights), likelihood.kind
-    coefficients = likelihood.null_coefficients()
-    found = Solution(
-        coefficients.copy(), replace(penalty, strength=penalty.strength.copy()), *np.zeros((2, stack), bool)
-    )
+    coefficients = likelihood.null_coefficients() if start is None else start.copy()
+    early, (no, nor) = coefficients.copy(), np.zeros((2, stack), bool)
+    found = Solution(early.copy(), replace(penalty, strength=penalty.strength.copy()), no, nor, early.copy())
     active = np.arange(stack)
     tuning = np.full(stack, rows_per_patient is not None)
     unit = kind.unit(likelihood.y, likelihood.weights)
@@ -55,21 +60,27 @@ def newton(
             step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
         gain = -np.vecdot(gradient, step) / unit[active] ** 2
         change = likelihood.scores(step)
+        # A Newton step squares the error. Firth's step, whose Hessian is approximate, cuts it to a fraction.
+        converged = (gain / 10 if firth else gain**2) < tolerance
         separated = np.zeros(len(active), bool)
-        if watch_separation and count >= 3:
-            separated = _separates(likelihood, change, unit[active], gain < TOLERANCE)
+        if watch_separation and (count >= 3 or converged.any()):
+            far, separated = _separates(likelihood, change, unit[active], gain < 1e-8)
+            converged &= ~far
+            separated &= count >= 3
+        converged &= ~tuning
         _shorten(likelihood, ridge, coefficients, scores, step, change, firth)
         coefficients += step
         scores += change
-        # Firth's step uses an approximate Hessian, so its error is not squared at the last step.
-        converged = (gain < (TOLERANCE * 1e-4 if firth else TOLERANCE)) & ~tuning & ~separated
         if rows_per_patient is not None and tuning.any():
             tuned = penalty.retuned(likelihood, coefficients, inverse, rows_per_patient[active]).strength
             moved = np.abs(np.log(tuned / penalty.strength)).max(-1)
             penalty = replace(penalty, strength=np.where(tuning[:, None], tuned, penalty.strength))
             tuning &= ((moved > TUNING_TOLERANCE) | (gain > 0.1)) & (count < TUNING_STEPS)
             ridge = penalty.matrix()
-        found.coefficients[active] = np.where(separated[:, None], step, coefficients)
+        if count == 2:
+            early[active] = coefficients
+        found.coefficients[active] = np.where(separated[:, None], early[active], coefficients)
+        found.last_step[active] = step
         found.penalty.strength[active] = penalty.strength
         found.converged[active], found.separated[active] = converged, separated
         going = ~converged & ~separated & np.isfinite(gain)
@@ -111,15 +122,15 @@ def _firth_derivatives(likelihood: Likelihood, scores: Floats, ridge: Floats) ->
     return likelihood.gradient(first), penalised(hessian, likelihood, ridge)
 
 
-def _separates(likelihood: Likelihood, change: Floats, unit: Floats, flat: Bools) -> Bools:
-    """Whether a step helps some rows a great deal and harms none, so that it could be repeated for ever."""
+def _separates(likelihood: Likelihood, change: Floats, unit: Floats, flat: Bools) -> tuple[Bools, Bools]:
+    """Whether a step moves some rows far; and whether it also harms none, so could be repeated for ever."""
     counted = likelihood.weights > 0
     reach = (np.abs(change).max(1) * counted).max(-1) / unit
     far = np.flatnonzero(reach > 0.5)
     harm = (likelihood.kind.setback(change[far], likelihood.y) * counted[far]).max(-1) / unit[far]
     separated = np.zeros(len(change), bool)
     separated[far] = (harm < 1e-4 * reach[far]) | flat[far]
-    return separated
+    return reach > 0.5, separated
 
 
 def _shorten(
@@ -131,11 +142,14 @@ def _shorten(
     change: Floats,
     firth: bool,
 ) -> None:
-    """Halve, in place, each step that would raise the objective."""
+    """Halve, in place, each step that would raise the objective. Single precision is enough to tell."""
 
     def objective(part: Likelihood, members: Bools, at: Floats, their_scores: Floats) -> Floats:
         slopes = part.slopes(at)
-        value = part.loss(their_scores) + np.vecdot(slopes @ ridge[members], slopes).sum(-1) / 2
+        value = (
+            part.loss(their_scores.astype(np.float32))
+            + np.vecdot(slopes @ ridge[members], slopes).sum(-1) / 2
+        )
         if firth:
             information = penalised(part.hessian(part.kind.information(their_scores)), part, ridge[members])
             value -= np.linalg.slogdet(information)[1] / 2
@@ -148,7 +162,7 @@ def _shorten(
     before = objective(part, doubtful, coefficients[doubtful], scores[doubtful])
     for _ in range(40):
         after = objective(part, doubtful, (coefficients + step)[doubtful], (scores + change)[doubtful])
-        worse = ~(after <= before + 1e-9 * (1 + np.abs(before)))
+        worse = ~(after <= before + 1e-6 * (1 + np.abs(before)))
         if not worse.any():
             return
         doubtful[doubtful], part, before = worse, part.take(worse), before[worse]

@@ -12,7 +12,7 @@ from workup.learners.descent import gradient_descent
 from workup.learners.design import Design
 from workup.learners.learner import Fit, Learner
 from workup.learners.likelihood import Likelihood
-from workup.learners.newton import Solution, newton
+from workup.learners.newton import EXACT, ROUGH, Solution, newton
 from workup.learners.penalty import Penalty, minimum_norm
 from workup.learners.problems import Problems
 from workup.learners.scaling import Scaling
@@ -59,7 +59,7 @@ class Regression(Learner):
 
     def fit(self, problems: Problems, *, final: bool = False) -> Fit:
         basis = self.basis(problems)
-        solution = self._solve(basis, problems)
+        solution = self._solve(basis, problems, EXACT if final else ROUGH)
         record = {"penalty": solution.penalty.strength} if self.penalty != 0 else {}
         record["firth"] = (solution.separated | self.firth).astype(float)
         if self.solver == "gradient_descent":
@@ -67,13 +67,14 @@ class Regression(Learner):
         posterior = basis.posterior(problems, solution, self.penalty != 0) if final else None
         return Fit(basis.in_own_units(solution.coefficients), ~solution.converged, record, posterior)
 
-    def _solve(self, basis: Basis, problems: Problems) -> Solution:
+    def _solve(self, basis: Basis, problems: Problems, tolerance: float) -> Solution:
         if self.penalty == 0:
-            return maximum_likelihood(basis.likelihood, basis.root, self.firth)
+            return maximum_likelihood(basis.likelihood, basis.root, tolerance, self.firth)
         tuned = self.penalty == "tuned"
         strength = np.full((len(problems), basis.groups.shape[1]), 10.0 if tuned else self.penalty)
         penalty = Penalty(basis.root, basis.groups, strength)
-        return newton(basis.likelihood, penalty, rows_per_patient=problems.rows_per_patient if tuned else None)
+        repeats = problems.rows_per_patient if tuned else None
+        return newton(basis.likelihood, penalty, tolerance, rows_per_patient=repeats)
 
     def _descend(self, basis: Basis, exact: Solution) -> tuple[Solution, Floats]:
         """Newton's method has chosen the penalty and answered any separation, which descent cannot see."""
@@ -107,12 +108,15 @@ class Spline(Regression):
         return Basis.build(problems, self.scaling, self.knots)
 
 
-def maximum_likelihood(likelihood: Likelihood, root: Floats, firth: bool = False) -> Solution:
-    """The unpenalised fit: of least |root . slopes| where it is not unique, and Firth's where it is infinite."""
+def maximum_likelihood(
+    likelihood: Likelihood, root: Floats, tolerance: float, firth: bool = False
+) -> Solution:
+    """The unpenalised fit: of least |root . slopes| if it is not unique, and Firth's if it is infinite."""
     penalty = minimum_norm(likelihood, root)
-    solution = newton(likelihood, penalty, watch_separation=not firth, firth=firth)
+    solution = newton(likelihood, penalty, tolerance, watch_separation=not firth, firth=firth)
     infinite = solution.separated
     if infinite.any():
-        answer = newton(likelihood.take(infinite), penalty.take(infinite), firth=True)
+        start = solution.coefficients[infinite]
+        answer = newton(likelihood.take(infinite), penalty.take(infinite), tolerance, firth=True, start=start)
         solution.coefficients[infinite], solution.converged[infinite] = answer.coefficients, answer.converged
     return solution

@@ -15,7 +15,7 @@ def centre_and_scale(problems: Problems, scaling: Scaling) -> tuple[Floats, Floa
     """Each (stack, columns). A scaled value is (value - centre) / scale."""
     if scaling == "standard":
         centre, scale = problems.moments
-        # An indicator is not stretched by its own SD, which would let the rarest level have the largest effect.
+        # Stretching an indicator by its own SD would let the rarest level have the largest effect.
         scale = np.where(problems.layout.indicator, 0.5, scale)
     elif scaling == "minmax":
         centre, greatest = least_and_greatest(problems.x, problems.weights)

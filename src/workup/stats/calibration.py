@@ -70,7 +70,12 @@ def _overlap(scores: Floats, events: Floats, weights: Floats) -> Bools:
     ends = []
     for group in (events > 0, events == 0):
         values, present = scores[:, group], weights[:, group] > 0
-        ends.append((np.where(present, values, np.inf).min(-1, initial=np.inf), np.where(present, values, -np.inf).max(-1, initial=-np.inf)))
+        ends.append(
+            (
+                np.where(present, values, np.inf).min(-1, initial=np.inf),
+                np.where(present, values, -np.inf).max(-1, initial=-np.inf),
+            )
+        )
     (lowest_case, highest_case), (lowest_control, highest_control) = ends
     return (lowest_case < highest_control) & (lowest_control < highest_case)
 

@@ -42,7 +42,9 @@ class Ranking:
             cases_below, fold_cases = self._below(cases)
             sides = (cases, below, fold_controls), (controls, fold_cases - cases_below, fold_cases)
             shares.ravel()[self.flat] = sum(
-                own.reshape(shape) * (won.reshape(shape) - auc * met.reshape(shape)) / pairs
+                own.reshape(shape)
+                * (won.reshape(shape) - auc * met.reshape(shape))
+                / pairs
                 * np.sqrt(count / np.maximum(count - 1, 1))
                 for (own, won, met), count in zip(sides, counts, strict=True)
             )

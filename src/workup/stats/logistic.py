@@ -13,7 +13,7 @@ def expit(scores: Floats) -> Floats:
     np.minimum(odds_against, 80, out=odds_against)
     np.exp(odds_against, out=odds_against)
     odds_against += 1
-    return np.reciprocal(odds_against, out=odds_against)
+    return np.divide(1, odds_against, out=odds_against)
 
 
 def logit(risks: Floats) -> Floats:

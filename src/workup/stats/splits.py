@@ -4,7 +4,6 @@ import numpy as np
 
 from workup.arrays import Floats, Ints
 
-
 NEVER_SCORED = -1
 """The fold of rows that every model is fitted on."""
 

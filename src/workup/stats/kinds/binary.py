@@ -43,7 +43,7 @@ class Binary(Kind):
         return covariance[..., 0, :] * risk * (1 - risk) * (1 - 2 * risk)
 
     def setback(self, change: Floats, y: Floats) -> Floats:
-        return change[..., 0, :] * (1 - 2 * y)
+        return change[..., 0, :] * (1 - 2 * y).astype(change.dtype)
 
     def column_names(self, levels: Sequence[str]) -> list[str]:
         return ["risk"]

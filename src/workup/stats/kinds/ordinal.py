@@ -79,7 +79,7 @@ class Ordinal(Levels):
         density, inverse = self._densities(scores)
         cut = np.arange(self.n_scores)
         own = covariance[..., cut, cut, :] * density**2
-        shared = covariance[..., cut[1:], cut[:-1], :] * density[..., 1:, :] * density[..., :-1, :]
+        shared: Floats = covariance[..., cut[1:], cut[:-1], :] * density[..., 1:, :] * density[..., :-1, :]
         shared = _padded(shared, 1, 1, 0.0)
         # The trace is a sum over grades of (the variance of that grade's probability) / (its probability).
         by_grade = (_padded(own, 1, 0, 0.0) + _padded(own, 0, 1, 0.0) - 2 * shared) * inverse**2

@@ -1,0 +1,178 @@
+"""Workup's regression against R's rms and scikit-learn, on one thread each.
+
+Needs Rscript with rms (Debian: r-cran-rms), and Linux or macOS.
+"""
+
+import os
+
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+os.environ.update(ONE_THREAD)
+
+import subprocess
+import sys
+import warnings
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import workup
+from benchmarks.timing import medians, print_header, print_row, seconds
+from workup.examples import write_example
+
+RESAMPLES = 1000
+
+RMS = """
+suppressMessages(library(rms))
+d <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE, na.strings = "")
+cat(system.time(capture.output(validate(lrm(y ~ ., d, x = TRUE, y = TRUE), B = %d)))[["elapsed"]])
+"""
+
+LARGE_FIT = {
+    "Workup": """
+import sys, workup
+workup.fit(sys.argv[1], outcome="y", model="regression", penalty=1, validation="none")
+""",
+    "Workup, command": """
+import sys
+from workup.cli.main import main
+flags = "--outcome y --model regression --penalty 1 --validation none"
+main(["fit", sys.argv[1], "--out", sys.argv[1] + ".out", *flags.split()])
+""",
+    "pandas + scikit-learn": """
+import sys, pandas
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+table = pandas.read_csv(sys.argv[1])
+y = table.pop("y")
+make_pipeline(StandardScaler(), LogisticRegression()).fit(table, y)
+""",
+}
+
+
+def example_table(name: str, outcome: str, folder: Path) -> pd.DataFrame:
+    table = pd.read_csv(next(write_example(name, folder / name).parent.glob("*.csv")))
+    measured = [
+        column for column in ("glucose", "diastolic_bp", "skinfold", "insulin", "bmi") if column in table
+    ]
+    table[measured] = table[measured].replace(0, np.nan)
+    return table.rename(columns={outcome: "y"})
+
+
+def pipeline_for(x: pd.DataFrame, **settings: float) -> Pipeline:
+    """The least that a scikit-learn user needs for these columns."""
+    numbers = list(x.select_dtypes("number"))
+    levels = [column for column in x if column not in numbers]
+    scale = make_pipeline(SimpleImputer(), StandardScaler()) if x.isna().any().any() else StandardScaler()
+    encode = OneHotEncoder(drop="first", handle_unknown="ignore")
+    prepare = make_column_transformer((scale, numbers), (encode, levels)) if levels else scale
+    return make_pipeline(prepare, LogisticRegression(**settings))
+
+
+def pipeline_bootstrap(table: pd.DataFrame) -> None:
+    x, y, rng = table.drop(columns="y"), table["y"].to_numpy(), np.random.default_rng(0)
+    pipeline = pipeline_for(x, C=np.inf)
+    for _ in range(RESAMPLES):
+        rows = rng.integers(len(y), size=len(y))
+        risk = pipeline.fit(x.iloc[rows], y[rows]).predict_proba(x)[:, 1]
+        for metric in (roc_auc_score, brier_score_loss):
+            metric(y[rows], risk[rows])
+            metric(y, risk)
+
+
+def rms_bootstrap(path: Path) -> float:
+    return float(
+        subprocess.run(["Rscript", "-e", RMS % RESAMPLES, path], capture_output=True, check=True).stdout
+    )
+
+
+def bootstrap(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    print_header("1,000 bootstrap resamples", "Workup", "R rms", "scikit-learn")
+    flags = {
+        "model": "regression",
+        "penalty": 0,
+        "validation": "bootstrap",
+        "resamples": RESAMPLES,
+        "jobs": 1,
+    }
+    for name, whole in tables.items():
+        for label, table in ((f"{name}, complete rows", whole.dropna()), (f"{name}, with its gaps", whole)):
+            table.to_csv(folder / "table.csv", index=False)
+            ours = partial(seconds, partial(workup.fit, table, outcome="y", **flags))
+            times = medians({"ours": ours, "rms": partial(rms_bootstrap, folder / "table.csv")}, 5)
+            peers = times["rms"], seconds(partial(pipeline_bootstrap, table))
+            ratios = (f"{time:.1f} s ({time / times['ours']:.1f}x)" for time in peers)
+            print_row(f"{label} ({len(table)})", f"{times['ours']:.2f} s", *ratios)
+
+
+def one_patient(tables: dict[str, pd.DataFrame]) -> None:
+    print_header(
+        "One complete patient", "Workup, dict", "Workup, one-row frame", "scikit-learn, one-row frame"
+    )
+    for name, table in tables.items():
+        x = table.drop(columns="y")
+        model = workup.fit(table, outcome="y", model="regression", validation="none").model
+        pipeline, row = pipeline_for(x).fit(x, table["y"]), x.dropna().head(1)
+        calls = {
+            "dict": partial(model.predict, row.to_dict("records")[0]),
+            "frame": partial(model.predict, row),
+            "peer": partial(pipeline.predict_proba, row),
+        }
+        times = medians({key: partial(seconds, call, 100) for key, call in calls.items()}, 9)
+        ours = (f"{1e3 * times[key]:.2f} ms ({times['peer'] / times[key]:.1f}x)" for key in ("dict", "frame"))
+        print_row(name, *ours, f"{1e3 * times['peer']:.2f} ms")
+
+
+def large_file(folder: Path) -> None:
+    # Written by another process: a child's peak memory counts its parent's at the time of the fork.
+    write = """
+import sys, numpy as np, polars as pl
+rng = np.random.default_rng(0)
+x = rng.normal(size=(1_000_000, 30)) + 0.5 * rng.normal(size=(1_000_000, 1))
+y = x @ rng.normal(0, 0.3, 30) + rng.logistic(size=len(x)) > 1
+pl.DataFrame(x, orient="row").with_columns(y=y.astype(int)).write_csv(sys.argv[1], float_precision=4)
+"""
+    path = folder / "large.csv"
+    whole_process(write, path)
+    runs = [{name: whole_process(code, path) for name, code in LARGE_FIT.items()} for _ in range(5)]
+    print_header("CSV of 1,000,000 x 30 to a fit", "Whole process", "Peak memory")
+    for name in LARGE_FIT:
+        time, memory = (median(run[name][index] for run in runs) for index in (0, 1))
+        print_row(name, f"{time:.2f} s", f"{memory:.0f} MB")
+
+
+def whole_process(code: str, path: Path) -> tuple[float, float]:
+    started = perf_counter()
+    child = subprocess.Popen([sys.executable, "-c", code, path], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"This failed:{code}")
+    return perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", module="sklearn")
+    parts = sys.argv[1:] or ["bootstrap", "patient", "large"]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        tables = {
+            "Cleveland": example_table("heart", "disease", folder),
+            "Pima": example_table("diabetes", "diabetes", folder),
+        }
+        if "bootstrap" in parts:
+            bootstrap(tables, folder)
+        if "patient" in parts:
+            one_patient(tables)
+        if "large" in parts:
+            large_file(folder)

@@ -1,0 +1,3 @@
+from workup.cli.main import main
+
+main()

@@ -1,0 +1,20 @@
+"""`workup example`"""
+
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from workup.cli.terminal import say
+from workup.examples import NAMES, write_example
+
+
+def example(
+    name: Annotated[str, typer.Argument(help=", ".join(NAMES), show_default=False)],
+    folder: Annotated[Path | None, typer.Argument(help="By default, named as the example.")] = None,
+) -> None:
+    """Write a ready study: public data and a study file."""
+    study = write_example(name, folder or Path(name))
+    source, out = quote(study.as_posix()), quote((study.parent / "results").as_posix())
+    say(f"Wrote {study}. To fit it:\n  workup fit {source} --out {out}")

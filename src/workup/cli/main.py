@@ -1,0 +1,47 @@
+"""The `workup` command. Commands import the numerical libraries only when they run."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from workup import __version__
+from workup.cli.check import check
+from workup.cli.example import example
+from workup.cli.fit import fit
+from workup.cli.predict import predict
+from workup.cli.terminal import say
+from workup.errors import WorkupError
+
+INPUT_FAULT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (example, check, fit, predict):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"workup {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def workup(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """From a table of patients to a validated diagnostic model, a report and predictions."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that cannot show a column's name should still show the summary.
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(arguments, prog_name="workup")
+    except WorkupError as error:
+        say(f"Error: {error}", aside=True)
+        sys.exit(INPUT_FAULT)

@@ -1,0 +1,62 @@
+"""`workup predict`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workup.cli import options
+from workup.cli.terminal import emit, progress_display, say
+from workup.errors import WorkupError
+
+_REFUSALS_SHOWN = 5
+
+
+def predict(
+    context: typer.Context,
+    model: Annotated[Path, typer.Argument(help="The model.workup that fit wrote.", show_default=False)],
+    data: Annotated[Path, typer.Argument(help="A file of patients.", show_default=False)],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="A .csv, .xlsx or .parquet file to write.", metavar="FILE", show_default=False),
+    ] = None,
+    ignore: options.Ignore = None,
+    missing: options.Missing = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    json: options.Json = False,
+) -> None:
+    """Predict for new patients: CSV on standard output, a row for each."""
+    flags = {
+        name: value for name, value in context.params.items() if name not in ("model", "data", "out", "json")
+    }
+    if out and out.exists() and data.exists() and out.samefile(data):
+        raise WorkupError(f"--out would overwrite the patients in {data}. Choose another name.")
+    with progress_display() as progress:
+        from workup import api
+        from workup.model.predictions import as_frame
+        from workup.tables.write import csv_text, write_table
+
+        progress("Predicting", 0, 0)
+        loaded = api.load(model)
+        patients = loaded.reader.read(data, **flags)
+        table = as_frame(loaded.columns_for(patients))
+        if out:
+            write_table(table, out)
+    if json or not out:
+        emit(table.write_json() + "\n" if json else csv_text(table))
+    for finding in patients.findings:
+        say(finding.message, aside=True)
+    if patients.warnings:
+        say(f"{len(patients.warnings):,} of {len(table):,} rows have a warning: see that column.", aside=True)
+    if patients.refusals:
+        reasons = [
+            f"  Patient {row + 1}: {why}" for row, why in sorted(patients.refusals.items())[:_REFUSALS_SHOWN]
+        ]
+        count = (
+            f"{len(patients.refusals):,} of {len(table):,} rows got no prediction (see the column `refused`):"
+        )
+        raise WorkupError("\n".join([count, *reasons]))

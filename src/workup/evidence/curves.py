@@ -1,0 +1,102 @@
+"""What the report draws, from held-out predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workup.arrays import Floats, Ints
+from workup.evidence.validation import REFITTING
+from workup.stats.calibration import smooth_calibration
+from workup.stats.discrimination import share_at_or_above
+from workup.stats.kinds import Kind
+from workup.stats.scoring import Scoring, net_benefit
+
+MOST_POINTS = 1_500
+
+
+@dataclass(frozen=True)
+class Calibration:
+    predicted: Floats
+    observed: Floats
+    half_width: Floats
+    """These three trace the smooth curve and its 95% band."""
+    points: Floats
+    """(2, points): mean predicted and observed in each tenth of the patients."""
+
+
+@dataclass(frozen=True)
+class EventCurves:
+    name: str
+    prevalence: float
+    calibration: Calibration
+    false_positive_rate: Floats
+    sensitivity: Floats
+    thresholds: Floats
+    net_benefit: Floats
+    treat_all: Floats
+
+
+@dataclass(frozen=True)
+class Scatter:
+    calibration: Calibration
+    predicted: Floats
+    observed: Floats
+
+
+def event_curves(scoring: Scoring, kind: Kind, levels: tuple[str, ...], patients: Ints) -> list[EventCurves]:
+    """Curves for each event of the outcome, with all repeats taken together."""
+    repeat, row = np.nonzero(scoring.weights)
+    risks, events = kind.events(scoring.predictions), kind.events(kind.targets(scoring.y))
+    return [
+        _one_event(name, risks[repeat, index, row], events[index, row], patients[row])
+        for index, name in enumerate(kind.event_names(levels))
+        if np.ptp(events[index, row]) > 0
+    ]
+
+
+def _one_event(name: str, risks: Floats, events: Floats, patients: Ints) -> EventCurves:
+    cuts = np.append(np.quantile(risks, np.linspace(0, 1, 301), method="nearest"), np.inf)
+    thresholds = np.arange(1, 200) / 200
+    prevalence = float(events.mean())
+    true, false = (share_at_or_above(risks, side / len(risks), thresholds) for side in (events, 1 - events))
+    alarmed, found = (share_at_or_above(risks, side / side.sum(), cuts) for side in (1 - events, events))
+    return EventCurves(
+        name,
+        prevalence,
+        _calibration(risks, events, patients),
+        alarmed,
+        found,
+        thresholds,
+        net_benefit(true, false, thresholds),
+        net_benefit(np.array(prevalence), np.array(1 - prevalence), thresholds),
+    )
+
+
+def scatter(scoring: Scoring, patients: Ints) -> Scatter:
+    """A quantity's predictions against what was observed."""
+    repeat, row = np.nonzero(scoring.weights)
+    predicted, observed = scoring.predictions[repeat, 0, row], scoring.y[row]
+    shown = np.flatnonzero(repeat == 0)
+    shown = shown[:: -(-len(shown) // MOST_POINTS)]
+    return Scatter(_calibration(predicted, observed, patients[row]), predicted[shown], observed[shown])
+
+
+def _calibration(predicted: Floats, observed: Floats, patients: Ints) -> Calibration:
+    at = np.linspace(np.quantile(predicted, 0.005), np.quantile(predicted, 0.995), 40)
+    curve, half_width = smooth_calibration(predicted, observed, patients, at)
+    tenth = np.unique(
+        np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted), return_inverse=True
+    )[1]
+    points = np.stack([np.bincount(tenth, values) / np.bincount(tenth) for values in (predicted, observed)])
+    return Calibration(at, curve, half_width * REFITTING, points)
+
+
+def confusion(scoring: Scoring) -> list[list[float]]:
+    """Rows by true level (down) and most probable level (across), averaged over repeats."""
+    repeats, levels, _ = scoring.predictions.shape
+    cells = scoring.y.astype(np.intp) * levels + scoring.predictions.argmax(1)
+    return (
+        (np.bincount(cells.ravel(), scoring.weights.ravel(), levels**2) / repeats)
+        .reshape(levels, -1)
+        .tolist()
+    )

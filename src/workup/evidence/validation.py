@@ -1,0 +1,147 @@
+"""Validated performance, with intervals and the figure to beat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workup.errors import WorkupError
+from workup.evidence.resampling import Resampled, bootstrap, cross_validate
+from workup.evidence.workers import Workers
+from workup.findings import Finding
+from workup.model.procedure import ModelStack, Procedure
+from workup.stats.estimate import Estimate
+from workup.stats.scoring import Scoring
+from workup.study.settings import Study, ValidationSettings
+
+REFITTING = 1.25
+"""How much wider an interval is for the overlap between the patients fitted on and those scored.
+
+Standard errors from held-out predictions treat the models as fixed. In resampling each patient also moves
+the others' predictions, which adds nothing when the signal is strong and up to a factor of root 2 when
+there is none. `benchmarks/honesty.py` measures the coverage that this one factor gives.
+"""
+
+_WHY_FAILED = "because a level of the outcome was not drawn or the fit did not converge"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure that cannot be computed, such as the slope of constant predictions, is None."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+    apparent: float | None
+    """Measured on the patients that the model was fitted on."""
+    baseline: float | None
+    """Of giving everyone the same prediction."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    method: str
+    description: str
+    resamples: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    validation: Validation
+    metrics: dict[str, Metric]
+    held_out: Scoring | None
+    findings: tuple[Finding, ...]
+
+
+def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Workers) -> Evidence:
+    """Carry out the study's validation, which `plan_validation` has completed."""
+    plan, kind, cohort = study.validation, procedure.kind, procedure.cohort
+    if plan.method == "none":
+        message = "The model was not validated, so nothing is known of how well it predicts."
+        return Evidence(
+            Validation("none", "not validated", 0, 0), {}, None, (Finding("not-validated", (), message),)
+        )
+    assert plan.resamples
+    resampled = (bootstrap if plan.method == "bootstrap" else cross_validate)(procedure, study, workers)
+    held_out = resampled.held_out
+    if 2 * resampled.failed > plan.resamples or not held_out.weights.any():
+        raise WorkupError(
+            f"No honest figure can be given: {resampled.failed} of {plan.resamples} resamples failed, "
+            f"{_WHY_FAILED}. Use --validation cv and a tuned penalty."
+        )
+    workers.tell("Scoring")
+    own = Scoring(
+        procedure.predict(final), cohort.y, np.ones((1, len(cohort.y))), study.threshold, intervals=False
+    )
+    apparent = kind.metrics(own)
+    baseline = kind.metrics(
+        Scoring(procedure.baseline, cohort.y, held_out.weights[:1], study.threshold, intervals=False)
+    )
+    estimates, metrics = kind.metrics(held_out), {}
+    for name, estimate in estimates.items():
+        centre = estimate.mean
+        if resampled.optimism is not None:
+            centre = apparent[name].mean - resampled.optimism[name]
+            centre = float(np.clip(centre, 0, 1)) if estimate.scale == "proportion" else centre
+        widening = 1.0 if plan.method == "holdout" else REFITTING
+        low, high = estimate.interval(centre, estimate.standard_error(cohort.patients), widening)
+        metrics[name] = Metric(*map(defined, (centre, low, high, apparent[name].mean, baseline[name].mean)))
+    findings = [*_troubles(procedure, plan, resampled), *_flattery(procedure, resampled, estimates, metrics)]
+    validation = Validation(plan.method, _describe(plan), plan.resamples, resampled.failed)
+    return Evidence(validation, metrics, held_out, tuple(findings))
+
+
+def defined(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _describe(plan: ValidationSettings) -> str:
+    assert plan.resamples
+    if plan.method == "bootstrap":
+        return f"bootstrap optimism correction with {plan.resamples:,} resamples"
+    repeats = plan.resamples // (plan.folds or 1) if plan.method == "cv" else plan.resamples
+    method = (
+        f"{plan.folds}-fold cross-validation" if plan.method == "cv" else f"a holdout of {plan.holdout:.0%}"
+    )
+    return method + f", repeated {repeats} times" * (repeats > 1)
+
+
+def _troubles(procedure: Procedure, plan: ValidationSettings, resampled: Resampled) -> list[Finding]:
+    findings, outcome = [], procedure.cohort.outcome
+    if resampled.failed:
+        message = (
+            f"{resampled.failed:,} of {plan.resamples:,} resamples gave no model, {_WHY_FAILED}. "
+            "The figures come from the rest."
+        )
+        findings.append(Finding("failed-resamples", (), message))
+    if resampled.firth:
+        message = f"Firth's method was used in {resampled.firth:,} of {plan.resamples:,} resamples."
+        findings.append(Finding("firth-resamples", (), message))
+    scored = resampled.held_out.weights.sum(0) > 0
+    unscored = [
+        name for level, name in enumerate(outcome.levels) if not scored[procedure.cohort.y == level].any()
+    ]
+    if unscored:
+        message = (
+            f"Too few patients have {outcome.name} = {', '.join(unscored)} to hold any out. They were always "
+            "fitted on, and the figures say nothing of how well such patients are recognised."
+        )
+        findings.append(Finding("level-not-validated", (outcome.name,), message))
+    return findings
+
+
+def _flattery(
+    procedure: Procedure, resampled: Resampled, estimates: dict[str, Estimate], metrics: dict[str, Metric]
+) -> list[Finding]:
+    """The optimism bootstrap corrects too little once a model can memorise its patients."""
+    name = "auc" if "auc" in metrics else "r2"
+    left_out, corrected = estimates[name], metrics[name].estimate
+    if resampled.optimism is None or corrected is None:
+        return []
+    if not corrected > left_out.mean + 1.5 * left_out.standard_error(procedure.cohort.patients):
+        return []
+    message = (
+        f"The bootstrap flatters this model: its {name.upper()} is {corrected:.2f} after the correction, but "
+        f"{left_out.mean:.2f} on the patients that each refit left out. Use --validation cv."
+    )
+    return [Finding("bootstrap-flatters", (), message)]

@@ -1,0 +1,69 @@
+"""Running blocks of resamples, here or on several processes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from time import perf_counter
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Is told what is being done, how much of it is done, and how much there is."""
+
+Answer = TypeVar("Answer")
+
+WORTH_SHARING = 6.0
+"""Seconds of work left at which starting other processes pays."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None
+    """None uses every core if the work turns out to be long."""
+    progress: Progress | None = None
+
+    def tell(self, task: str, done: int = 0, total: int = 0) -> None:
+        if self.progress:
+            self.progress(task, done, total)
+
+    def run(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[tuple[slice, Answer]]:
+        """Give each block with its answer, in order."""
+        self.tell("Validating", 0, blocks[-1].stop)
+        for block, answer in zip(blocks, self._answers(work, blocks), strict=True):
+            self.tell("Validating", block.stop, blocks[-1].stop)
+            yield block, answer
+
+    def _answers(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
+        left = list(blocks)
+        while left and (self.jobs in (None, 1) or len(blocks) == 1):
+            started = perf_counter()
+            yield work(left.pop(0))
+            if self.jobs is None and len(left) > 1 and (perf_counter() - started) * len(left) > WORTH_SHARING:
+                break
+        if left:
+            from joblib import Parallel, delayed
+
+            yield from Parallel(self.jobs or -1, return_as="generator")(
+                delayed(_on_one_thread)(work, block) for block in left
+            )
+
+
+def _on_one_thread(work: Callable[[slice], Answer], block: slice) -> Answer:
+    with one_thread():
+        return work(block)
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Threads slow the many small products of a stack, and would make rounding depend on the core count."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    # Freeing one large array makes glibc keep freed memory for reuse. Otherwise it hands each temporary
+    # array back to the system, and page faults take a third of a validation's time.
+    np.empty(30 * 2**20, np.uint8)
+    return ThreadpoolController()

@@ -1,0 +1,129 @@
+"""A regression's coefficients as they are published."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workup.arrays import Bools, Floats, blocks
+from workup.learners.learner import Fit
+from workup.learners.linear import Linear
+from workup.learners.problems import Layout, Problems
+from workup.learners.regression import Regression
+from workup.model.joint import Joint
+from workup.model.procedure import Procedure, draw_at_random
+from workup.stats.rubin import pool, wald_interval
+from workup.stats.splits import bootstrap_counts
+
+
+@dataclass(frozen=True)
+class Inference:
+    """The Wald estimate of an unpenalised coefficient, pooled over imputations where values are missing."""
+
+    estimate: float
+    se: float
+    low: float
+    high: float
+    p: float
+    odds_ratio: float | None
+    odds_ratio_low: float | None
+    odds_ratio_high: float | None
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    equation: str
+    """Which of several equations the term is in; empty if it is in all."""
+    term: str
+    variable: str | None
+    """None for an intercept."""
+    coefficient: float
+    """The one that the model predicts with, in the variable's own unit."""
+    inference: Inference | None
+
+
+def imputations_for(procedure: Procedure) -> int:
+    """One for each per cent of incomplete rows, and at least 20; none if there is nothing to impute."""
+    share = float(procedure.incomplete.mean())
+    return max(20, round(100 * share)) if share else 0
+
+
+def coefficient_table(
+    procedure: Procedure, problems: Problems, fit: Fit, wald: bool, aliased: Bools
+) -> tuple[Coefficient, ...]:
+    """`aliased` marks the terms that the data cannot tell apart, which get no standard error."""
+    kind, linear = procedure.kind, fit.predictor
+    assert isinstance(linear, Linear)
+    equations, contrast = kind.contrasts(procedure.cohort.outcome.levels)
+    shared = kind.n_slopes < kind.n_scores
+    terms = _terms(procedure, linear)
+    names: list[tuple[str, str, str | None]] = [(equation, "Intercept", None) for equation in equations]
+    names += [(equation, *term) for equation in ([""] if shared else equations) for term in terms]
+    publish = np.zeros((len(names), len(names)))
+    publish[: kind.n_scores, : kind.n_scores] = contrast
+    publish[kind.n_scores :, kind.n_scores :] = np.kron(np.eye(1) if shared else contrast, np.eye(len(terms)))
+    inferences: list[Inference | None] = [None] * len(names)
+    if wald:
+        fits = _imputed_fits(procedure, problems, fit) if procedure.incomplete.any() else [fit]
+        freedom = np.inf if kind.n_levels or not fit.posterior else fit.posterior.degrees_of_freedom
+        estimates = np.stack([publish @ _vector(one) for one in fits])
+        variances = np.stack([np.vecdot(publish @ _covariance(one), publish) for one in fits])
+        estimate, se, freedoms = pool(estimates, np.maximum(variances, 0), freedom)
+        rows = np.stack([estimate, se, *wald_interval(estimate, se, freedoms)], 1)
+        known = np.append(np.full(kind.n_scores, not aliased.any()), np.tile(~aliased, kind.n_slopes))
+        for index in np.flatnonzero(known & (freedom >= 0.5)):
+            ratios = np.exp(np.minimum(rows[index, [0, 2, 3]], 700)).tolist()
+            is_ratio = kind.ratio_name and index >= kind.n_scores
+            inferences[index] = Inference(*rows[index].tolist(), *(ratios if is_ratio else [None] * 3))
+    return tuple(
+        Coefficient(*name, float(value), inference)
+        for name, value, inference in zip(names, publish @ _vector(fit), inferences, strict=True)
+    )
+
+
+def _terms(procedure: Procedure, linear: Linear) -> list[tuple[str, str]]:
+    """Each term's name and its variable's. Spline terms are marked with primes, as is usual."""
+    variables = procedure.cohort.variables
+    terms = [
+        (f"{variable.name} = {variable.levels[level]}" if level else variable.name, variable.name)
+        for variable, level in ((variables[index], level) for index, level in procedure.encoding.terms)
+    ]
+    curved = [terms[column] for column in linear.splines.columns]
+    return terms + [
+        (name + "'" * (1 + term), name) for _, name in curved for term in range(linear.splines.terms)
+    ]
+
+
+def _vector(fit: Fit) -> Floats:
+    assert isinstance(fit.predictor, Linear)
+    return np.append(fit.predictor.intercepts, fit.predictor.slopes)
+
+
+def _covariance(fit: Fit) -> Floats:
+    """The covariance, with the intercepts moved from the posterior's origin to zero."""
+    assert isinstance(fit.predictor, Linear) and fit.posterior
+    scores, sets = fit.predictor.intercepts.shape[1], fit.predictor.slopes.shape[1]
+    move = np.eye(len(fit.posterior.covariance))
+    move[:scores, scores:] = -np.kron(np.eye(sets), fit.posterior.origin)
+    return move @ fit.posterior.covariance @ move.T
+
+
+def _imputed_fits(procedure: Procedure, problems: Problems, fit: Fit) -> list[Fit]:
+    """Refit on multiple imputations, each drawn given the outcome from a bootstrap of the joint distribution.
+
+    The bootstrap carries the uncertainty of the imputation model, which Rubin's rules need.
+    """
+    assert isinstance(fit.predictor, Linear)
+    outcome = procedure.kind.targets(problems.y)[-procedure.kind.n_scores :]
+    x = np.concatenate([procedure.x, outcome])[None]
+    layout = Layout(
+        np.append(problems.layout.variable, np.full(len(outcome), -2)),
+        np.append(problems.layout.indicator, np.ones(len(outcome), bool)),
+    )
+    seed, fits = int(problems.seeds[0]), []
+    learner = Regression(penalty=0, firth=bool(fit.record["firth"][0]))
+    for some in blocks(imputations_for(procedure), x.size, 2_000_000):
+        joint = Joint.fit(x, bootstrap_counts(problems.patients, seed, some), layout, prior_rows=1, steps=60)
+        for completed in draw_at_random(joint, x, layout, seed + 1 + np.arange(some.start, some.stop)):
+            imputed = replace(problems, x=completed[None, : -len(outcome)])
+            fits.append(learner.fit(fit.predictor.splines.expand_problems(imputed), final=True))
+    return fits

@@ -1,0 +1,99 @@
+"""Whether the data pin down a regression's coefficients, and which columns are to blame if not."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workup.arrays import Bools, Floats, Ints
+from workup.findings import Finding
+from workup.learners.basis import Basis
+from workup.learners.design import Design
+from workup.learners.likelihood import Likelihood
+from workup.learners.newton import ROUGH, newton
+from workup.learners.penalty import minimum_norm, null_space
+from workup.learners.problems import Problems
+from workup.learners.regression import Regression
+from workup.learners.splines import Splines
+from workup.study.variables import Variable
+
+_SAMPLE = 5_000
+
+
+def examine(
+    problems: Problems, splines: Splines, learner: Regression, variables: tuple[Variable, ...]
+) -> tuple[list[Finding], Bools]:
+    """The findings, and which terms are aliased. They do not depend on the solver or the penalty."""
+    problems = splines.expand_problems(problems)
+    for sample in _samples(problems):
+        likelihood = Basis.build(sample, "standard", knots=0).likelihood
+        aliased = np.square(null_space(likelihood)[0][0]).sum(0) > 1e-8
+        direction = _separating_direction(likelihood)
+        if not aliased.any() and direction is None:
+            return [], aliased
+
+    def names(terms: Bools) -> tuple[str, ...]:
+        return tuple(variables[index].name for index in np.unique(problems.layout.variable[terms]))
+
+    findings = []
+    if aliased.any():
+        answer = (
+            "Of the many equally good fits, the one with the smallest scaled coefficients (minimum norm) was "
+            "taken; they have no standard errors."
+            if learner.penalty == 0
+            else "The penalty shares their effect among them."
+        )
+        seen = f"The effects of {_listed(names(aliased))} cannot be told apart: some follow from others."
+        findings.append(Finding("singular", names(aliased), f"{seen} {answer}"))
+    if direction is not None:
+        culprits = names(_separate_alone(likelihood, problems.layout.variable))
+        subject = _listed(culprits) + (" each separate" if len(culprits) > 1 else " separates")
+        if not culprits:
+            culprits = names(direction > 0.1 * direction.max())
+            subject = f"Together, {_listed(culprits)} separate"
+        answer = (
+            "Firth's method was used, which gives finite ones."
+            if learner.penalty == 0
+            else "The penalty keeps them finite."
+        )
+        seen = (
+            f"{subject} the outcomes perfectly in some patients, so ordinary coefficients would be infinite."
+        )
+        findings.append(Finding("separation", culprits, f"{seen} {answer}"))
+    return findings, aliased
+
+
+def _samples(problems: Problems) -> list[Problems]:
+    """More rows can only cure these faults, so a large cohort is cleared by a sample that has neither."""
+    rows = np.arange(0, len(problems.y), max(1, len(problems.y) // _SAMPLE))
+    y = problems.y[rows]
+    if len(rows) == len(problems.y) or not problems.kind.targets(y).any(-1).all() or np.ptp(y) == 0:
+        return [problems]
+    x, weights, patients = problems.x[..., rows], problems.weights[:, rows], problems.patients[rows]
+    return [replace(problems, x=x, y=y, weights=weights, patients=patients), problems]
+
+
+def _separating_direction(likelihood: Likelihood) -> Floats | None:
+    """How much each standardised column takes part in separating the outcomes, if they can be separated."""
+    if not likelihood.kind.n_levels:
+        return None
+    root = np.eye(likelihood.design.columns)[None]
+    solution = newton(likelihood, minimum_norm(likelihood, root), ROUGH, watch_separation=True)
+    return np.abs(likelihood.slopes(solution.last_step)[0]).max(0) if solution.separated[0] else None
+
+
+def _separate_alone(likelihood: Likelihood, variable: Ints) -> Bools:
+    """Which terms belong to a variable that separates the outcomes with no help."""
+    alone = [
+        index
+        for index in np.unique(variable)
+        if _separating_direction(
+            replace(likelihood, design=Design(likelihood.design.x[:, variable == index]))
+        )
+        is not None
+    ]
+    return np.isin(variable, alone)
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    shown = [*names[:8], f"{len(names) - 8} more"] if len(names) > 9 else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

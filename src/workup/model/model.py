@@ -1,0 +1,110 @@
+"""A fitted model, and what it says of new patients."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workup.arrays import BLOCK, Floats, blocks
+from workup.learners.linear import Posterior
+from workup.model.encoding import Encoding
+from workup.model.file import read_model_file, write_model_file
+from workup.model.predictions import as_frame, prediction_columns
+from workup.model.procedure import ModelStack, kind_of
+from workup.stats.kinds import Kind
+from workup.study.patients import PatientReader, Patients
+from workup.study.variables import Outcome, Variable
+
+DRAWS = 256
+"""The completions of an incomplete patient over which a prediction is averaged."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    title: str
+    credit: str
+    method: str
+    outcome: Outcome
+    variables: tuple[Variable, ...]
+    fitted: ModelStack
+    posterior: Posterior | None
+    evidence: dict[str, Any]
+    """How many patients it was fitted on, how it was validated, and how well it did."""
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.outcome.name} from {len(self.variables)} predictors: {self.method}>"
+
+    def predict(self, patients: Any, **reading: Any) -> Any:
+        """Predict for a file, a table, a dict or a list of dicts: a row for each patient, in order.
+
+        The result is a pandas DataFrame if `patients` is one, and otherwise a polars DataFrame. A patient
+        who cannot be read gets no number, and the reason under `refused`.
+        """
+        return as_frame(self.columns_for(self.reader.read(patients, **reading)), like=patients)
+
+    def save(self, path: str | Path) -> None:
+        write_model_file(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Model":
+        return read_model_file(cls, Path(path))
+
+    @cached_property
+    def reader(self) -> PatientReader:
+        return PatientReader(self.variables, self.outcome)
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.outcome)
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.variables)
+
+    @cached_property
+    def number_names(self) -> list[str]:
+        names = self.kind.column_names(self.outcome.levels)
+        return names if len(names) > 1 else [*names, "low", "high", "low_if_tested", "high_if_tested"]
+
+    def columns_for(self, patients: Patients) -> dict[str, Any]:
+        unknown = np.isnan(patients.values)
+        numbers = self.numbers(patients.values)
+        return prediction_columns(self.number_names, numbers, patients, unknown, self.variables)
+
+    def numbers(self, values: Floats) -> Floats:
+        """(number names, rows) for (variables, rows) values."""
+        x, incomplete = self.encoding.encode(values), np.isnan(values.sum(0))
+        if x.size <= BLOCK and not incomplete.any():
+            return self._summarise(x[None, ..., None])
+        numbers = np.empty((len(self.number_names), x.shape[-1]))
+        complete, lacking = np.flatnonzero(~incomplete), np.flatnonzero(incomplete)
+        for some in blocks(len(complete), len(x), 4 * BLOCK):
+            numbers[:, complete[some]] = self._summarise(x[None, :, complete[some], None])
+        for some, drawn in self.fitted.completions(x[:, lacking][None], self.encoding.layout, DRAWS):
+            numbers[:, lacking[some]] = self._summarise(drawn)
+        return numbers
+
+    def _summarise(self, drawn: Floats) -> Floats:
+        """Average over the last axis of (1, columns, rows, draws), and say how sure the average is."""
+        each = self.fitted.predict_each(drawn, self.kind)[0]
+        draws = each.shape[-1]
+        mean = each.sum(-1) / draws
+        if len(mean) > 1:
+            return mean
+        posterior, each = self.posterior, each[0]
+        assert posterior is not None
+        low, high = self.kind.interval(
+            each, lambda shares: posterior.variance(drawn[0], shares), posterior.noise
+        )
+        reach = np.sort(each)[:, [draws // 40, -1 - draws // 40]].T if draws > 1 else (mean[0], mean[0])
+        return np.array([mean[0], low, high, *reach])
+
+    def check_whole(self) -> None:
+        """Raise if the parts do not fit together, by predicting for a patient of whom nothing is known."""
+        blank = np.full((len(self.variables), 1), np.nan)
+        assert self.fitted.joint is not None
+        numbers = self._summarise(self.fitted.joint.fill(self.encoding.encode(blank)[None])[..., None])
+        if numbers.shape != (len(self.number_names), 1) or not np.isfinite(numbers).all():
+            raise ValueError("its parameters give no prediction")

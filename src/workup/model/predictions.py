@@ -1,0 +1,46 @@
+"""Predictions as a table."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from workup.arrays import Bools, Floats
+from workup.study.patients import Patients
+from workup.study.variables import Variable
+
+
+def prediction_columns(
+    names: list[str], numbers: Floats, patients: Patients, unknown: Bools, variables: tuple[Variable, ...]
+) -> dict[str, Any]:
+    """The numbers, then three columns of text that are None where there is nothing to say."""
+    rows = numbers.shape[1]
+    not_known: list[str | None] = [None] * rows
+    if unknown.any():
+        patterns, pattern = np.unique(np.packbits(unknown.T, axis=1), axis=0, return_inverse=True)
+        all_names = np.array([variable.name for variable in variables], object)
+        masks = np.unpackbits(patterns, axis=1, count=len(variables)).astype(bool)
+        not_known = np.array([", ".join(all_names[mask]) or None for mask in masks], object)[pattern].tolist()
+    for row in patients.refusals:
+        numbers[:, row], not_known[row] = np.nan, None
+    return dict(zip(names, numbers, strict=True)) | {
+        "not_known": not_known,
+        "warning": list(map(patients.warnings.get, range(rows))),
+        "refused": list(map(patients.refusals.get, range(rows))),
+    }
+
+
+def as_frame(columns: dict[str, Any], like: Any = None) -> Any:
+    """A pandas frame with the same index if `like` is one; otherwise a polars frame."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(like, pandas.DataFrame):
+        return pandas.DataFrame(columns, index=like.index)
+    return pl.DataFrame(
+        [
+            pl.Series(name, values, pl.String)
+            if isinstance(values, list)
+            else pl.Series(name, values, nan_to_null=True)
+            for name, values in columns.items()
+        ]
+    )

@@ -1,0 +1,130 @@
+"""The whole modelling procedure, on a stack of row weights: everything that is learned from data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
+from workup.learners.forms import Predictor
+from workup.learners.learner import Fit, Learner
+from workup.learners.problems import Layout, Problems
+from workup.model.encoding import Encoding
+from workup.model.gaps import Gaps
+from workup.model.joint import Joint, even_normals
+from workup.stats.kinds import KINDS, Kind
+from workup.study.cohort import Cohort
+from workup.study.variables import Outcome
+
+VALIDATION_DRAWS = 32
+"""Fewer than a delivered model uses. The added noise can only make the validated figures look worse."""
+
+
+def kind_of(outcome: Outcome) -> Kind:
+    return KINDS[outcome.kind](len(outcome.levels))
+
+
+@dataclass(frozen=True)
+class ModelStack:
+    """One fitted model for each row of weights."""
+
+    joint: Joint | None
+    """None in a validation that meets no unknown value."""
+    predictor: Predictor
+
+    def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
+        """What incomplete rows could be, a few rows at a time: (stack, columns, rows, draws)."""
+        assert self.joint is not None
+        for rows in blocks(x.shape[-1], self.joint.mean.size * draws, 16 * BLOCK):
+            drawn = self.joint.draw(
+                x[..., rows], layout, draws, lambda gaps: even_normals(gaps.pattern_columns.shape[1], draws)
+            )
+            yield rows, drawn
+
+    def predict_each(self, drawn: Floats, kind: Kind) -> Floats:
+        """(stack, columns, rows, draws) -> (stack, width, rows, draws)"""
+        predictions = self.predictor.predict(drawn.reshape(*drawn.shape[:2], -1), kind)
+        return predictions.reshape(*predictions.shape[:2], *drawn.shape[2:])
+
+
+@dataclass(frozen=True)
+class Procedure:
+    cohort: Cohort
+    learner: Learner
+    impute: Literal["mean", "draw"] = "mean"
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.cohort.outcome)
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.cohort.variables)
+
+    @cached_property
+    def x(self) -> Floats:
+        return self.encoding.encode(self.cohort.values)
+
+    @cached_property
+    def incomplete(self) -> Bools:
+        return np.isnan(self.cohort.values.sum(0))
+
+    @cached_property
+    def baseline(self) -> Floats:
+        """(1, width, rows): the same prediction for everyone, from the outcomes alone."""
+        rows = len(self.cohort.y)
+        return np.repeat(self.kind.baseline(self.cohort.y, np.ones((1, rows))), rows, -1)
+
+    def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
+        """Learn each problem's joint distribution, and fill its gaps from it."""
+        x, layout, joint = self.x[None], self.encoding.layout, None
+        if final or self.incomplete.any():
+            joint = Joint.fit(x, weights, layout)
+        if joint and self.incomplete.any():
+            x = joint.fill(x) if self.impute == "mean" else draw_at_random(joint, x, layout, seeds)
+        return joint, Problems(x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds)
+
+    def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
+        joint, problems = self.pose(weights, seeds)
+        fit = self.learner.fit(problems)
+        return ModelStack(joint, fit.predictor), fit
+
+    def predict(self, models: ModelStack, wanted: Bools | None = None) -> Floats:
+        """(stack, width, rows): predictions for the cohort, or for just the (stack, rows) wanted."""
+        if wanted is None and not self.incomplete.any():
+            return models.predictor.predict(self.x[None], self.kind)
+        if wanted is None:
+            wanted = np.ones((1, len(self.incomplete)), bool)
+        parts = []
+        if (rows := _some_rows(wanted, ~self.incomplete)).size:
+            parts.append((rows, models.predictor.predict(self.x[:, rows].swapaxes(0, 1), self.kind)))
+        if (rows := _some_rows(wanted, self.incomplete)).size:
+            x, layout = self.x[:, rows].swapaxes(0, 1), self.encoding.layout
+            parts += [
+                (rows[:, some], models.predict_each(drawn, self.kind).mean(-1))
+                for some, drawn in models.completions(x, layout, VALIDATION_DRAWS)
+            ]
+        predictions = np.zeros((*parts[0][1].shape[:2], len(self.incomplete)))
+        for rows, values in parts:
+            np.put_along_axis(predictions, rows[:, None], values, -1)
+        return predictions
+
+
+def _some_rows(wanted: Bools, among: Bools) -> Ints:
+    """(stack, rows): the wanted rows among these, with other rows from among them to even up the lengths."""
+    candidates = np.flatnonzero(among)
+    wanted = wanted[:, candidates]
+    return candidates[np.argsort(~wanted, kind="stable")[:, : wanted.sum(-1).max()]]
+
+
+def draw_at_random(joint: Joint, x: Floats, layout: Layout, seeds: Ints) -> Floats:
+    """(stack, columns, rows): one completion for each seed."""
+    shape = x.shape[1] + 1, x.shape[2]
+    normals = np.stack([np.random.default_rng(seed).standard_normal(shape) for seed in seeds])
+
+    def chance(gaps: Gaps) -> Floats:
+        return normals[gaps.cells][..., None]
+
+    return joint.draw(x, layout, 1, chance)[..., 0]

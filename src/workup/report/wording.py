@@ -1,0 +1,95 @@
+"""How figures are named and rounded for a reader."""
+
+import math
+from dataclasses import dataclass
+
+from workup.evidence.results import Results
+from workup.evidence.validation import Metric
+
+UNDEFINED = "undefined"
+
+_METRICS = {
+    "auc": ("AUC", "The chance that a patient with the outcome is ranked above one without"),
+    "r2": ("R²", "The share of the variation that is predicted"),
+    "rmse": ("RMSE", "The root mean squared error; lower is better"),
+    "mae": ("MAE", "The mean absolute error; lower is better"),
+    "rps": ("Ranked probability score", "The squared error of the risks at each cut; lower is better"),
+    "calibration_slope": ("Calibration slope", "Ideally 1; below 1, predictions are too extreme"),
+    "calibration_in_the_large": ("Calibration in the large", "Ideally 0; above 0, predictions are too low"),
+    "brier": ("Brier score", "The squared error of the probabilities; lower is better"),
+    "log_loss": ("Log loss", "How surprising the true outcomes were; lower is better"),
+    "weighted_kappa": ("Weighted kappa", "Agreement of grades beyond chance, with quadratic weights"),
+    "accuracy": ("Accuracy", "The share of patients called correctly"),
+    "sensitivity": ("Sensitivity", "The share of those with the outcome who are called positive"),
+    "specificity": ("Specificity", "The share of those without it who are called negative"),
+    "ppv": ("Positive predictive value", "The share of positive calls that are right"),
+    "npv": ("Negative predictive value", "The share of negative calls that are right"),
+    "net_benefit": ("Net benefit", "True positives per patient, less false ones weighted by the threshold"),
+}
+_PERCENTAGES = {"accuracy", "sensitivity", "specificity", "ppv", "npv"}
+
+
+@dataclass(frozen=True)
+class MetricRow:
+    name: str
+    label: str
+    meaning: str
+    estimate: str
+    interval: str
+    baseline: str
+    apparent: str
+
+
+def metric_rows(results: Results) -> list[MetricRow]:
+    return [_row(name, results.metrics[name]) for name in _METRICS if name in results.metrics]
+
+
+def _row(name: str, metric: Metric) -> MetricRow:
+    """All of a row is rounded alike: to where the interval's width has two digits, since more is noise."""
+    scale, sign = (100, "%") if name in _PERCENTAGES else (1, "")
+    width = (metric.high - metric.low) * scale if metric.high is not None and metric.low is not None else 0
+    places = min(max(1 - math.floor(math.log10(width)), 0), 8) if width > 0 else 2 * (not sign)
+
+    def shown(value: float | None) -> str:
+        return UNDEFINED if value is None else minus(f"{value * scale:z,.{places}f}{sign}")
+
+    interval = "" if metric.low is None else f"{shown(metric.low)} to {shown(metric.high)}"
+    baseline = "" if metric.baseline is None else shown(metric.baseline)
+    return MetricRow(
+        name, *_METRICS[name], shown(metric.estimate), interval, baseline, shown(metric.apparent)
+    )
+
+
+def significant(value: float, digits: int = 3) -> str:
+    if value and not 1e-4 <= abs(value) < 1e7:
+        return minus(f"{value:.{digits - 1}e}")
+    return minus(f"{value:z,.{max(digits - 1 - math.floor(math.log10(abs(value) or 1)), 0)}f}")
+
+
+def ratio(value: float) -> str:
+    """Near 1, what matters is the distance from it."""
+    return f"{value:.3f}" if 0.9 < value < 1.1 else significant(value)
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}"
+
+
+def minus(number: str) -> str:
+    return number.replace("-", "−")
+
+
+def cohort_sentence(results: Results) -> str:
+    """Who was studied, and how many had each outcome."""
+    sentence = f"{results.patients:,} patients"
+    if results.rows != results.patients:
+        sentence += f" ({results.rows:,} rows)"
+    if results.events is not None:
+        event = list(results.levels)[1]
+        share = results.events / results.rows
+        sentence += f", {results.events:,} events ({results.outcome} = {event}; {share:.{int(share < 0.1)}%})"
+    elif results.levels:
+        counts = ", ".join(f"{level} ({count:,})" for level, count in results.levels.items())
+        sentence += f"; {results.outcome} = {counts}"
+    count = len(results.predictors)
+    return f"{sentence}; {count:,} predictor{'s' * (count != 1)}."

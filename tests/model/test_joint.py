@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.cohorts import KINDS, patients
+from workup.audit.prepare import prepare
+from workup.learners.problems import Layout
+from workup.learners.regression import Regression
+from workup.model.joint import Joint, even_normals
+from workup.model.procedure import Procedure
+from workup.study.file import load_study
+
+
+def numbers(count):
+    return Layout(np.arange(count), np.zeros(count, bool))
+
+
+def draws(joint, x, layout):
+    return joint.draw(x[None], layout, 512, lambda gaps: even_normals(gaps.pattern_columns.shape[1], 512))[0]
+
+
+def test_em_gives_the_closed_form_for_values_missing_at_random():
+    rng = np.random.default_rng(0)
+    first = rng.normal(size=500)
+    second = np.where(first < 0.3, 2 + first + rng.normal(size=500), np.nan)
+    joint = Joint.fit(
+        np.stack([first, second])[None], np.ones((1, 500)), numbers(2), prior_rows=1e-9, steps=2000
+    )
+    line = np.polyfit(first[first < 0.3], second[first < 0.3], 1)
+    assert joint.mean[0, 1] == pytest.approx(np.polyval(line, first.mean()), abs=2e-3)
+    assert joint.fill(np.array([[[1.0], [np.nan]]]))[0, 1, 0] == pytest.approx(np.polyval(line, 1), abs=5e-3)
+
+
+def test_fills_and_draws_follow_the_conditional_normal():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(14, 14)) @ rng.normal(size=(14, 4000))
+    joint = Joint.fit(x[None], np.ones((1, 4000)), numbers(14), prior_rows=1e-9)
+    mean, covariance = x.mean(1), np.cov(x, bias=True)
+    new = np.where(np.arange(14)[:, None] < [1, 4, 9, 14], np.nan, x[:, :4] / 2)
+    for row, filled, drawn in zip(
+        new.T, joint.fill(new[None])[0].T, draws(joint, new, numbers(14)).swapaxes(0, 1), strict=True
+    ):
+        gap = np.isnan(row)
+        slopes = np.linalg.solve(covariance[~gap][:, ~gap], covariance[~gap][:, gap]).T
+        assert_allclose(filled[gap], mean[gap] + slopes @ (row - mean)[~gap], atol=1e-5)
+        expected = covariance[gap][:, gap] - slopes @ covariance[~gap][:, gap]
+        assert_allclose(np.cov(drawn[gap], bias=True), expected.squeeze(), atol=0.04 * expected.max())
+        assert_array_equal(drawn[~gap].T, np.tile(row[~gap], (512, 1)))
+
+
+def test_levels_are_drawn_whole_and_in_proportion():
+    shares = [0.5, 0.05, 0.3, 0.15]
+    x = (np.repeat(np.arange(4), np.multiply(shares, 400).astype(int)) == np.arange(1, 4)[:, None]) * 1.0
+    layout = Layout(np.zeros(3, int), np.ones(3, bool))
+    drawn = draws(Joint.fit(x[None], np.ones((1, 400)), layout), np.full((3, 1), np.nan), layout)[:, 0]
+    assert set(drawn.ravel()) == set(drawn.sum(0)) == {0, 1}
+    assert_allclose(drawn.mean(1), shares[1:], atol=0.025)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("impute", ["mean", "draw"])
+def test_nothing_is_learned_from_held_out_rows_or_from_the_rest_of_the_stack(kind, impute):
+    table, flags = patients(kind, gaps=0.3)
+    cohort = prepare(*load_study(table, **flags)).cohort
+    weights, seeds = (np.arange(200) % 4 != np.arange(4)[:, None]) * 1.0, np.arange(4)
+    procedure = Procedure(cohort, Regression(), impute)
+    models, _ = procedure.fit(weights, seeds)
+    together, held_out = procedure.predict(models), procedure.predict(models, weights == 0)
+    assert_allclose(held_out[2][:, weights[2] == 0], together[2][:, weights[2] == 0], atol=1e-12)
+    values, y = cohort.values.copy(), cohort.y.copy()
+    values[:2, weights[2] == 0], y[weights[2] == 0] = [[1000], [np.nan]], 1
+    altered = Procedure(type(cohort)(**vars(cohort) | {"values": values, "y": y}), Regression(), impute)
+    assert_allclose(procedure.predict(altered.fit(weights[2:3], seeds[2:3])[0])[0], together[2], atol=1e-6)
+
+
+def test_a_test_done_only_in_a_held_out_patient_has_no_effect():
+    x = np.array([[[1.0, 2, 4, 3], [np.nan, np.nan, np.nan, 9]]])
+    assert Joint.fit(x, np.array([[1.0, 1, 1, 0]]), numbers(2)).fill(x)[0, 1].tolist() == [0, 0, 0, 9]
