@@ -1,0 +1,1 @@
+"""The rule language, inference with certainty factors, and the graph of facts."""
