@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
-from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import workup
@@ -14,6 +13,7 @@ from benchmarks.timing import print_header, print_row
 from workup.arrays import Floats
 from workup.stats.discrimination import Ranking
 from workup.stats.estimate import Z95
+from workup.stats.logistic import expit
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ MODERATE = (0.6, 0.5, -0.4, 0.3, 0.2)
 SCENARIOS = [
     Scenario("Coin flip, 100 x 50", 100, 50, (0,)),
     Scenario("Coin flip, 300 x 5", 300, 5, (0,)),
+    Scenario("Coin flip, 2,000 x 10", 2000, 10, (0,)),
     Scenario("Weak signal, 200 x 20", 200, 20, (0.3, 0.3, -0.2)),
     Scenario("Moderate, 100 x 10", 100, 10, MODERATE),
     Scenario("Strong, 300 x 13", 300, 13, (1.5, 1, -1, 0.8, 0.5, 0.5)),
@@ -72,7 +73,9 @@ def one_study(scenario: Scenario, seed: int, flags: dict[str, object]) -> list[f
     rng = np.random.default_rng([seed, scenario.rows, scenario.columns])
     table, _ = scenario.draw(scenario.rows, rng, scenario.visits)
     result = workup.fit(table, outcome="y", patient="person", seed=seed, jobs=1, **flags)
-    new, true_risk = scenario.draw(4000 if scenario.gaps else 20_000, rng, 1)
+    new, true_risk = scenario.draw(
+        3000 if scenario.gaps else 20_000 if any(scenario.effects) else 200, rng, 1
+    )
     predicted, auc = result.model.predict(new), result.metrics["auc"]
     true_auc = roc_auc_score(new["y"], predicted["risk"]) if any(scenario.effects) else 0.5
     # DeLong's interval on one repeat's held-out predictions, with each patient once.

@@ -1,6 +1,6 @@
-"""Workup's regression against R's rms and scikit-learn, on one thread each.
+"""Workup's regression against R's rms and scikit-learn, on the same number of threads.
 
-Needs Rscript with rms (Debian: r-cran-rms), and Linux or macOS.
+Needs Rscript with rms (Debian: r-cran-rms), and Linux.
 """
 
 import os
@@ -145,20 +145,28 @@ pl.DataFrame(x, orient="row").with_columns(y=y.astype(int)).write_csv(sys.argv[1
 """
     path = folder / "large.csv"
     whole_process(write, path)
-    runs = [{name: whole_process(code, path) for name, code in LARGE_FIT.items()} for _ in range(5)]
-    print_header("CSV of 1,000,000 x 30 to a fit", "Whole process", "Peak memory")
-    for name in LARGE_FIT:
-        time, memory = (median(run[name][index] for run in runs) for index in (0, 1))
-        print_row(name, f"{time:.2f} s", f"{memory:.0f} MB")
+    print_header("CSV of 1,000,000 x 30 to a fit", "Cores", "Whole process", "Peak memory")
+    for cores in (1, 2):
+        runs = [
+            {name: whole_process(code, path, cores) for name, code in LARGE_FIT.items()} for _ in range(5)
+        ]
+        for name in LARGE_FIT:
+            time, memory = (median(run[name][index] for run in runs) for index in (0, 1))
+            print_row(name, cores, f"{time:.2f} s", f"{memory:.0f} MB")
 
 
-def whole_process(code: str, path: Path) -> tuple[float, float]:
+def whole_process(code: str, path: Path, cores: int = 1) -> tuple[float, float]:
     started = perf_counter()
-    child = subprocess.Popen([sys.executable, "-c", code, path], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [sys.executable, "-c", code, path],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | dict.fromkeys(ONE_THREAD, str(cores)),
+        preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"This failed:{code}")
-    return perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return perf_counter() - started, usage.ru_maxrss / 1e3
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from workup.stats.estimate import Estimate
 from workup.stats.scoring import Scoring
 from workup.study.settings import Study, ValidationSettings
 
-REFITTING = 1.25
+REFITTING = 1.27
 """How much wider an interval is for the overlap between the patients fitted on and those scored.
 
 Standard errors from held-out predictions treat the models as fixed. In resampling each patient also moves
@@ -83,7 +83,7 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
         if resampled.optimism is not None:
             centre = apparent[name].mean - resampled.optimism[name]
             centre = float(np.clip(centre, 0, 1)) if estimate.scale == "proportion" else centre
-        widening = 1.0 if plan.method == "holdout" else REFITTING
+        widening = 1.0 if (plan.method, plan.resamples) == ("holdout", 1) else REFITTING
         low, high = estimate.interval(centre, estimate.standard_error(cohort.patients), widening)
         metrics[name] = Metric(*map(defined, (centre, low, high, apparent[name].mean, baseline[name].mean)))
     findings = [*_troubles(procedure, plan, resampled), *_flattery(procedure, resampled, estimates, metrics)]

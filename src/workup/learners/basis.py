@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Floats
+from workup.arrays import BLOCK, Floats
 from workup.learners.design import Design
 from workup.learners.likelihood import Likelihood
 from workup.learners.linear import Linear, Posterior
@@ -41,8 +41,12 @@ class Basis:
         problems = splines.expand_problems(problems)
         origin, sd = (moment[: len(problems.x)] for moment in problems.moments)
         unit = np.where(sd > 0, sd, np.maximum(np.abs(origin), 1))
-        x = problems.x - origin[..., None]
-        x /= unit[..., None]
+        if problems.x.size > 100 * BLOCK and (np.abs(origin) <= 30 * sd).all():
+            # Rounding is no danger here, and a copy of so large a table is dear.
+            x, origin, unit = problems.x, np.zeros_like(origin), np.ones_like(unit)
+        else:
+            x = problems.x - origin[..., None]
+            x /= unit[..., None]
         likelihood = Likelihood(Design(x), problems.y, problems.weights, problems.kind)
         centre, scale = centre_and_scale(problems, scaling)
         centre, scale = (centre - origin) / unit, scale / unit

@@ -33,10 +33,15 @@ class Design:
         stack, k, _ = weights.shape
         total = np.zeros((stack, k, self.columns, self.columns), self.x.dtype)
         for members, rows, x in self._pieces(stack, k):
-            weighted = x[:, None] * weights[members, :, None, rows]
-            total[members] += (weighted.reshape(len(weighted), -1, x.shape[-1]) @ x.mT).reshape(
-                -1, *total.shape[1:]
-            )
+            if k == 1:
+                # A single set of weights is never negative, and a matrix times itself takes half the work.
+                weighted = x * np.sqrt(np.abs(weights[members, :, rows]))
+                total[members, 0] += weighted @ weighted.mT
+            else:
+                weighted = (x[:, None] * weights[members, :, None, rows]).reshape(
+                    -1, k * self.columns, x.shape[-1]
+                )
+                total[members] += (weighted @ x.mT).reshape(-1, *total.shape[1:])
         return total
 
     def quadratic(self, matrices: Floats) -> Floats:
@@ -69,7 +74,7 @@ class Design:
         return [
             (members, rows, self.x[slice(None) if self.shared else members, :, rows])
             for members in blocks(stack, k * self.columns * self.rows)
-            for rows in blocks(self.rows, min(k * self.columns, 128))
+            for rows in blocks(self.rows, min(k * self.columns, 256), 4 * BLOCK)
         ]
 
 

@@ -60,14 +60,12 @@ def newton(
             step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
         gain = -np.vecdot(gradient, step) / unit[active] ** 2
         change = likelihood.scores(step)
-        # A Newton step squares the error. Firth's step, whose Hessian is approximate, cuts it to a fraction.
-        converged = (gain / 10 if firth else gain**2) < tolerance
+        reach = (np.abs(change).max(1) * (likelihood.weights > 0)).max(-1) / unit[active]
+        # A Newton step leaves a share of the error that is below its reach. Firth's Hessian is approximate.
+        converged = (gain * (0.1 if firth else np.square(reach / 2)) < tolerance) & (reach < 0.5) & ~tuning
         separated = np.zeros(len(active), bool)
-        if watch_separation and (count >= 3 or converged.any()):
-            far, separated = _separates(likelihood, change, unit[active], gain < 1e-8)
-            converged &= ~far
-            separated &= count >= 3
-        converged &= ~tuning
+        if watch_separation and kind.n_levels and count >= 3:
+            separated = _separates(likelihood, change, reach, gain < 1e-8)
         _shorten(likelihood, ridge, coefficients, scores, step, change, firth)
         coefficients += step
         scores += change
@@ -122,15 +120,12 @@ def _firth_derivatives(likelihood: Likelihood, scores: Floats, ridge: Floats) ->
     return likelihood.gradient(first), penalised(hessian, likelihood, ridge)
 
 
-def _separates(likelihood: Likelihood, change: Floats, unit: Floats, flat: Bools) -> tuple[Bools, Bools]:
-    """Whether a step moves some rows far; and whether it also harms none, so could be repeated for ever."""
-    counted = likelihood.weights > 0
-    reach = (np.abs(change).max(1) * counted).max(-1) / unit
-    far = np.flatnonzero(reach > 0.5)
-    harm = (likelihood.kind.setback(change[far], likelihood.y) * counted[far]).max(-1) / unit[far]
-    separated = np.zeros(len(change), bool)
+def _separates(likelihood: Likelihood, change: Floats, reach: Floats, flat: Bools) -> Bools:
+    """Whether a step helps some rows a great deal and harms none, so that it could be repeated for ever."""
+    far, separated = np.flatnonzero(reach >= 0.5), np.zeros(len(change), bool)
+    harm = (likelihood.kind.setback(change[far], likelihood.y) * (likelihood.weights[far] > 0)).max(-1)
     separated[far] = (harm < 1e-4 * reach[far]) | flat[far]
-    return reach > 0.5, separated
+    return separated
 
 
 def _shorten(

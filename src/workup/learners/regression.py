@@ -18,6 +18,7 @@ from workup.learners.problems import Problems
 from workup.learners.scaling import Scaling
 from workup.stats.kinds import Kind
 
+MANY_ROWS = 30_000
 _DESCENT_SETTINGS = {"learning_rate", "iterations", "start"}
 
 
@@ -68,13 +69,16 @@ class Regression(Learner):
         return Fit(basis.in_own_units(solution.coefficients), ~solution.converged, record, posterior)
 
     def _solve(self, basis: Basis, problems: Problems, tolerance: float) -> Solution:
-        if self.penalty == 0:
-            return maximum_likelihood(basis.likelihood, basis.root, tolerance, self.firth)
         tuned = self.penalty == "tuned"
         strength = np.full((len(problems), basis.groups.shape[1]), 10.0 if tuned else self.penalty)
-        penalty = Penalty(basis.root, basis.groups, strength)
+        penalty, start = Penalty(basis.root, basis.groups, strength), None
+        if len(problems.y) > MANY_ROWS:
+            # Standard errors are now so small that a rough answer will do, unless they are to be shown.
+            start, tolerance = _pilot(basis.likelihood, penalty), ROUGH if self.penalty else tolerance
+        if self.penalty == 0:
+            return maximum_likelihood(basis.likelihood, basis.root, tolerance, self.firth, start)
         repeats = problems.rows_per_patient if tuned else None
-        return newton(basis.likelihood, penalty, tolerance, rows_per_patient=repeats)
+        return newton(basis.likelihood, penalty, tolerance, rows_per_patient=repeats, start=start)
 
     def _descend(self, basis: Basis, exact: Solution) -> tuple[Solution, Floats]:
         """Newton's method has chosen the penalty and answered any separation, which descent cannot see."""
@@ -108,12 +112,24 @@ class Spline(Regression):
         return Basis.build(problems, self.scaling, self.knots)
 
 
+def _pilot(likelihood: Likelihood, penalty: Penalty) -> Floats | None:
+    """A fit to one row in eleven, from which Newton's method needs few steps on them all."""
+    x, y, weights = (
+        np.ascontiguousarray(array[..., ::11])
+        for array in (likelihood.design.x, likelihood.y, likelihood.weights)
+    )
+    if not (weights @ (y[:, None] == np.arange(likelihood.kind.n_levels))).all() or not weights.any(-1).all():
+        return None
+    sample = Likelihood(Design(x), y, weights, likelihood.kind)
+    return newton(sample, replace(penalty, strength=penalty.strength / 11 + 1), 1.0).coefficients
+
+
 def maximum_likelihood(
-    likelihood: Likelihood, root: Floats, tolerance: float, firth: bool = False
+    likelihood: Likelihood, root: Floats, tolerance: float, firth: bool = False, start: Floats | None = None
 ) -> Solution:
     """The unpenalised fit: of least |root . slopes| if it is not unique, and Firth's if it is infinite."""
     penalty = minimum_norm(likelihood, root)
-    solution = newton(likelihood, penalty, tolerance, watch_separation=not firth, firth=firth)
+    solution = newton(likelihood, penalty, tolerance, watch_separation=not firth, firth=firth, start=start)
     infinite = solution.separated
     if infinite.any():
         start = solution.coefficients[infinite]

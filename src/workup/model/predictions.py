@@ -1,6 +1,7 @@
 """Predictions as a table."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def as_frame(columns: dict[str, Any], like: Any = None) -> Any:
     """A pandas frame with the same index if `like` is one; otherwise a polars frame."""
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(like, pandas.DataFrame):
-        return pandas.DataFrame(columns, index=like.index)
+        return _pandas_frame(pandas, columns, like.index)
     return pl.DataFrame(
         [
             pl.Series(name, values, pl.String)
@@ -44,3 +45,20 @@ def as_frame(columns: dict[str, Any], like: Any = None) -> Any:
             for name, values in columns.items()
         ]
     )
+
+
+def _pandas_frame(pandas: Any, columns: dict[str, Any], index: Any) -> Any:
+    """From ready blocks where pandas allows: its constructor takes longer than predicting one patient."""
+    if int(pandas.__version__.partition(".")[0]) < 3:
+        return pandas.DataFrame(columns, index=index)
+    from pandas.api.internals import create_dataframe_from_blocks
+
+    numbers = [values for values in columns.values() if not isinstance(values, list)]
+    texts, places = [*columns.values()][len(numbers) :], np.arange(len(columns))
+    blocks = [(np.array(numbers), places[: len(numbers)]), (np.array(texts, object), places[len(numbers) :])]
+    return create_dataframe_from_blocks(blocks, index.view(), _names(pandas, *columns).view())
+
+
+@lru_cache(maxsize=64)
+def _names(pandas: Any, *names: str) -> Any:
+    return pandas.Index(names)

@@ -1,6 +1,6 @@
 """Predictions set against outcomes: the parts from which each outcome kind builds its metrics."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -65,8 +65,12 @@ class Scoring:
             self.ranked[index] = Ranking(risks, self.folds), logit(risks).astype(precision, copy=False)
         ranking, scores = self.ranked[index]
         sample = scores, events.astype(scores.dtype), self.weights.astype(scores.dtype)
+        auc = ranking.auc(events, self.weights, self.intervals and self.folds is None)
+        if self.intervals and self.folds is not None:
+            # A patient's place among a fold's few others is noisy, but repeats average that noise away.
+            auc = replace(auc, influence=Ranking(risks).auc(events, self.weights).influence)
         return {
-            "auc": ranking.auc(events, self.weights, self.intervals),
+            "auc": auc,
             "calibration_slope": recalibrate(*sample, slope=True, influence=self.intervals)[1],
             "calibration_in_the_large": recalibrate(*sample, slope=False, influence=self.intervals)[0],
         }
