@@ -27,7 +27,7 @@ def collinear(variables: Sequence[Variable], values: Floats) -> Iterator[Finding
     lengths = np.linalg.norm(x, axis=1)
     usable = np.flatnonzero((lengths > 0) & (known.sum(1) >= 4))
     x = x[usable] / lengths[usable, None]
-    names = np.array([variables[index].name for index in usable], object)
+    names = np.array([variable.name for variable in variables], np.object_)[usable]
     correlation = x @ x.T
     # Few rows correlate by chance, the more so among many columns.
     close = np.triu(np.abs(correlation) > (0.98 if x.shape[1] >= 15 else 1 - 1e-12), 1)
@@ -47,7 +47,8 @@ def collinear(variables: Sequence[Variable], values: Floats) -> Iterator[Finding
         shown = "; ".join(f"{quote(names[a])} and {quote(names[b])}" for a, b in pairs[:5])
         message = (
             f"Nearly the same information (correlation above 0.98) is in {counted(len(pairs), 'pair')} of "
-            f"columns: {shown}{'; ...' * (len(pairs) > 5)}. All are kept, but their separate effects are uncertain."
+            f"columns: {shown}{'; ...' * (len(pairs) > 5)}. All are kept, but their separate effects are "
+            "uncertain."
         )
         yield Finding("collinear", tuple(names[np.unique(pairs)]), message)
 
@@ -56,26 +57,32 @@ def rare_levels(variables: Sequence[Variable], values: Floats) -> Iterator[Findi
     rare = {}
     for variable, row in zip(variables, values, strict=True):
         if variable.levels and len(row) >= 50:
-            counts = np.bincount(row[~np.isnan(row)].astype(np.intp))
+            counts = _level_counts(row[sample_rows(len(row))], variable)
+            counts = _level_counts(row, variable) if counts.min() < 5 else counts
             if few := [
                 f"{quote(level)} ({n})" for level, n in zip(variable.levels, counts, strict=True) if n < 5
             ]:
                 rare[variable.name] = f"{quote(variable.name)} = {', '.join(few[:5])}"
     if rare:
         message = (
-            f"Some levels have fewer than 5 rows: {'; '.join(list(rare.values())[:8])}{'; ...' * (len(rare) > 8)}. "
-            "They are kept, but little can be learned of them. Check that none is a misspelling."
+            "Some levels have fewer than 5 rows: "
+            f"{'; '.join(list(rare.values())[:8])}{'; ...' * (len(rare) > 8)}. They are kept, but little "
+            "can be learned of them. Check that none is a misspelling."
         )
         yield Finding("rare-level", tuple(rare), message)
 
 
+def _level_counts(values: Floats, variable: Variable) -> Ints:
+    return np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=len(variable.levels))
+
+
 def rare_classes(cohort: Cohort) -> Iterator[Finding]:
     outcome = cohort.outcome
-    counts = np.bincount(cohort.y.astype(np.intp)) if outcome.levels else []
+    counts = np.bincount(cohort.y.astype(np.intp)).tolist() if outcome.levels else []
     if few := [f"{quote(level)} ({n})" for level, n in zip(outcome.levels, counts, strict=True) if n < 10]:
         message = (
-            f"The outcome has fewer than 10 rows of {', '.join(few)}. Every level is kept, but what is said of "
-            "these is very uncertain."
+            f"The outcome has fewer than 10 rows of {', '.join(few)}. Every level is kept, but what is said "
+            "of these is very uncertain."
         )
         yield Finding("rare-class", (outcome.name,), message)
 
@@ -131,8 +138,8 @@ def too_few(cohort: Cohort) -> Iterator[Finding]:
     needed, parameters = patients_needed(cohort)
     if cohort.n_patients < needed:
         message = (
-            f"Riley's criteria ask for about {needed:,} patients for {counted(parameters, 'parameter')}, if the "
-            f"model explains {_EXPECTED_R2:.0%} of the variation (a stronger one needs fewer); there are "
-            f"{cohort.n_patients:,}. The fit goes on, but expect wide intervals."
+            f"Riley's criteria ask for about {needed:,} patients for {counted(parameters, 'parameter')}, if "
+            f"the model explains {_EXPECTED_R2:.0%} of the variation (a stronger one needs fewer); there "
+            f"are {cohort.n_patients:,}. The fit goes on, but expect wide intervals."
         )
         yield Finding("sample-size", (), message)

@@ -35,7 +35,7 @@ class Check:
         return json.dumps(self.description, indent=1, ensure_ascii=False) + "\n"
 
     def write(self, path: str | Path) -> None:
-        """Write a commented study file. One that is there already may hold a user's work, and is left alone."""
+        """Write a commented study file. An existing one may hold a user's work, and is left alone."""
         path = Path(path)
         if path.suffix.lower() != ".toml":
             raise WorkupError(f"Cannot write {path}: a study file's name must end in .toml.")

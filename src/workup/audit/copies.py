@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from workup.arrays import Floats, Ints
-from workup.audit.samples import sample_rows
+from workup.audit.samples import SAMPLE, sample_rows
 
 
 def first_of_each(columns: Sequence[Floats]) -> Ints | None:
@@ -19,8 +19,11 @@ def first_of_each(columns: Sequence[Floats]) -> Ints | None:
     if len(columns) < 3 or count < 10:
         return None
     enough = max(0.05 * count, 4)
-    if count > 50_000 and _repeats(_hashes(columns[:4])) <= enough:
-        return None
+    if count > SAMPLE:
+        # Rows that differ in a few varied columns are no copies, whatever the rest hold.
+        varied = sorted(columns, key=lambda column: len(np.unique(column[:1000])))[-4:]
+        if _repeats(_hashes(varied)) <= enough:
+            return None
     whole = _hashes(columns)
     if _repeats(whole) <= enough:
         return None

@@ -54,7 +54,8 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
                 "missing": int((~column.filled()).sum()),
             }
         columns.append({"name": name, "role": roles[name], **about})
-    groups, size = [], None
+    groups: list[dict[str, Any]] = []
+    size = None
     if cohort := audit.cohort:
         usual = [
             n
@@ -126,15 +127,10 @@ def _bands(name: str, levels: Sequence[str], values: Floats) -> tuple[Sequence[s
     if len(distinct) <= FEW_CODES:
         cuts, names = distinct[1:], [f"{value:g}" for value in distinct]
     else:
-        decades = (
-            np.arange(distinct[0] // 10 * 10 + 10, min(distinct[-1], 125) + 1e-9, 10) if _is_age(name) else []
-        )
-        by_decade = len(decades) > 1 and distinct[-1] <= 125
-        cuts = (
-            np.asarray(decades)
-            if by_decade
-            else np.unique(np.quantile(known(values), [0.25, 0.5, 0.75], method="lower"))
-        )
+        if _is_age(name) and distinct[-1] <= 125 and distinct[-1] - distinct[0] > 20:
+            cuts = 10 * np.arange(distinct[0] // 10 + 1, distinct[-1] // 10 + 1)
+        else:
+            cuts = np.unique(np.quantile(known(values), [0.25, 0.5, 0.75], method="lower"))
         names = [
             f"under {cuts[0]:g}",
             *(f"{a:g} to under {b:g}" for a, b in pairwise(cuts)),

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from workup.arrays import Ints
+from workup.arrays import Floats, Ints
 from workup.audit.samples import count_distinct, known, sorted_sample
 from workup.study.measurements import measurement_named, words
 from workup.tables.cells import is_date, limit_of, readings
@@ -14,9 +14,10 @@ MOST_LEVELS = 50
 
 _NUMBER = "(id|no|nr|num|number|code|identifier)"
 _PATIENT = re.compile(
-    rf"(patient|pat|pt|subject|subj|participant|person|case|study|record|hospital|nhs|medical ?record) ?{_NUMBER}|"
-    r"patient|subject|participant|id|pid|mrn|usubjid|seqn|id ?(no|number|patient)|"
-    r"ma ?(bn|benh ?nhan|benh ?an|y ?te)|so ?(benh ?an|ho ?so)|(患者|病人)(id|编号)|住院号|病案号|病历号|门诊号|身份证号?"
+    rf"(patient|pat|pt|subject|subj|participant|person|case|record|nhs|medical ?record) ?{_NUMBER}|"
+    r"patient|subject|participant|id|pid|mrn|usubjid|seqn|(study|id) ?(id|no|number|patient)|"
+    r"hospital ?(no|number)|ma ?(bn|benh ?nhan|benh ?an|y ?te)|so ?(benh ?an|ho ?so)|"
+    r"(患者|病人)(id|编号)|住院号|病案号|病历号|门诊号|身份证号?"
 )
 _RECORD = re.compile(
     r".* id|id .*|.*(编号|序号)|stt|uuid|(row|serial|sample|visit|accession|phone) ?(id|no|number)|"
@@ -27,6 +28,7 @@ _PERSONAL = re.compile(
     r"((patient|first|last|full|given|family|sur) ?)?name|initials|address|e ?mail|ho (va )?ten|dia chi|"
     r"(患者)?姓名|地址|住址"
 )
+_JOINED_NUMBER = re.compile(r"[\d.,]+ ?[^\d\s]\D{0,9}\d?|\d{2,3} ?/ ?\d{2,3}")
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?)|ghi chu|备注")
 _DATES = re.compile(r"(.* )?(date|dob|timestamp|datetime)( .*)?|ngay .*|.*(日期|时间)")
 
@@ -65,9 +67,9 @@ def what_identifies(column: Column, alone: bool) -> str | None:
     distinct = len(column.texts) * len(texts) / min(len(column.texts), 200)
     if distinct > cells / 2 and (_NOTES.fullmatch(name) or max(map(len, texts)) > 60):
         return "free text"
-    if distinct > MOST_LEVELS or (distinct > max(10, cells / 2)) or distinct == len(column.codes) >= 6:
-        if all(re.fullmatch(r"[\d.,]+ ?[^\d\s]\D{0,9}|\d{2,3} ?/ ?\d{2,3}", text) for text in texts):
-            return "numbers joined to a unit or to each other (give each number a column of its own)"
+    if distinct > 15 and all(map(_JOINED_NUMBER.fullmatch, texts)):
+        return "numbers joined to a unit or to each other (each number needs a cell to itself)"
+    if distinct > min(MOST_LEVELS, max(10, cells / 2)) or distinct == len(column.codes) >= 6:
         return f"{len(column.texts):,} different texts, too many to be categories"
     return None
 
@@ -103,8 +105,21 @@ def _among_numbers(column: Column, name: str, alone: bool) -> str | None:
     return "record numbers" if ascending[0] >= 1e7 and ascending[-1] < 10 * ascending[0] else None
 
 
-def number_patients(column: Column) -> Ints:
-    """Whose row each is, numbered in order of appearance. A row with no number is a patient of its own."""
+def continues_above(column: Column, y: Floats) -> bool:
+    """Whether a patient's number is written on their first row only: the rows below are blank.
+
+    If so, they are many, or repeat the outcome above them. Otherwise they are patients without a number.
+    """
+    blank = np.flatnonzero(~column.filled())
+    if len(blank) < max(5, len(column.numbers) / 10) or blank[0] == 0:
+        return False
+    return 2 * len(blank) >= len(column.numbers) or (len(y) > 0 and np.mean(y[blank] == y[blank - 1]) > 0.95)
+
+
+def number_patients(column: Column, y: Floats) -> Ints:
+    """Whose row each is, numbered in order of appearance."""
+    if continues_above(column, y):
+        column = column.take(np.maximum.accumulate(np.arange(len(column.numbers)) * column.filled()))
     numbers = column.numbers
     if (numbers[1:] > numbers[:-1]).all():
         return np.arange(len(numbers))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from workup.audit.samples import SAMPLE, count_distinct, sample_rows
 from workup.study.columns import FEW_CODES
 
 
-def filled_by_outcome(numbers: Floats, classes: Ints) -> list[float]:
+def filled_by_outcome(numbers: Floats, classes: Floats) -> list[float]:
     """Values that were put into gaps as the median or mean of the patient's own class.
 
     Such a value is repeated, equals that class's median or mean, and is purer in that class than the values
@@ -49,7 +50,7 @@ def filled_by_outcome(numbers: Floats, classes: Ints) -> list[float]:
     return sorted(chances) if min(chances.values(), default=1) < 1e-5 else []
 
 
-def _known_pairs(numbers: Floats, y: Floats | Ints, rows: Ints | slice) -> tuple[Floats, Floats | Ints]:
+def _known_pairs(numbers: Floats, y: Floats, rows: Ints | slice) -> tuple[Floats, Floats]:
     x, y = numbers[rows], y[rows]
     return x[~np.isnan(x)], y[~np.isnan(x)]
 
@@ -124,7 +125,7 @@ def _among_classes(x: Floats, y: Floats, has_levels: bool, levels: int) -> Liter
         follows = cross.max(0).sum() == len(x) and np.sort(cross.sum(1))[-2] >= 10
         return "partly" if follows or wrong < 0.03 * outside else None
     # A good test can separate a small sample, which Firth's method then answers.
-    if len(x) < 100 or np.sort(sizes)[-2] < 30 or not sizes.all():
+    if len(x) < 100 or np.sort(sizes)[-2] < 15 or not sizes.all():
         return None
     spans = sorted((own.min(), own.max()) for own in (x[classes == level] for level in range(levels)))
-    return "wholly" if all(a[1] < b[0] for a, b in zip(spans, spans[1:], strict=False)) else None
+    return "wholly" if all(a[1] < b[0] for a, b in pairwise(spans)) else None

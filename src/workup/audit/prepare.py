@@ -9,10 +9,10 @@ import numpy as np
 from workup.arrays import Bools, Floats, Ints
 from workup.audit import cautions
 from workup.audit.copies import first_of_each
-from workup.audit.identifiers import names_patients, number_patients, what_identifies
+from workup.audit.identifiers import continues_above, names_patients, number_patients, what_identifies
 from workup.audit.leaks import filled_by_outcome, gives_away
 from workup.audit.samples import extent
-from workup.audit.values import codes_among_levels, outliers, recognise, repair
+from workup.audit.values import codes_among_levels, misstated_unit, outliers, recognise, repair
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cohort import Cohort
@@ -72,9 +72,11 @@ class Audit:
         self._read_predictors()
         self._drop_copies()
         self.patients = self._group_rows()
+        self._set_aside_uninformative()
         if self.outcome:
             self._find_leaks(self.outcome)
-        self._set_aside_uninformative()
+        centre = self.study.centre
+        self.centres = read_levels(self.table.columns[centre], self.table) if centre else None
         self.variables = tuple(variable for variable, _ in self._predictors.values())
         self.values = self._stack()
         self.cohort = self.outcome and Cohort(
@@ -124,6 +126,7 @@ class Audit:
         if holds_numbers(column, settings):
             numbers, findings = read_numbers(column, self.table)
             scale = recognise((name, label), unit, numbers)
+            self.findings += misstated_unit(name, label, unit, numbers) if unit and not scale else []
             numbers, seen, codes, repairs = repair(name, numbers, scale, overruled)
             self.findings += [*findings, *repairs, *outliers(name, numbers, seen, scale)]
             column = replace(column, numbers=numbers, texts=(), codes=None)
@@ -149,14 +152,8 @@ class Audit:
 
     def _read_outcome(self, name: str) -> None:
         study = self.study
-        settings = self._settings(name).model_copy(
-            update={
-                "type": "number" if study.kind == "continuous" else None,
-                "levels": study.levels
-                or (study.positive and self.table.columns[name].texts and study.positive)
-                or (),
-            }
-        )
+        said = {"type": "number" if study.kind == "continuous" else None, "levels": study.levels}
+        settings = self._settings(name).model_copy(update=said)
         variable, self.table.columns[name] = self._read_variable(self.table.columns[name], settings)
         known = self.table.columns[name].filled()
         if not known.any():
@@ -167,6 +164,15 @@ class Audit:
             )
             self._keep_rows(known)
         found = read_outcome(self.table.columns.pop(name), self.table, study)
+        doubtful = [
+            code for code in variable.missing if code not in self._codes[name] and 0 < float(code) < 100
+        ]
+        if doubtful and found.kind != "continuous":
+            raise WorkupError(
+                f"The outcome {quote(name)} holds {doubtful[0]}, which may be a class or a code "
+                'for "not known". '
+                f"Give --missing {quote(f'{name}={doubtful[0]}')}, or list it with the others in --levels."
+            )
         self.findings += found.levels.findings
         self.y = np.array(found.levels.values)
         self.outcome = Outcome(
@@ -175,7 +181,7 @@ class Audit:
             levels=found.levels.names,
             spellings=found.levels.spellings,
         )
-        levels = () if found.positive else found.levels.names
+        levels = study.levels if found.positive else found.levels.names
         self.study = study.model_copy(
             update={"kind": found.kind, "positive": found.positive, "levels": levels}
         )
@@ -210,7 +216,7 @@ class Audit:
                 variable = variable.model_copy(update={"levels": levels.names, "spellings": levels.spellings})
                 values, update = levels.values, {"type": "levels", "levels": levels.names}
             elif variable.seen == (0, 1) and not settings.type and not (values * (1 - values) > 0).any():
-                # So that 0/1 and no/yes make the same model, and a 2 in a new file is not taken for twice yes.
+                # So that 0/1 and no/yes make the same model, and a 2 in a new file is not twice yes.
                 variable, update = (
                     variable.model_copy(update={"levels": ("0", "1"), "seen": None, "bounds": None}),
                     {},
@@ -245,45 +251,40 @@ class Audit:
         self._keep_rows(first)
 
     def _group_rows(self) -> Ints:
-        count = len(self.table.rows)
+        count, columns = len(self.table.rows), self.table.columns
         groupings = {
-            n: number_patients(c)
-            for n, c in self.table.columns.items()
-            if n != self.study.centre or n == self.study.patient
+            name: number_patients(columns[name], self.y) for name in columns if name != self.study.centre
         }
         name = min(groupings, key=lambda name: groupings[name].max(), default=None)
-        if name is None or groupings[name].max() + 1 == count:
+        if name is None or (patients := int(groupings[name].max()) + 1) == count:
             return np.arange(count)
-        blank = int(count - self.table.columns[name].filled().sum())
         message = (
-            f"{quote(name)} repeats: the {count:,} rows are of {counted(int(groupings[name].max()) + 1, 'patient')}. "
+            f"By {quote(name)}, the {count:,} rows are of {counted(patients, 'patient')}. "
             "Each patient's rows stay together in validation."
         )
-        self._note(
-            "identifier",
-            name,
-            message
-            + f" It is blank in {counted(blank, 'row')}, each taken as another patient." * bool(blank),
-        )
+        if blank := count - int(columns[name].filled().sum()):
+            whose = "the patient above" if continues_above(columns[name], self.y) else "another patient"
+            message += f" It is blank in {counted(blank, 'row')}, each taken to be of {whose}."
+        self._note("identifier", name, message)
         self.study = self.study.model_copy(update={"patient": name})
         self.left_out[name] = "patient"
         return groupings[name]
 
     def _find_leaks(self, outcome: Outcome) -> None:
-        classes = self.y.astype(np.intp) if outcome.levels else None
         telling = []
         for name, (variable, values) in self._predictors.items():
             if "outcome-leak" in self._overruled(name):
                 continue
-            if classes is not None and variable.seen and (fills := filled_by_outcome(values, classes)):
+            if outcome.levels and variable.seen and (fills := filled_by_outcome(values, self.y)):
                 # Every cell of that value goes: the ones left would otherwise give away the other class.
                 filled = np.isin(values, fills)
                 values = np.where(filled, np.nan, values)
                 self._predictors[name] = variable.model_copy(update={"seen": extent(values)}), values
                 message = (
                     f"Gaps in {quote(name)} seem to have been filled according to the outcome: "
-                    f"{' and '.join(map(number_text, fills))}, each the middle of one outcome's values, fill "
-                    f"{counted(int(filled.sum()), 'row')}. That gives the answer away, so they are read as missing."
+                    f"{' and '.join(map(number_text, fills))}, each the middle of one outcome's values, "
+                    f"fill {counted(int(filled.sum()), 'row')}. That gives the answer away, so they are "
+                    "read as missing."
                 )
                 self._note("outcome-leak", name, message)
             verdict = gives_away(values, bool(variable.levels), self.y, len(outcome.levels))
@@ -293,15 +294,17 @@ class Audit:
                 telling.append(name)
             elif verdict:
                 message = (
-                    f"{quote(name)} {'tells' if verdict == 'wholly' else 'comes close to telling'} the outcome. It "
-                    "is kept: make sure that it is known before the diagnosis, or leave it out with --ignore."
+                    f"{quote(name)} {'tells' if verdict == 'wholly' else 'comes close to telling'} the "
+                    "outcome. It is kept: make sure that it is known before the diagnosis, or leave it out "
+                    "with --ignore."
                 )
                 self._note("outcome-leak", name, message)
         if telling:
             self.objection = (
-                f"The outcome {quote(outcome.name)} can be read straight from {listed(telling)}, so a model would "
-                "look perfect and be useless. Leave out with --ignore any column that is another form of the outcome or "
-                "is recorded after it; name with --keep any that is truly known beforehand."
+                f"The outcome {quote(outcome.name)} can be read straight from {listed(telling)}, so a model "
+                "would look perfect and be useless. Leave out with --ignore any column that is another "
+                "form of the outcome or is recorded after it; name with --keep any that is truly known "
+                "beforehand."
             )
             self._note("outcome-leak", tuple(telling), self.objection)
 
@@ -326,26 +329,31 @@ class Audit:
             if not kept:
                 self.left_out[name] = code
                 del self._predictors[name]
-        if not self._predictors and not self.objection:
+        if not self._predictors:
             reasons = ", ".join(f"{quote(name)} ({why})" for name, why in list(self.left_out.items())[:12])
             self.objection = (
                 "No column is left to predict from" + f"; left out: {reasons}" * bool(reasons) + "."
             )
 
     def _stack(self) -> Floats:
-        values = np.empty((len(self._predictors), len(self.table.rows)))
+        """The cohort takes the table's place in memory if it nearly fills it, so that none is needed twice.
+
+        Each column only ever moves towards the start, over columns that have been moved or left out.
+        """
+        shape, memory = (len(self._predictors), len(self.table.rows)), self.table.memory
+        size = shape[0] * shape[1]
+        if memory is None or self.as_read or size < 0.75 * memory.size:
+            memory = np.empty(size)
+        values = memory[:size].reshape(shape)
         for row, name in zip(values, list(self._predictors), strict=True):
-            row[:] = self._predictors.pop(name)[
-                1
-            ]  # Let go one by one, so that the table is never held twice.
+            row[:] = self._predictors.pop(name)[1]
+        self.table = replace(self.table, columns={}, memory=None)
         return values
 
     def _add_cautions(self) -> None:
         variables, values = self.variables, self.values
         self.findings += [*cautions.collinear(variables, values), *cautions.rare_levels(variables, values)]
-        self.centres = (
-            read_levels(self.table.columns[self.study.centre], self.table) if self.study.centre else None
-        )
+
         if self.centres:
             groups = np.nan_to_num(self.centres.values, nan=len(self.centres.names)).astype(np.intp)
             self.findings += cautions.uneven_gaps(variables, values, groups, "centre")

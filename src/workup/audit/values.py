@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Floats
+from workup.arrays import Floats, Ints
 from workup.audit.samples import count_distinct, extent, known, sorted_sample
 from workup.findings import Finding
 from workup.study.codes import CODES, stands_apart
@@ -69,7 +69,8 @@ def recognise(names: Collection[str], unit: str, numbers: Floats) -> Scale | Non
         return Scale(measurement, (stated or measurement.units[0],), bool(stated))
     distinct, median = count_distinct(sample), sample[len(sample) // 2]
     grades = sample[-1] <= FEW_CODES and not (sample % 1).any()
-    if not stated and (grades or distinct < min(FEW_CODES, len(sample) / 3)):
+    signed = measurement.possible[0] < 0
+    if not (stated or signed) and (grades or distinct < min(FEW_CODES, len(sample) / 3)):
         return None
     units = [stated] if stated else measurement.units
     likely = [u for u in units if u.of(measurement.middle)[0] <= median <= u.of(measurement.middle)[1]]
@@ -77,6 +78,15 @@ def recognise(names: Collection[str], unit: str, numbers: Floats) -> Scale | Non
     if not likely or np.mean((sample < scale.possible[0]) | (sample > scale.possible[1])) > 0.2:
         return None
     return scale
+
+
+def misstated_unit(name: str, label: str, unit: str, numbers: Floats) -> list[Finding]:
+    """For a column whose values do not fit its stated unit."""
+    scale = recognise((name, label), "", numbers)
+    if not scale or not (stated := scale.measurement.unit_named(unit)) or stated in scale.likely:
+        return []
+    message = f"{quote(name)} is said to be in {unit}, but looks like {scale.likely[0].name}. Kept: check it."
+    return [Finding("unit", (name,), message)]
 
 
 def repair(
@@ -102,8 +112,8 @@ def repair(
         if impossible.any():
             shown = " to ".join(dict.fromkeys(map(number_text, extent(numbers[impossible]))))
             message = (
-                f"{quote(name)} has {counted(int(impossible.sum()), 'value')} that no {scale.measurement.name} "
-                f"can be ({shown}). Read as missing."
+                f"{quote(name)} has {counted(int(impossible.sum()), 'value')} that no "
+                f"{scale.measurement.name} can be ({shown}). Read as missing."
             )
             findings.append(Finding("impossible-value", (name,), message))
             numbers = np.where(impossible, np.nan, numbers)
@@ -114,7 +124,8 @@ def repair(
 def _code_finding(name: str, codes: list[float], cells: int) -> Finding:
     shown = " or ".join(map(number_text, codes))
     why = "which this measurement cannot be" if codes == [0] else "far from its other values"
-    message = f'{quote(name)} is {shown} in {counted(cells, "row")}, {why}: a code for "not known". Read as missing.'
+    seen = f"{quote(name)} is {shown} in {counted(cells, 'row')}, {why}"
+    message = f'{seen}: a code for "not known". Read as missing.'
     return Finding("missing-code", (name,), message)
 
 
@@ -141,7 +152,7 @@ def _codes(numbers: Floats, low: float, high: float, scale: Scale | None) -> lis
 
 
 def _is_code(
-    code: float, cells: int, rest: Floats, counts: Floats, possible: tuple[float, float] | None
+    code: float, cells: int, rest: Floats, counts: Ints, possible: tuple[float, float] | None
 ) -> bool:
     if possible and not possible[0] <= code <= possible[1]:
         return code < 0 or not len(rest) or code > 1.5 * rest[-1]

@@ -64,9 +64,8 @@ def _show(description: dict[str, Any]) -> None:
     counts = [
         counted(description[name], noun) for name, noun in (("rows_read", "row"), ("patients", "patient"))
     ]
-    say(
-        f"{description['source']}: {', '.join(counts)}, {counted(len(description['predictors']), 'predictor')}."
-    )
+    counts.append(counted(len(description["predictors"]), "predictor"))
+    say(f"{description['source']}: {', '.join(counts)}.")
     if description["outcome"] is None:
         say("Name the outcome with --outcome to check for leaks and for the size of the sample.")
     _table(

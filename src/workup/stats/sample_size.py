@@ -44,7 +44,7 @@ def continuous_sizes(parameters: int, r2: float, variation: float) -> tuple[int,
         return 1 + (parameters - 2) / (n * math.log1p(-apparent)) >= _SHRINKAGE
 
     def mean_is_precise(n: int) -> bool:
-        # Student's t by its expansion, which is good to six places at the 233 degrees of freedom or more here.
+        # Student's t by its expansion, good to five places at the 233 degrees of freedom or more here.
         freedom = n - parameters - 1
         t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
         return t * variation * math.sqrt((1 - r2) / n) <= 0.1

@@ -104,17 +104,21 @@ def read_numbers(column: Column, table: Table) -> tuple[Floats, tuple[Finding, .
         remedy = (
             "Give the one that is right."
             if readings(limit_of(text) or text)
-            else 'Correct it, or give it to --missing if it means "not known". If the column holds categories, '
-            'set type = "levels" for it in the study file.'
+            else 'Correct it, or give it to --missing if it means "not known". If the column holds '
+            'categories, set type = "levels" for it in the study file.'
         )
         raise WorkupError(f"{table.place(column.name, cells[0])}: {why_no_number(text)}{others}. {remedy}")
     findings: tuple[Finding, ...] = ()
     if limits := [index for index, text in enumerate(column.texts) if limit_of(text)]:
         message = (
-            f"{quote(column.name)} has {counted(int(np.isin(column.codes, limits).sum()), 'result')} beyond a "
-            f"limit ({listed((column.texts[index] for index in limits), 3)}). Each is read as the limit itself."
+            f"{quote(column.name)} has {counted(int(np.isin(column.codes, limits).sum()), 'result')} beyond "
+            f"a limit ({listed((column.texts[index] for index in limits), 3)}). Each is read as the limit "
+            "itself."
         )
         findings = (Finding("detection-limit", (column.name,), message),)
+    if signs := [text for text in column.texts if key(text) in GAPS_AMONG_NUMBERS]:
+        message = f"Among the numbers of {quote(column.name)}, {listed(signs)} is read as missing."
+        findings += (Finding("missing-code", (column.name,), message),)
     return column.recode([float(meaning) for meaning in meanings if meaning is not None]).numbers, findings
 
 

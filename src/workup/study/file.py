@@ -45,7 +45,7 @@ _Settings = TypeVar("_Settings", bound=BaseModel)
 
 
 def load_study(source: Any, **flags: Any) -> tuple[Study, Any]:
-    """The study that a data file, a frame or a study file describes, and its data. Flags override the file."""
+    """The study that a data file, frame or study file describes, and its data. Flags override the file."""
     flags = {name: value for name, value in flags.items() if value is not None}
     known = [*(name for name in Study.model_fields if name != "data"), *sum(_TABLE_FLAGS.values(), ())]
     for name in flags.keys() - known:

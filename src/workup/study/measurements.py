@@ -77,9 +77,16 @@ def _look_up(name: str) -> tuple[Measurement | None, str]:
     for end in range(len(parts), max(len(parts) - 3, 0), -1):
         if measurement := _by_name().get("".join(parts[:end])):
             units = {"": ""} | {"".join(words(unit.name)) or "pct": unit.name for unit in measurement.units}
-            if (ending := "".join(parts[end:])) in units:
+            asides = _BRACKETS.findall(unicodedata.normalize("NFKC", name))
+            if (ending := "".join(parts[end:])) in units and all(_fits(text, measurement) for text in asides):
                 return measurement, units[ending]
     return None, ""
+
+
+def _fits(aside: str, measurement: Measurement) -> bool:
+    """Whether text in brackets leaves the measurement what it is: a unit does, and "(urine)" does not."""
+    same = _by_name().get(bare_name(aside)) is measurement
+    return same or "/" in aside or bool(measurement.unit_named(aside)) or set(words(aside)) <= _QUALIFIERS
 
 
 @cache
@@ -89,7 +96,7 @@ def _dictionary_file() -> dict[str, dict[str, Any]]:
 
 @cache
 def _by_name() -> dict[str, Measurement]:
-    found = {}
+    found: dict[str, Measurement] = {}
     for name, entry in _dictionary_file()["measurements"].items():
         units = [Unit(unit, *(by if isinstance(by, list) else [by])) for unit, by in entry["units"].items()]
         measurement = Measurement(

@@ -111,7 +111,8 @@ def _several(column: Column, levels: Levels, study: Study) -> OutcomeValues:
     if kind is None and coded:
         raise WorkupError(
             f"The outcome {name} holds the codes {found}, which could be grades, diseases or a count. Give "
-            "--kind ordinal, categorical or continuous; or --levels in order; or --positive to make it yes/no."
+            "--kind ordinal, categorical or continuous; or --levels in order; or --positive to make it "
+            "yes/no."
         )
     if kind is None and {ANSWERS.get(key(level)) for level in levels.names} >= {0, 1}:
         raise WorkupError(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ from workup.tables.cells import (
 )
 from workup.tables.frames import column_names, is_pandas
 from workup.tables.limits import check_size
-from workup.tables.names import find_all, listed, matches, name_key
+from workup.tables.names import find_all, listed, matches, name_key, rejoin
 from workup.tables.read import read_table
 from workup.tables.table import Column
 
@@ -82,7 +82,7 @@ class _Cells:
                 return self.numbered[cell], "", ""
         elif kind is str and cell in self.finder:
             return self.finder[cell], "", ""
-        if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cell) < 1e300:
+        if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cast(float, cell)) < 1e300:
             return (
                 self._level(number_text(float(cell))) if self.variable.levels else self._number(float(cell))
             )
@@ -173,7 +173,7 @@ class PatientReader:
         self._plans: dict[tuple[Any, ...], _Plan] = {}
 
     def read(self, data: Any, **flags: Any) -> Patients:
-        """Read a file, a frame, one patient as a dict, or a list of dicts. Flags are those of `FileSettings`."""
+        """Read a file, a frame, a dict or a list of dicts. Flags are those of `FileSettings`."""
         given = {name: value for name, value in flags.items() if value is not None}
         settings = checked(FileSettings, given) if given else _DEFAULTS
         if isinstance(data, dict | Mapping):
@@ -195,7 +195,9 @@ class PatientReader:
         check_size("The list", len(patients), len(headers))
         for own in {tuple(patient) for patient in patients} - {headers}:
             # One patient's misspelt key must not pass for a test not done because another spells it right.
-            self._check_near_misses([cell_text(name) for name in own], settings, exact=True)
+            self._match(
+                [cell_text(name) for name in own], rejoin(settings.ignore, list(map(cell_text, headers)))
+            )
         rows = [[patient.get(name) for name in headers] for patient in patients]
         return self._read_rows(
             headers or tuple(v.name for v in self.variables if not patients), rows, settings
@@ -223,20 +225,30 @@ class PatientReader:
 
     def _read_table(self, data: Any, settings: FileSettings) -> Patients:
         table = read_table(data, settings.reading)
-        if not len(table.rows):
+        # Answers are pasted beside their patients, so a patient with nothing known keeps their place.
+        bare = [row for row in table.bare_rows if not len(table.rows) or row < table.rows[-1]]
+        rows = np.union1d(table.rows, bare).astype(np.intp) if bare else table.rows
+        if not len(rows):
             raise WorkupError(f"{table.source} has column names but no patients.")
         columns = list(table.columns.values())
         plan = self._plan(list(table.columns), settings)
-        values = np.full((len(self.variables), len(table.rows)), np.nan)
+        values = np.full((len(self.variables), len(rows)), np.nan)
+        at = np.searchsorted(rows, table.rows)
         refusals: dict[int, str] = {}
         warnings: dict[int, str] = {}
         for into, place, reader in zip(values, plan.places, plan.readers, strict=True):
             if place is not None:
                 _check_unit(reader.variable, columns[place])
-                into[:], remarks = reader.read_column(columns[place])
+                into[at], remarks = reader.read_column(columns[place])
                 for index, cell in remarks:
-                    _remark(refusals, warnings, index, cell)
+                    _remark(refusals, warnings, int(at[index]), cell)
         findings = table.findings + plan.findings + self._unit_findings(refusals)
+        if len(skips := np.flatnonzero(np.diff(rows) > 1)):
+            message = (
+                f"Empty rows get no answer (the first is row {rows[skips[0]] + 1}), so take care in pasting "
+                "the answers beside the patients."
+            )
+            findings += (Finding("reading", (), message),)
         return Patients(values, dict(sorted(refusals.items())), warnings, plan.absent, findings)
 
     def _unit_findings(self, refusals: dict[int, str]) -> tuple[Finding, ...]:
@@ -258,7 +270,9 @@ class PatientReader:
 
     def _plan(self, headers: list[str], settings: FileSettings) -> _Plan:
         names = [variable.name for variable in self.variables]
-        found = self._check_near_misses(headers, settings)
+        found = self._match(
+            headers, find_all(settings.ignore, {*headers, *names}, "--ignore: there is no column")
+        )
         if headers and not found:
             raise WorkupError(
                 f"The data have none of the model's columns ({listed(names)}); theirs are {listed(headers)}. "
@@ -274,16 +288,9 @@ class PatientReader:
             (Finding("absent-columns", absent, message),) if absent else (),
         )
 
-    def _check_near_misses(
-        self, headers: list[str], settings: FileSettings, exact: bool = False
-    ) -> dict[str, str]:
-        """The header of each variable that has one."""
+    def _match(self, headers: list[str], ignored: list[str]) -> dict[str, str]:
+        """The header of each variable that has one. A header that nearly matches is an error."""
         names = [variable.name for variable in self.variables]
-        ignored = (
-            find_all(settings.ignore, {*headers, *names}, "--ignore: there is no column")
-            if not exact
-            else settings.ignore
-        )
         offered = [header for header in headers if header not in ignored]
         spare = [header for header in offered if header not in names and header != self.outcome.name]
         found = {}
@@ -298,8 +305,9 @@ class PatientReader:
             for header in spare if name not in found and name not in ignored else ():
                 if _nearly(header, name):
                     raise WorkupError(
-                        f"The data have a column {quote(header)} but not the model's {quote(name)}. Rename it if "
-                        f"they are the same test in the same unit; if not, give --ignore {quote(header)}."
+                        f"The data have a column {quote(header)} but not the model's {quote(name)}. Rename "
+                        "it if they are the same test in the same unit; if not, give --ignore "
+                        f"{quote(header)}."
                     )
         return found
 
@@ -315,8 +323,8 @@ def _remark(refusals: dict[int, str], warnings: dict[int, str], index: int, cell
 def _nearly(header: str, name: str) -> bool:
     if bare_name(header) == bare_name(name):
         return True
-    if (measurement := measurement_named(name)) and measurement is measurement_named(header):
-        return True
+    if (measurement := measurement_named(name)) and (other := measurement_named(header)):
+        return measurement is other
     short, long = sorted((name_key(header), name_key(name)), key=len)
     swapped = len(short) > 2 and sorted(short) == sorted(long)
     return (

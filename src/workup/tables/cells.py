@@ -9,11 +9,12 @@ from typing import Literal, TypeAlias
 Mark: TypeAlias = Literal["point", "comma"]
 """What separates a number's whole part from its decimals."""
 
-_GAPS = (
-    "|?|??|.|..|...|na|n/a|n.a|<na>|nan|nat|null|missing|unknown|not done|not known|not recorded|not measured|"
-    "not available|#n/a|#div/0!|#value!|#ref!|#name?|#num!|#null!|#spill!|#calc!|không rõ|未知|不详|未查|缺失"
+GAPS = frozenset(
+    {"", "?", "??", ".", "..", "...", "na", "n/a", "n.a", "<na>", "nan", "nat", "null", "missing", "unknown"}
+    | {"not done", "not known", "not recorded", "not measured", "not available"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+    | {"không rõ", "未知", "不详", "未查", "缺失"}
 )
-GAPS = frozenset(_GAPS.split("|"))
 GAPS_AMONG_NUMBERS = frozenset({"-", "--", "---", "–", "—", "/", "*", "nd", "n/d", "nk"})
 """Among levels these may mean something: a dash is often a negative test."""
 
@@ -25,18 +26,23 @@ ANSWERS = {
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ufeff]")
 # A whole number of 16 digits or more is a record number, which a float would round into its neighbour's.
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d{1,15}|\d*\.\d+|\d+\.)(?:[eE][+-]?\d+)?", re.ASCII)
+# P stands for the decimal mark, and G for the mark between thousands.
+_GROUPED = r"[+-]?((\d{1,15}(P\d*)?|P\d+)(e[+-]?\d+)?|[1-9]\d{0,2}([G '’]\d{3})+(P\d*)?)"
 _WRITTEN = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d{{1,15}}|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?",
-        re.ASCII,
-    )
+    mark: re.compile(_GROUPED.replace("P", point).replace("G", group), re.ASCII)
     for mark, point, group in (("point", r"\.", ","), ("comma", ",", "."))
 }
+_TO_PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-"), ord("–"): ord("-")}
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)")
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|"
+    "(nov|dec)(ember)?"
+)
 _DATE = re.compile(
-    r"\d{4}([-/.])\d\d?\1\d\d?(?:[ t].*)?|\d\d?([-/.])\d\d?\2(?:\d\d|\d{4})(?: .*)?|\d{4}年\d\d?月.*"
-    r"|\d\d?:\d\d:\d\d.*|(?:\d\d?[ -]?)?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -]?"
-    r"(?:\d\d?,? )?\d{2,4}(?:[ :].*)?"
+    r"\d{4}([-/.])\d\d?\1\d\d?([ t].*)?|\d\d?([-/.])\d\d?\3(\d\d|\d{4})( .*)?"
+    r"|\d{4}年\d\d?月.*|\d\d?:\d\d:\d\d.*"
+    rf"|(\d\d?[ -]?)?({_MONTH})\.?[ -]?(\d\d?,? )?\d{{2,4}}([ :].*)?"
 )
 
 
@@ -73,10 +79,6 @@ def readings(text: str) -> dict[str, float]:
             if math.isfinite(number):
                 found[mark] = number
     return found
-
-
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-"), ord("–"): ord("-")}
-_TO_PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 
 
 def read_number(text: str, mark: Mark | None = None) -> float | None:

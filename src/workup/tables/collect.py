@@ -21,10 +21,11 @@ class Collector:
     """Columns that are filled batch by batch, so that a large file is never held twice."""
 
     def __init__(self, width: int, most_rows: int) -> None:
-        self.numbers = [np.empty(most_rows) for _ in range(width)]
+        self.numbers = np.empty((width, most_rows))
         self.texts: list[list[tuple[int, pl.Series]]] = [[] for _ in range(width)]
         self.rows = np.empty(most_rows, np.int32)
         self.count = 0
+        self.bare_rows: list[int] = []
 
     def add(self, batch: Iterable[pl.Series], rows: Ints | Sequence[int]) -> None:
         """Each series holds floats or strings."""

@@ -77,13 +77,9 @@ def _from_pandas(series: Any) -> tuple[Any, tuple[str, ...]]:
         numbers = series.to_numpy(np.float64, na_value=np.nan)
         if not (np.abs(numbers) >= (np.inf if kind == "f" else 1e15)).any():
             return numbers, ()
-    codes, distinct = (
-        series.astype(str).where(series.notna()) if _unhashable(series) else series
-    ).factorize()
+    if series.dtype == object:
+        series = series.map(exact_text, na_action="ignore")
+    codes, distinct = series.factorize()
     texts = pl.Series([*map(exact_text, distinct), None], dtype=pl.String)
     ordered = getattr(series.dtype, "ordered", False)
     return texts.gather(codes), tuple(map(cell_text, series.dtype.categories)) if ordered else ()
-
-
-def _unhashable(series: Any) -> bool:
-    return series.dtype == object and any(cell.__hash__ is None for cell in series)

@@ -9,11 +9,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from workup.arrays import Ints
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.tables.cells import GAPS, Mark, fold, is_date, limit_of, quote, readings, tidy
-from workup.tables.collect import marks_in, settle
+from workup.tables.collect import Collector, marks_in, settle
 from workup.tables.limits import check_size
 from workup.tables.names import counted, listed
 from workup.tables.table import Column, Reading, Table
@@ -69,7 +68,7 @@ def find_layout(source: str, head: Sequence[Sequence[str]], reading: Reading) ->
     if above := sum(map(any, head[:at])):
         notes.append(f"The column names are in row {at + 1}; left out above them: {counted(above, 'row')}.")
     if _are_units(head[start:]):
-        units = [tidy(cell).strip("()[]") for cell in [*head[start], *units][: len(names)]]
+        units = [tidy(cell).strip("()[]-:") for cell in [*head[start], *units][: len(names)]]
         start += 1
         notes.append(f"Row {start} was read as the columns' units.")
     if reading.columns:
@@ -105,7 +104,11 @@ def _header(head: Sequence[Sequence[str]]) -> int | None:
 def _are_units(rows: Sequence[Sequence[str]]) -> bool:
     if len(rows) < 2 or any(map(_is_value, rows[0])):
         return False
-    over_numbers = [a for a, b in zip(rows[0], rows[1], strict=False) if _is_word(a) and _is_value(b)]
+    if all(not cell.strip("-:") for cell in rows[0]):
+        return any(rows[0])
+    over_numbers = [
+        a for a, b in zip(rows[0], rows[1], strict=False) if _is_word(a.strip("-")) and _is_value(b)
+    ]
     return 2 * sum(bool(_UNIT.fullmatch(fold(cell))) for cell in over_numbers) >= max(len(over_numbers), 1)
 
 
@@ -156,18 +159,22 @@ def proved_marks(layout: Layout, head: Sequence[Sequence[str]]) -> dict[str, set
 
 def finish(
     layout: Layout,
-    raw: Sequence[Column],
-    rows: Ints,
+    cells: Collector,
     decimal: Mark | None,
     proved: dict[str, set[str]],
     usual: Mark | None = "point",
 ) -> Table:
     """The table that the collected cells make, without its empty columns and the notes at its foot."""
-    columns = {}
-    for index, (column, unit) in enumerate(zip(raw, layout.units, strict=True)):
+    columns, rows = {}, cells.rows[: cells.count]
+    for index, (column, unit) in enumerate(zip(cells.columns(layout.names), layout.units, strict=True)):
         name = column.name or f"column {index + 1}"
         columns[name] = replace(column, name=name, unit=unit)
-    table = settle(Table(layout.source, columns, rows, layout.findings), decimal, proved, usual)
+    table = settle(
+        Table(layout.source, columns, rows, layout.findings, cells.numbers.ravel(), tuple(cells.bare_rows)),
+        decimal,
+        proved,
+        usual,
+    )
     if foot := _foot(table):
         note = f"Left out as notes or totals below the table: {counted(foot, 'row')}, from row {rows[-foot]}."
         table = replace(table.take(slice(-foot)), findings=(*table.findings, Finding("reading", (), note)))

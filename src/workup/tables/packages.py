@@ -45,8 +45,8 @@ def read_package(path: Path, reading: Reading) -> Table:
         frame, about = read(path, **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
         raise WorkupError(
-            f"{path.name} cannot be read as a {path.suffix} file: {str(error).rstrip('.')}. If its text is in "
-            "another encoding, give --encoding; otherwise save it again."
+            f"{path.name} cannot be read as a {path.suffix} file: {str(error).rstrip('.')}. If its text is "
+            "in another encoding, give --encoding; otherwise save it again."
         ) from error
     table = read_frame(pl.DataFrame(frame), reading, path.name)
     columns, blanked = {}, {}

@@ -96,8 +96,8 @@ class Column:
     def distinct(self) -> tuple[list[str], Ints]:
         """Every different cell as text, numbers first and ascending, and each cell's index there or -1."""
         is_number = ~np.isnan(self.numbers)
-        codes = np.full(len(is_number), -1, np.intp)
-        numbers, codes[is_number] = np.unique(self.numbers[is_number], return_inverse=True)
+        numbers = np.unique(self.numbers[is_number])
+        codes = np.where(is_number, np.searchsorted(numbers, self.numbers), -1)
         if self.codes is not None:
             codes = np.where(self.codes >= 0, self.codes + len(numbers), codes)
         return [*map(number_text, numbers.tolist()), *self.texts], codes
@@ -111,6 +111,10 @@ class Table:
     rows: Ints
     """The number that a spreadsheet would show beside each row."""
     findings: tuple[Finding, ...] = ()
+    memory: Floats | None = None
+    """The array in which the columns' numbers were laid end to end, for a last user to write over."""
+    bare_rows: tuple[int, ...] = ()
+    """Rows of separators alone, which were passed over. Each may be a patient of whom nothing is known."""
 
     def take(self, rows: Bools | Ints | slice) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}

@@ -3,8 +3,9 @@
 import codecs
 import csv
 import io
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
@@ -15,7 +16,7 @@ import polars as pl
 
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.tables.cells import GAPS, PLAIN_NUMBER, readings
+from workup.tables.cells import GAPS, PLAIN_NUMBER, Mark, readings
 from workup.tables.collect import Collector
 from workup.tables.layout import HEAD, Layout, find_layout, finish, proved_marks
 from workup.tables.limits import check_size
@@ -39,22 +40,18 @@ def read_text(path: Path, reading: Reading) -> Table:
             ends.append(records.line_num)
         layout = find_layout(path.name, head, reading)
         proved = proved_marks(layout, head)
-        marks = {reading.decimal} if reading.decimal else set().union(*proved.values())
+        marks: set[str] = {reading.decimal} if reading.decimal else set().union(*proved.values())
         body = _Body(layout, separator, head[layout.start :], marks, _most_rows(path, layout))
-        for block in chain([first[sum(map(len, lines[: ends[layout.start]])) :]], blocks):
-            body.add(block)
+        body.read(chain([first[sum(map(len, lines[: ends[layout.start]])) :]], blocks))
     if separator != ",":
         note = Finding("reading", (), f"The columns are separated by {_SEPARATORS[separator]}.")
         layout = replace(layout, findings=(note, *layout.findings))
-    cells = body.cells
     # Where semicolons separate, 1.234 is as likely to be a thousand as not.
-    usual = None if separator == ";" else "point"
-    return finish(
-        layout, cells.columns(layout.names), cells.rows[: cells.count], reading.decimal, proved, usual
-    )
+    usual: Mark | None = None if separator == ";" else "point"
+    return finish(layout, body.cells, reading.decimal, proved, usual)
 
 
-def _blocks(path: Path, encoding: str | None) -> Iterator[str]:
+def _blocks(path: Path, encoding: str | None) -> Generator[str, None, None]:
     """The text in pieces that end where rows end."""
     try:
         with path.open(encoding=encoding or "utf-8") as file:
@@ -74,21 +71,24 @@ def _blocks(path: Path, encoding: str | None) -> Iterator[str]:
                 yield block
     except UnicodeError:
         raise WorkupError(
-            f"{path.name} is not {encoding or 'UTF-8'} text. Give its encoding with --encoding (such as cp1252 "
-            "for Western Windows, cp1258 for Vietnamese, gbk for Chinese, or utf-16), or save it as CSV UTF-8."
+            f"{path.name} is not {encoding or 'UTF-8'} text. Give its encoding with --encoding (such as "
+            "cp1252 for Western Windows, cp1258 for Vietnamese, gbk for Chinese, or utf-16), or save it as "
+            "CSV UTF-8."
         ) from None
 
 
 def _most_rows(path: Path, layout: Layout) -> int:
     """Count line ends, so that a file past the limits is refused before any of it is stored."""
-    feeds = returns = 0
+    feeds = returns = both = 0
     with path.open("rb") as file:
         while chunk := file.read(1 << 18):
             codes = np.frombuffer(chunk, np.uint8)
             feeds += int(np.count_nonzero(codes == 10))
-            returns += int(np.count_nonzero(codes == 13)) if b"\r" in chunk else 0
+            if b"\r" in chunk:
+                returns += int(np.count_nonzero(codes == 13))
+                both += int(np.count_nonzero((codes[:-1] == 13) & (codes[1:] == 10)))
             check_size(path.name, max(feeds, returns) - layout.start, len(layout.names))
-    return feeds + returns + 1
+    return feeds + returns - both + 1
 
 
 def _spaced(lines: list[str], separator: str) -> list[str]:
@@ -132,7 +132,18 @@ class _Body:
             self.gaps |= {cell for cell in others if cell and cell.lower() in GAPS}
             self.numeric.append(others <= {"", *self.gaps})
 
-    def add(self, block: str) -> None:
+    def read(self, blocks: Iterator[str]) -> None:
+        """The next blocks are parsed while this one is stored, which keeps polars's threads busy."""
+        self._store(*self._parse(next(blocks)))
+        ahead = min(3, pl.thread_pool_size())
+        with ThreadPoolExecutor(ahead) as pool:
+            waiting = deque(pool.submit(self._parse, block) for block in islice(blocks, ahead))
+            while waiting:
+                parsed = waiting.popleft().result()
+                waiting.extend(pool.submit(self._parse, block) for block in islice(blocks, 1))
+                self._store(*parsed)
+
+    def _parse(self, block: str) -> tuple[str, pl.DataFrame | None]:
         if self.separator == " ":
             block = "".join(_spaced(block.removesuffix("\n").split("\n"), " "))
         comma = self.marks == {"comma"} and self.separator != ","
@@ -141,6 +152,9 @@ class _Body:
         frame = self._parsed(block, typed, comma)
         if frame is None and any(typed):
             frame = self._parsed(block, [False] * self.width, False)
+        return block, frame
+
+    def _store(self, block: str, frame: pl.DataFrame | None) -> None:
         if frame is None:
             self._add_row_by_row(block)
         else:
@@ -194,6 +208,8 @@ class _Body:
                         )
                     rows.append(row[: self.width] + [""] * (self.width - len(row)))
                     numbers.append(self.row)
+                elif len(row) >= max(named, 2):
+                    self.cells.bare_rows.append(self.row)
                 self.row += 1
         except csv.Error:
             raise WorkupError(

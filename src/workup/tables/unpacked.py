@@ -20,8 +20,8 @@ def check_unpacked(path: Path) -> None:
         size = sum(member.file_size for member in archive.infolist())
         if size > MOST_UNPACKED_BYTES:
             raise WorkupError(
-                f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is {MOST_UNPACKED_BYTES / 1e6:,.0f} MB. "
-                "Save the table as CSV."
+                f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is "
+                f"{MOST_UNPACKED_BYTES / 1e6:,.0f} MB. Save the table as CSV."
             )
         for name in archive.namelist():
             if name == "content.xml" or re.search(r"worksheets/[^/]+\.xml$", name):

@@ -99,11 +99,11 @@ def _read_sheet(source: str, sheet: CalamineSheet, merges: bool, reading: Readin
     for first in rows:
         numbers, batch = zip(*chain([first], islice(rows, _BATCH_CELLS // sheet.width)), strict=True)
         cells.add_rows(batch, numbers)
-    return finish(layout, cells.columns(layout.names), cells.rows[: cells.count], reading.decimal, proved)
+    return finish(layout, cells, reading.decimal, proved)
 
 
 def _body(sheet: CalamineSheet, start: int, merges: bool) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with its number. A cell merged over several rows belongs to each of them."""
+    """Each row that is not empty, with its number. A cell merged over several rows belongs to each."""
     assert sheet.start is not None
     begins: dict[int, list[tuple[int, int]]] = {}
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():

@@ -1,0 +1,54 @@
+"""Reading and auditing a large CSV, beside pandas.read_csv alone.
+
+    python benchmarks/reading.py [ROWS]
+
+Both use every core that the process may use; `taskset -c 0` holds both to one.
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from timing import medians, print_header, print_row, seconds
+
+from workup.audit.prepare import prepare
+from workup.study.file import load_study
+
+
+def measurements(rows, rng):
+    columns = {f"x{index}": rng.normal(size=rows).round(4) for index in range(29)}
+    return pl.DataFrame(columns | {"y": rng.integers(2, size=rows)})
+
+
+def registry(rows, rng):
+    """A record number, five columns of words, five of 0/1, and measurements with a tenth missing."""
+    columns = {"id": np.arange(rows)}
+    words = pl.Series(["none", "mild", "moderate", "severe"])
+    columns |= {f"sign{index}": words.gather(rng.integers(4, size=rows)) for index in range(5)}
+    columns |= {f"history{index}": rng.integers(2, size=rows) for index in range(5)}
+    for index in range(18):
+        values = rng.lognormal(3, 0.4, rows).round(2)
+        columns[f"test{index}"] = np.where(rng.random(rows) < 0.1, np.nan, values)
+    return pl.DataFrame(columns | {"y": rng.integers(2, size=rows)}, nan_to_null=True)
+
+
+def main(rows):
+    print_header(f"{rows:,} x 30", "Workup, read and audit (s)", "pandas.read_csv (s)", "Ratio")
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "patients.csv"
+        for table in (measurements, registry):
+            table(rows, np.random.default_rng(0)).write_csv(path)
+            works = {
+                "workup": partial(seconds, lambda: prepare(*load_study(path, outcome="y"))),
+                "pandas": partial(seconds, lambda: pd.read_csv(path)),
+            }
+            ours, theirs = medians(works, rounds=5).values()
+            print_row(table.__name__, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
