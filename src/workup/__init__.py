@@ -6,9 +6,21 @@ from typing import TYPE_CHECKING, Any
 from workup.errors import WorkupError
 
 if TYPE_CHECKING:
-    from workup.api import Check, Model, Result, check, fit, load
+    from workup.api import (
+        Check,
+        Model,
+        Result,
+        check,
+        check_rules,
+        fit,
+        graph_rules,
+        import_rules,
+        load,
+        run_rules,
+    )
 
 __all__ = ["Check", "Model", "Result", "WorkupError", "check", "fit", "load"]
+__all__ += ["check_rules", "graph_rules", "import_rules", "run_rules"]
 __version__ = "0.1.0"
 
 

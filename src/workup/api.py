@@ -11,6 +11,10 @@ from workup.audit.prepare import prepare
 from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis, analyse
 from workup.evidence.workers import Progress, Workers
+from workup.expert.check import RulesCheck, check_rules
+from workup.expert.graph import RulesGraph, graph_rules
+from workup.expert.imports import import_rules
+from workup.expert.run import RulesRun, run_rules
 from workup.files import replacing_together
 from workup.learners.catalogue import choose_learner
 from workup.model.model import Model
@@ -18,6 +22,7 @@ from workup.report.summary import summary_text
 from workup.study.file import load_study, study_toml
 
 __all__ = ["Check", "Model", "Result", "check", "fit", "load"]
+__all__ += ["RulesCheck", "RulesGraph", "RulesRun", "check_rules", "graph_rules", "import_rules", "run_rules"]
 
 
 class Result:

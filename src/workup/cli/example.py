@@ -14,7 +14,7 @@ def example(
     name: Annotated[str, typer.Argument(help=", ".join(NAMES), show_default=False)],
     folder: Annotated[Path | None, typer.Argument(help="By default, named as the example.")] = None,
 ) -> None:
-    """Write a ready study: public data and a study file."""
+    """Write a ready study: public data, a study file and rules."""
     study = write_example(name, folder or Path(name))
     source, out = quote(study.as_posix()), quote((study.parent / "results").as_posix())
     say(f"Wrote {study}. To fit it:\n  workup fit {source} --out {out}")

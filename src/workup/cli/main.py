@@ -11,6 +11,7 @@ from workup.cli.check import check
 from workup.cli.example import example
 from workup.cli.fit import fit
 from workup.cli.predict import predict
+from workup.cli.rules import rules_app
 from workup.cli.terminal import say
 from workup.errors import WorkupError
 
@@ -19,6 +20,7 @@ INPUT_FAULT = 2
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (example, check, fit, predict):
     app.command()(command)
+app.add_typer(rules_app, name="rules")
 
 
 def _show_version(asked: bool) -> None:

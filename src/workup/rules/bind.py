@@ -89,7 +89,7 @@ def spelt(level: Text | Number) -> str:
     return level.text if isinstance(level, Text) else number_text(level.value)
 
 
-def _is_yes_no(variable: Variable) -> bool:
+def is_yes_no(variable: Variable) -> bool:
     if variable.levels:
         keys = {key(level) for level in variable.levels}
         return are_answers(keys) and keys not in ({"f"}, {"t"})
@@ -104,7 +104,7 @@ def _numbers(variable: Variable) -> tuple[float, ...] | None:
     codes = {index: float(code) for code, index in variable.spellings.items() if PLAIN_NUMBER.fullmatch(code)}
     if len(codes) == len(variable.levels):
         return tuple(codes[index] for index in range(len(codes)))
-    return tuple(ANSWERS[key(level)] for level in variable.levels) if _is_yes_no(variable) else None
+    return tuple(ANSWERS[key(level)] for level in variable.levels) if is_yes_no(variable) else None
 
 
 def _no_level(level: Text | Number, owner: Variable | Outcome, remedy: str = "") -> Problem:
@@ -253,7 +253,7 @@ class _Binder:
             if (fact := self.facts.get(name_key(node.text))) is not None:
                 return FactRef(fact), False
             found = self._variable(node, "undefined-fact")
-            if isinstance(found, int) and not _is_yes_no(variable := self.variables[found]):
+            if isinstance(found, int) and not is_yes_no(variable := self.variables[found]):
                 example = f"= {quoted(variable.levels[-1])}" if variable.levels else ">= 1"
                 message = f"This is not a yes/no column. Compare it, as in {written(node.text)} {example}."
                 raise fault("not-a-condition", message, node.place)
@@ -311,7 +311,7 @@ class _Binder:
         if isinstance(found, Unknown):
             return Comparison(found, sign, Constant(np.nan), node)
         variable, text = self.variables[found], spelt(level)
-        answer = ANSWERS.get(key(text)) if _is_yes_no(variable) else None
+        answer = ANSWERS.get(key(text)) if is_yes_no(variable) else None
         number = float(text) if PLAIN_NUMBER.fullmatch(text) else answer
         if not variable.levels:
             if number is None:

@@ -126,6 +126,9 @@ class BoundRules:
             groups.setdefault(rule.target, []).append(index)
         return groups
 
+    def column_name(self, column: int | str) -> str:
+        return column if isinstance(column, str) else self.variables[column].name
+
     def name_of(self, target: Target) -> str:
         if target.fact is not None:
             return self.facts[target.fact]

@@ -180,13 +180,15 @@ def infer(bound: BoundRules, values: Floats) -> Inference:
     certainties = np.empty((3, len(targets), rows), np.float32)
     facts = np.empty((len(bound.facts), rows), np.float32)
     states = np.empty((len(bound.rules), rows), np.int8)
-    for block in blocks(rows, 1, 16_384):
+    for block in blocks(rows, 1, 32_768):
         chain = Chain(bound, ThreeValued(values[:, block]))
         for index, (pro, con) in enumerate(chain.doubts.values()):
             certainties[0, index, block] = certainty(pro[0], con[0])
             certainties[1:, index, block] = certainty(pro, con[::-1])
         for into, truth in zip(facts, chain.facts, strict=True):
-            into[block] = np.where(state(truth) < 0, np.float32(np.nan), truth[0])
+            # Unknown is 0 / 0, which is several times quicker than choosing NaN by a mask.
+            with np.errstate(invalid="ignore"):
+                np.divide(truth[0], state(truth) >= 0, out=into[block], dtype=np.float32)
         for row, truth in zip(states, chain.conditions, strict=True):
             row[block] = state(truth)
     return Inference(targets, certainties[0], certainties[1], certainties[2], facts, states)

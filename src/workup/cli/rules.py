@@ -1,0 +1,154 @@
+"""`workup rules`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from workup.cli import options
+from workup.cli.rules_display import show_check, show_graph, show_trace
+from workup.cli.terminal import emit, progress_display, say
+from workup.errors import WorkupError
+
+rules_app = typer.Typer(no_args_is_help=True, help="Check, run, draw and import a doctor's rules.")
+
+Rules = Annotated[Path, typer.Argument(help="A rules file.", show_default=False)]
+MaybeData = Annotated[Path | None, typer.Argument(help="A data file, or a study.toml.", show_default=False)]
+
+
+def _out(text: str) -> Any:
+    return typer.Option(help=text, metavar="FILE", show_default=False)
+
+
+def _flags(context: typer.Context) -> dict[str, Any]:
+    own = ("rules", "data", "out", "row", "json")
+    return {name: value for name, value in context.params.items() if name not in own}
+
+
+@rules_app.command()
+def check(
+    context: typer.Context,
+    rules: Rules,
+    data: MaybeData = None,
+    outcome: options.Outcome = None,
+    kind: options.Kind = None,
+    positive: options.Positive = None,
+    levels: options.Levels = None,
+    patient: options.Patient = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    missing: options.Missing = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    json: options.Json = False,
+) -> None:
+    """Look for faults in the rules and, given data, see whether the patients bear each one out."""
+    with progress_display() as progress:
+        from workup import api
+        from workup.rules.problems import RulesError
+
+        progress("Checking", 0, 0)
+        checked = api.check_rules(rules, data, **_flags(context))
+    if json:
+        emit(checked.to_json())
+    if checked.errors:
+        raise RulesError(checked.source, checked.errors)
+    if not json:
+        show_check(checked)
+
+
+@rules_app.command()
+def run(
+    context: typer.Context,
+    rules: Rules,
+    data: options.Source,
+    out: Annotated[Path | None, _out("A .csv, .xlsx or .parquet file to write.")] = None,
+    row: Annotated[
+        int | None,
+        typer.Option(help="Explain the patient in this row of the spreadsheet.", show_default=False),
+    ] = None,
+    outcome: options.Outcome = None,
+    patient: options.Patient = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    missing: options.Missing = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    json: options.Json = False,
+) -> None:
+    """Draw the rules' conclusions: CSV on standard output, a row for each patient."""
+    with progress_display() as progress:
+        from pydantic_core import to_json
+
+        from workup import api
+        from workup.tables.write import csv_text, write_table
+
+        progress("Running the rules", 0, 0)
+        result = api.run_rules(rules, data, **_flags(context))
+        why = None if row is None else result.why(row)
+        if out:
+            if out.exists() and any(out.samefile(path) for path in (rules, result.data or data)):
+                raise WorkupError(f"--out would overwrite {out}, which is being read. Choose another name.")
+            write_table(result.table(), out)
+    if why and json:
+        emit(to_json(why, indent=1).decode() + "\n")
+    elif why:
+        show_trace(why)
+    elif json or not out:
+        emit(result.table().write_json() + "\n" if json else csv_text(result.table()))
+    for finding in result.findings:
+        say(finding.message, aside=True)
+    for problem in result.problems:
+        say(problem.told(rules.name), aside=True)
+
+
+@rules_app.command()
+def graph(
+    context: typer.Context,
+    rules: Rules,
+    data: MaybeData = None,
+    out: Annotated[Path | None, _out("An .svg file to draw it in.")] = None,
+    outcome: options.Outcome = None,
+    columns: options.Columns = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    json: options.Json = False,
+) -> None:
+    """Show how columns lead through facts to the diagnosis, and how far each is from it."""
+    from workup import api
+
+    result = api.graph_rules(rules, data, **_flags(context))
+    if out:
+        result.save(out)
+    if json:
+        emit(result.to_json())
+    else:
+        show_graph(result)
+        say(f"\nPicture: {out}" if out else "\nTo draw it, add --out graph.svg.")
+
+
+@rules_app.command("import")
+def import_(
+    workbook: Annotated[
+        Path, typer.Argument(help="With a sheet of facts and one of rules.", show_default=False)
+    ],
+    out: Annotated[Path | None, _out("The rules file to write.")] = None,
+    facts_sheet: Annotated[str, typer.Option(help="Its name or number.", metavar="NAME")] = "facts",
+    rules_sheet: Annotated[str, typer.Option(help="Its name or number.", metavar="NAME")] = "rules",
+) -> None:
+    """Turn a workbook into a rules file, on standard output."""
+    from workup import api
+
+    text = api.import_rules(workbook, out, facts_sheet=facts_sheet, rules_sheet=rules_sheet)
+    if out:
+        say(f"Wrote {out}. Check it next, with: workup rules check")
+    else:
+        emit(text)

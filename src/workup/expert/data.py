@@ -1,0 +1,109 @@
+"""Bringing a knowledge base and a table of patients together."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from workup.arrays import Floats
+from workup.audit.prepare import Audit
+from workup.errors import WorkupError
+from workup.findings import Finding
+from workup.rules.bind import bind, is_yes_no
+from workup.rules.bound import BoundRules
+from workup.rules.implied import diagnosis, implied_outcome, implied_variables, used
+from workup.rules.parse import read_rules
+from workup.rules.syntax import KnowledgeBase
+from workup.study.settings import Study
+from workup.tables.names import matches, name_key
+
+_FEW_PATIENTS = 30
+_ABOUT_FITTING = ("collinear", "rare-class", "rare-level", "sample-size")
+
+
+def as_knowledge(rules: Any) -> KnowledgeBase:
+    if isinstance(rules, KnowledgeBase):
+        return rules
+    if not isinstance(rules, str | os.PathLike):
+        raise WorkupError(f"Cannot read rules from a {type(rules).__name__}. Give the path of a rules file.")
+    return read_rules(os.fspath(rules))
+
+
+def bind_alone(knowledge: KnowledgeBase, outcome: str | None = None, **flags: Any) -> BoundRules:
+    if given := [name for name, value in flags.items() if value is not None]:
+        raise WorkupError(
+            f"--{given[0].replace('_', '-')} is about data, but none were given. Name a data file."
+        )
+    name = outcome or diagnosis(knowledge, [])
+    return bind(knowledge, implied_variables(knowledge, name), implied_outcome(knowledge, name))
+
+
+def bind_to_cohort(knowledge: KnowledgeBase, audit: Audit, study: Study) -> BoundRules:
+    """The rules as a fit sees them. `study` is as its author wrote it, before the audit filled it in."""
+    assert audit.outcome
+    declared = _declared(study, audit)
+    return bind(knowledge, audit.variables, audit.outcome, audit.left_out, declared=declared)
+
+
+def _declared(study: Study, audit: Audit) -> dict[str, tuple[str, ...]]:
+    names = [variable.name for variable in audit.variables]
+    return {
+        name: said.levels for written, said in study.variables.items() for name in matches(written, names)
+    }
+
+
+class AsGiven(Audit):
+    """The audit for running rules, which reads and repairs cells but keeps every row and column.
+
+    Copied rows and constant columns would spoil a fit, but each row here wants its answer, and the sex of a
+    ward of women is known.
+    """
+
+    def __init__(self, knowledge: KnowledgeBase, study: Study, data: Any) -> None:
+        # New patients have no outcome, so what the study says of that column must not make it a need.
+        variables = {name: said for name, said in study.variables.items() if name != study.outcome}
+        update = {"outcome": None, "overrule": (*study.overrule, "copied-rows"), "variables": variables}
+        super().__init__(study.model_copy(update=update), data, only_checking=True)
+        self._knowledge, self._written = knowledge, study
+        self.columns = list(self.as_read.columns if self.as_read else ())
+
+    def _set_aside_uninformative(self) -> None:
+        pass
+
+    def _add_cautions(self) -> None:
+        pass
+
+    def diagnosis(self) -> str:
+        name = self._written.outcome or diagnosis(self._knowledge, self.columns)
+        return next(iter(matches(name, self.columns)), name)
+
+    def bound(self) -> tuple[BoundRules, Floats]:
+        """The rules, and the values of their variables."""
+        name, kind = self.diagnosis(), self._written.kind
+        known = [not np.isnan(row).all() for row in self.values]
+        for index, variable in enumerate(self.variables):
+            if variable.name == name:
+                kind = kind or ("ordinal" if known[index] and not is_yes_no(variable) else None)
+                known[index] = False
+        outcome = implied_outcome(self._knowledge, name, kind, self._written.positive)
+        said = self._written.variables.get(name)
+        bound = bind(
+            self._knowledge,
+            [variable for variable, kept in zip(self.variables, known, strict=True) if kept],
+            outcome.model_copy(update={"label": said.label or name}) if said else outcome,
+            self.columns,
+            declared=_declared(self._written, self),
+            few_patients=self.values.shape[1] < _FEW_PATIENTS,
+        )
+        return bound, self.values[known]
+
+
+def relevant(findings: list[Finding], bound: BoundRules) -> tuple[Finding, ...]:
+    """Those about the file as a whole or about a column that the rules use."""
+    names = {*used(bound.knowledge), name_key(bound.outcome.name)}
+    return tuple(
+        finding
+        for finding in findings
+        if finding.code not in _ABOUT_FITTING
+        and (not finding.columns or names.intersection(map(name_key, finding.columns)))
+    )

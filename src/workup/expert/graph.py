@@ -1,0 +1,80 @@
+"""The precedence graph of a knowledge base, as tables and as a picture."""
+
+import json
+from dataclasses import asdict
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workup.errors import WorkupError
+from workup.expert.data import AsGiven, as_knowledge, bind_alone
+from workup.files import replacing
+from workup.rules.bound import BoundRules
+from workup.study.file import load_study
+
+
+class RulesGraph:
+    def __init__(self, bound: BoundRules) -> None:
+        # SciPy's graphs and optimisers are slow to import, and no other command should wait for them.
+        from workup.rules.graph import precedence_graph
+
+        self.graph = precedence_graph(bound)
+        self.outcome = bound.outcome.name
+        self.attributes = {
+            name: int(far) if isfinite(far) else None for name, far in self.graph.attributes().items()
+        }
+        """Each column's distance to the diagnosis, nearest first; None if it has no bearing on it."""
+        self.attributes |= {v.name: None for v in bound.variables if v.name not in self.attributes}
+
+    def distances(self) -> dict[str, dict[str, int]]:
+        """From each column and fact to all that it leads to."""
+        names = [vertex.name for vertex in self.graph.vertices]
+        return {
+            name: {names[to]: int(row[to]) for to in np.flatnonzero(np.isfinite(row) & (row > 0))}
+            for name, row in zip(names[:-1], self.graph.distances(), strict=False)
+        }
+
+    def svg(self) -> str:
+        from workup.rules.drawing import graph_svg
+
+        return graph_svg(self.graph)
+
+    def save(self, path: str | Path) -> None:
+        path = Path(path)
+        if path.suffix.lower() != ".svg":
+            raise WorkupError(f"Cannot write {path}: its name must end in .svg.")
+        picture = self.svg()
+        with replacing(path) as draft:
+            draft.write_text(picture, encoding="utf-8")
+
+    def to_dict(self) -> dict[str, Any]:
+        vertices = self.graph.vertices
+        return {
+            "outcome": self.outcome,
+            "attributes": [{"name": name, "distance": far} for name, far in self.attributes.items()],
+            "vertices": [asdict(vertex) for vertex in vertices],
+            "links": [
+                {
+                    "from": vertices[link.source].name,
+                    "to": vertices[link.target].name,
+                    "against": link.against,
+                    "negated": link.negated,
+                    "rules": [rule.name for rule in link.rules],
+                }
+                for link in self.graph.links
+            ],
+            "distances": self.distances(),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=1, ensure_ascii=False) + "\n"
+
+
+def graph_rules(rules: Any, data: Any = None, **flags: Any) -> RulesGraph:
+    """The precedence graph. Data add labels, and the columns that no rule uses. See `check_rules`."""
+    knowledge = as_knowledge(rules)
+    if data is None:
+        return RulesGraph(bind_alone(knowledge, **flags))
+    return RulesGraph(AsGiven(knowledge, *load_study(data, **flags)).bound()[0])

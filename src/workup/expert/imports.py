@@ -1,0 +1,26 @@
+"""Turning a workbook into a rules file."""
+
+from pathlib import Path
+
+from workup.errors import WorkupError
+from workup.files import replacing
+from workup.rules.workbook import read_knowledge
+from workup.rules.write import rules_text
+
+
+def import_rules(
+    workbook: str | Path,
+    out: str | Path | None = None,
+    *,
+    facts_sheet: str = "facts",
+    rules_sheet: str = "rules",
+) -> str:
+    """The text of a workbook's rules, also written to `out`. Another file of that name is left alone."""
+    text = rules_text(read_knowledge(Path(workbook), facts_sheet, rules_sheet))
+    if out is not None:
+        out = Path(out)
+        if out.is_file() and out.read_bytes() != text.encode():
+            raise WorkupError(f"{out} is there already. Remove it, or choose another name.")
+        with replacing(out) as draft:
+            draft.write_bytes(text.encode())
+    return text

@@ -1,0 +1,97 @@
+"""Running a knowledge base over a table of patients."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from workup.arrays import Bools, Floats
+from workup.errors import WorkupError
+from workup.expert.data import AsGiven, as_knowledge, relevant
+from workup.rules.consistency import unused_facts
+from workup.rules.engine import infer
+from workup.rules.syntax import Rule
+from workup.rules.trace import Trace, trace
+from workup.study.file import load_study
+from workup.tables.names import matches
+
+
+class RulesRun:
+    """What the rules conclude for each row of the data, in their order."""
+
+    def __init__(self, rules: Any, source: Any, flags: dict[str, Any]) -> None:
+        knowledge = as_knowledge(rules)
+        study, data = load_study(source, **flags)
+        audit = AsGiven(knowledge, study, data)
+        assert audit.as_read
+        self.bound, self._values = audit.bound()
+        self.data = study.data
+        self.rows = audit.as_read.rows
+        self.findings = relevant(audit.findings, self.bound)
+        self.problems = (*self.bound.warnings, *unused_facts(self.bound))
+        # Identifiers are repeated only if the user has named their column.
+        named = matches(study.patient, audit.columns) if study.patient else []
+        self._patients = audit.as_read.columns[named[0]] if named else None
+
+    def table(self) -> pl.DataFrame:
+        """For each row of the data: the conclusion, its certainty, the facts and the rules behind it."""
+        bound, found = self.bound, infer(self.bound, self._values)
+        columns: dict[str, Any] = {"row": self.rows}
+        if self._patients:
+            texts, codes = self._patients.distinct()
+            columns["patient"] = pl.Series([None, *texts], dtype=pl.String).gather(codes + 1)
+        columns["conclusion"] = self._conclusions(found.certainty, [target.level for target in found.targets])
+        for index, target in enumerate(found.targets):
+            suffix = "" if target.level is None else f"_{bound.outcome.levels[target.level]}"
+            for name, numbers in (("certainty", found.certainty), ("least", found.low), ("most", found.high)):
+                columns[name + suffix] = _shown(numbers[index])
+        columns |= {
+            f"fact_{name}": _shown(facts) for name, facts in zip(bound.facts, found.facts, strict=True)
+        }
+        order = sorted(
+            (index for index, rule in enumerate(bound.rules) if isinstance(rule.syntax, Rule)),
+            key=lambda index: bound.rules[index].syntax.place,
+        )
+        names, states = [bound.rules[index].name for index in order], found.states[order]
+        return pl.DataFrame(
+            columns | {"fired": _joined(names, states == 1), "undecided": _joined(names, states < 0)}
+        )
+
+    def _conclusions(self, certainty: Floats, levels: list[int | None]) -> pl.Series:
+        """The level that is ahead, if rules argue for one; or else the direction."""
+        outcome = self.bound.outcome
+        words = [None, *(("for", "against") if outcome.kind == "binary" else ("higher", "lower"))]
+        chosen = np.zeros(certainty.shape[1], np.intp)
+        if None in levels:
+            overall = certainty[levels.index(None)]
+            chosen = (overall > 0) + 2 * (overall < 0)
+        if named := [index for index, level in enumerate(levels) if level is not None]:
+            best = certainty[named].max(axis=0)
+            alone = (certainty[named] > best - 1e-6).sum(axis=0) == 1
+            ahead = np.where(alone, len(words) + certainty[named].argmax(axis=0), 0)
+            chosen = np.where(best > 0, ahead, chosen)
+            words += [outcome.levels[level] for level in levels if level is not None]
+        return pl.Series(words, dtype=pl.String).gather(chosen)
+
+    def why(self, row: int) -> Trace:
+        """Chain backward for one patient. `row` is as in the table: the one that a spreadsheet shows."""
+        if row not in self.rows:
+            raise WorkupError(
+                f"There is no patient in row {row}. They are in rows {self.rows[0]} to {self.rows[-1]}."
+            )
+        return trace(self.bound, self._values[:, int(np.argmax(self.rows == row))])
+
+
+def _shown(numbers: Floats) -> pl.Series:
+    return pl.Series(numbers.astype(np.float64).round(4) + 0.0, nan_to_null=True)
+
+
+def _joined(names: list[str], chosen: Bools) -> pl.Series:
+    marks = pl.DataFrame({str(index): row for index, row in enumerate(chosen)})
+    words = [pl.when(pl.col(str(index))).then(pl.lit(name)) for index, name in enumerate(names)]
+    return marks.select(pl.concat_str(words, separator=", ", ignore_nulls=True).replace("", None)).to_series()
+
+
+def run_rules(rules: Any, data: Any, **flags: Any) -> RulesRun:
+    """Run a knowledge base as an expert system. The data need no outcome. See `check_rules`."""
+    return RulesRun(rules, data, flags)

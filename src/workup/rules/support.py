@@ -1,0 +1,106 @@
+"""What a cohort says of each rule: the outcome where it fires, against the outcome where it does not."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from workup.arrays import Floats, Ints
+from workup.rules.bound import BoundRules, FactRef, Target, leaves
+from workup.stats.estimate import wilson
+from workup.study.cohort import Cohort
+
+_FEWEST = 5
+"""Patients on each side for a difference of means: fewer may have no spread by mere chance."""
+
+
+@dataclass(frozen=True)
+class Support:
+    outcome: str
+    measure: Literal["share", "mean"]
+    """The mean of grades is that of their ranks, from 1."""
+    expected: Literal["higher", "lower", "either"]
+    among_fired: float
+    among_rest: float
+    difference: float
+    low: float
+    high: float
+    verdict: Literal["supported", "contradicted", "inconclusive", "untested"]
+
+
+def bearings(bound: BoundRules) -> list[dict[Target, set[int]]]:
+    """Which way each rule pushes the outcome or its levels, through any chain of facts: 1, -1 or both."""
+    of_facts: list[dict[Target, set[int]]] = [{} for _ in bound.facts]
+    found = []
+    for rule in reversed(bound.rules):
+        onward = {rule.target: {1}} if rule.target.fact is None else of_facts[rule.target.fact]
+        own = {
+            target: {-sign if rule.against else sign for sign in signs} for target, signs in onward.items()
+        }
+        found.append(own)
+        for leaf, negated in leaves(rule.condition):
+            if isinstance(leaf, FactRef):
+                for target, signs in own.items():
+                    of_facts[leaf.fact].setdefault(target, set()).update(-s if negated else s for s in signs)
+    return found[::-1]
+
+
+def support(bound: BoundRules, cohort: Cohort, states: Ints, target: Target, signs: set[int]) -> Support:
+    """Rows for which the condition is unknown are on neither side."""
+    is_share = target.level is not None or cohort.outcome.kind == "binary"
+    y = cohort.y + (cohort.outcome.kind == "ordinal") if target.level is None else cohort.y == target.level
+    fired, rest = (_Side(y[states == side], cohort.patients[states == side]) for side in (1, 0))
+    low, high = _newcombe(fired, rest) if is_share else _welch(fired, rest)
+    seen = {1} if low > 0 else {-1} if high < 0 else set()
+    return Support(
+        bound.name_of(target),
+        "share" if is_share else "mean",
+        "either" if len(signs) > 1 else "higher" if 1 in signs else "lower",
+        fired.mean,
+        rest.mean,
+        fired.mean - rest.mean,
+        low,
+        high,
+        "untested"
+        if np.isnan(low) or len(signs) > 1
+        else "inconclusive"
+        if not seen
+        else "supported"
+        if seen == signs
+        else "contradicted",
+    )
+
+
+class _Side:
+    """A mean and its variance, with patients and not rows as the independent units."""
+
+    def __init__(self, y: Floats, patients: Ints) -> None:
+        self.patients = int(np.count_nonzero(np.bincount(patients)))
+        self.mean = float(y.mean()) if len(y) else np.nan
+        self.variance = float(np.square(np.bincount(patients, y - self.mean)).sum()) / max(len(y), 1) ** 2
+
+
+def _newcombe(a: _Side, b: _Side) -> tuple[float, float]:
+    """The 95% interval for a difference of shares, from the Wilson interval of each."""
+    if not (a.patients and b.patients):
+        return np.nan, np.nan
+    (a_low, a_high), (b_low, b_high) = (
+        wilson(side.mean, side.variance**0.5, side.patients) for side in (a, b)
+    )
+    difference = a.mean - b.mean
+    return (
+        difference - float(np.hypot(a.mean - a_low, b_high - b.mean)),
+        difference + float(np.hypot(a_high - a.mean, b.mean - b_low)),
+    )
+
+
+def _welch(a: _Side, b: _Side) -> tuple[float, float]:
+    if min(a.patients, b.patients) < _FEWEST:
+        return np.nan, np.nan
+    counts = np.array([a.patients, b.patients])
+    variances = np.array([a.variance, b.variance]) * counts / (counts - 1)
+    half = 0.0
+    if total := variances.sum():
+        half = float(stdtrit(1 / ((variances / total) ** 2 / (counts - 1)).sum(), 0.975) * total**0.5)
+    return a.mean - b.mean - half, a.mean - b.mean + half

@@ -1,0 +1,48 @@
+from xml.etree import ElementTree
+
+import pytest
+
+import workup
+from tests.rules.making import random_rules
+from workup.rules.parse import parse_rules
+from workup.rules.syntax import names_in
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_distances_are_those_of_a_breadth_first_search(seed):
+    knowledge = parse_rules(random_rules(seed)[1])
+    links = {
+        (name.text, rule.conclusion.text) for rule in knowledge.rules for name in names_in(rule.condition)
+    }
+    graph = workup.graph_rules(knowledge, outcome="ill")
+    for start, found in graph.distances().items():
+        expected, front, steps = {}, {start}, 0
+        while front := {to for source, to in links if source in front} - expected.keys():
+            steps += 1
+            expected |= dict.fromkeys(front, steps)
+        assert found == expected
+        assert graph.attributes.get(start, expected.get("ill")) == expected.get("ill")
+    ranked = [distance or 99 for distance in graph.attributes.values()]
+    assert ranked == sorted(ranked)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_two_boxes_overlap_or_leave_the_picture(seed):
+    svg = ElementTree.fromstring(workup.graph_rules(parse_rules(random_rules(seed)[1]), outcome="ill").svg())
+    boxes = [
+        [float(box.get(side)) for side in ("x", "y", "width", "height")]
+        for box in svg.findall("{*}g/{*}rect")
+    ]
+    assert len(boxes) > 1
+    for index, (x, y, width, height) in enumerate(boxes):
+        assert 0 < x < x + width < float(svg.get("width")) and 0 < y < y + height < float(svg.get("height"))
+        assert all(
+            x >= a + w or a >= x + width or y >= b + h or b >= y + height for a, b, w, h in boxes[:index]
+        )
+
+
+def test_names_stay_text():
+    text = 'fact 高血压 "</text><script>&": `<b>` > 140\nrule R: if 高血压 then đái_đường'
+    svg = ElementTree.fromstring(workup.graph_rules(parse_rules(text)).svg())
+    shown = {element.text for element in svg.findall(".//{*}text")}
+    assert shown >= {"高血压", "</text><script>&", "<b>", "đái_đường"}
