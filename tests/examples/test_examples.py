@@ -36,7 +36,7 @@ def test_a_changed_file_is_left_alone(tmp_path):
     (tmp_path / "heart.csv").unlink()
     with pytest.raises(WorkupError, match="nothing was written"):
         write_example("heart", tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["# mine"]
+    assert (study.read_text(), (tmp_path / "heart.csv").exists()) == ("# mine", False)
 
 
 def test_an_unknown_example_lists_the_known(tmp_path):

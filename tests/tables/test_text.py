@@ -50,6 +50,7 @@ def test_a_file_as_saved_reads_as_the_clean_one(tmp_path, text):
         (BODY + "50,3,7,m\n", "row 5 has 4 cells"),
         (BODY + "50,m\n61,2,f\n", "row 5 has 2 cells"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "row 3 has 2 cells"),
+        (BODY + '50,3,"m\n61,2,f\n62,2,"f\n', "row 5 has a quotation mark"),
         (BODY + '50,3,"m\n61,2,f\n', "row 5 has a quotation mark"),
     ],
 )

@@ -22,7 +22,7 @@ _EXPECTED_R2 = 0.15
 def collinear(variables: Sequence[Variable], values: Floats) -> Iterator[Finding]:
     x = values[:, sample_rows(values.shape[1])]
     known = ~np.isnan(x)
-    x = np.where(known, x, 0) / np.abs(np.where(known, x, 0)).max(1, initial=1e-300, keepdims=True)
+    x = np.where(known, x, 0)
     x = (x - x.sum(1, keepdims=True) / np.maximum(known.sum(1, keepdims=True), 1)) * known
     lengths = np.linalg.norm(x, axis=1)
     usable = np.flatnonzero((lengths > 0) & (known.sum(1) >= 4))
@@ -120,8 +120,7 @@ def patients_needed(cohort: Cohort) -> tuple[int, int]:
     parameters = sum(max(len(variable.levels) - 1, 1) for variable in cohort.variables)
     if not cohort.outcome.levels:
         # A margin of 10% on the mean has no sense for a quantity that can be negative.
-        scaled = cohort.y / np.abs(cohort.y).max()
-        variation = scaled.std() / scaled.mean() if scaled.min() >= 0 else 0.0
+        variation = cohort.y.std() / cohort.y.mean() if cohort.y.min() >= 0 and cohort.y.mean() > 0 else 0.0
         return max(continuous_sizes(parameters, _EXPECTED_R2, float(variation))), parameters
 
     def needed(prevalence: float) -> int:

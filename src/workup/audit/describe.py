@@ -28,7 +28,9 @@ _BINS = 12
 def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
     """The outcome is broken down by the columns named, or else by sex, age and centre."""
     assert audit.as_read is not None
-    table = audit.as_read.take(np.searchsorted(audit.as_read.rows, audit.table.rows))
+    table = audit.as_read
+    if len(audit.table.rows) < len(table.rows):
+        table = table.take(np.searchsorted(table.rows, audit.table.rows))
     read = {
         v.name: (v.label, v.unit, v.levels, row) for v, row in zip(audit.variables, audit.values, strict=True)
     }
@@ -38,7 +40,7 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
         roles[outcome.name] = "outcome"
     elif by:
         raise WorkupError("--by shows the outcome in each group, so it needs --outcome.")
-    if audit.study.centre and audit.centres:
+    if audit.study.centre and audit.centres and audit.centres.names:
         read[audit.study.centre] = audit.study.centre, "", audit.centres.names, audit.centres.values
     columns = []
     for name, column in table.columns.items():
@@ -95,16 +97,14 @@ def _distribution(levels: Sequence[str], values: Floats) -> dict[str, Any]:
         counts = np.bincount(ascending.astype(np.intp), minlength=len(levels)).tolist()
         return {"type": "levels", **about, "levels": dict(zip(levels, counts, strict=True))}
     quantiles = np.quantile(ascending, [0, 0.25, 0.5, 0.75, 1]).tolist()
-    # Scaled first, so that no square overflows and no bin is narrower than a float can tell.
-    scale = max(abs(quantiles[0]), abs(quantiles[-1])) or 1.0
     edges = np.linspace(quantiles[0], quantiles[-1], min(_BINS, about["distinct"]) + 1)
     counts = np.diff([0, *np.searchsorted(ascending, edges[1:-1]), len(ascending)]).tolist()
     return {
         "type": "number",
         **about,
         **dict(zip(("min", "q1", "median", "q3", "max"), quantiles, strict=True)),
-        "mean": float(np.mean(ascending / scale) * scale),
-        "sd": float(np.std(ascending / scale, ddof=1) * scale) if len(ascending) > 1 else None,
+        "mean": float(ascending.mean()),
+        "sd": float(ascending.std(ddof=1)) if len(ascending) > 1 else None,
         "histogram": {"edges": edges.tolist(), "counts": counts},
     }
 

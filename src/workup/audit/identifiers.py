@@ -121,7 +121,7 @@ def number_patients(column: Column, y: Floats) -> Ints:
     if continues_above(column, y):
         column = column.take(np.maximum.accumulate(np.arange(len(column.numbers)) * column.filled()))
     numbers = column.numbers
-    if (numbers[1:] > numbers[:-1]).all():
+    if (numbers[1:] > numbers[:-1]).all() or len(set(map(str.casefold, column.texts))) == len(numbers):
         return np.arange(len(numbers))
     owners = np.unique(numbers, return_inverse=True, equal_nan=False)[1]
     if column.codes is not None:

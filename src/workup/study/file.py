@@ -1,6 +1,7 @@
 """Reading a study from its file and flags, and writing it back."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.settings import Study, ValidationSettings, VariableSettings, as_list
-from workup.tables.cells import PLAIN_NUMBER, cell_text, number_text
+from workup.tables.cells import cell_text
 from workup.tables.names import name_key, suggestion
 
 _TABLE_FLAGS = {
@@ -41,6 +42,7 @@ _COMMENTS = {
     "threshold": "The risk at or above which a patient is called positive.",
     "seed": "The same seed gives the same numbers.",
 }
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _Settings = TypeVar("_Settings", bound=BaseModel)
 
 
@@ -90,7 +92,7 @@ def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
         earlier = [item for item in as_list(written.get(name)) if name_key(item) not in withdrawn]
         if not isinstance(flags.get(name), Mapping):
             merged[name] = earlier + [item for item in as_list(flags.get(name)) if item not in earlier]
-    for table, main, default in (("model", "name", "regression"), ("validation", "method", "cv")):
+    for table, main, default in (("model", "name", "auto"), ("validation", "method", "cv")):
         given = flags.get(table, {})
         given = dict(given) if isinstance(given, Mapping) else {main: given}
         earlier_table = written.get(table, {})
@@ -185,5 +187,4 @@ def _plain(value: Any) -> Any:
     """Whole-number codes are written without quotes."""
     if not isinstance(value, tuple):
         return value
-    whole = (PLAIN_NUMBER.fullmatch(item) and number_text(float(item) // 1) == item for item in value)
-    return [int(float(item)) for item in value] if all(whole) else list(value)
+    return list(map(int, value) if all(map(_WHOLE.fullmatch, value)) else value)

@@ -24,6 +24,7 @@ from workup.tables.cells import (
     GAPS,
     GAPS_AMONG_NUMBERS,
     PLAIN_NUMBER,
+    TOO_LARGE,
     Mark,
     cell_text,
     key,
@@ -82,7 +83,7 @@ class _Cells:
                 return self.numbered[cell], "", ""
         elif kind is str and cell in self.finder:
             return self.finder[cell], "", ""
-        if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cast(float, cell)) < 1e300:
+        if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cast(float, cell)) < TOO_LARGE:
             return (
                 self._level(number_text(float(cell))) if self.variable.levels else self._number(float(cell))
             )
@@ -181,7 +182,9 @@ class PatientReader:
         if isinstance(data, list | tuple):
             return self._read_dicts(data, settings)
         if is_pandas(data) and len(data) <= _FEW_ROWS:
-            return self._read_rows(tuple(data.columns.tolist()), data.to_numpy().tolist(), settings)
+            # For one row of mixed types, pandas is twice as quick by iloc.
+            rows = [data.iloc[0].tolist()] if len(data) == 1 else data.to_numpy().tolist()
+            return self._read_rows(tuple(data.columns.tolist()), rows, settings)
         if isinstance(data, pl.DataFrame) and data.height <= _FEW_ROWS:
             return self._read_rows(tuple(data.columns), data.rows(), settings)
         if hasattr(data, "iloc") and not is_pandas(data):

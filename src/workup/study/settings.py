@@ -38,9 +38,10 @@ class ModelSettings(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    name: str = "regression"
-    impute: Literal["mean", "draw"] = "mean"
-    """How training fills a gap from its conditional distribution: by the mean, or by a random draw."""
+    name: str = "auto"
+    impute: Literal["mean", "draw"] | None = None
+    """How training fills a gap from its conditional distribution: by the mean, or by a random draw.
+    None leaves it to the learner."""
 
 
 class ValidationSettings(Section):

@@ -9,6 +9,9 @@ from typing import Literal, TypeAlias
 Mark: TypeAlias = Literal["point", "comma"]
 """What separates a number's whole part from its decimals."""
 
+TOO_LARGE = 1e100
+"""No measurement is this large, and sums of its squares would overflow."""
+
 GAPS = frozenset(
     {"", "?", "??", ".", "..", "...", "na", "n/a", "n.a", "<na>", "nan", "nat", "null", "missing", "unknown"}
     | {"not done", "not known", "not recorded", "not measured", "not available"}
@@ -76,7 +79,7 @@ def readings(text: str) -> dict[str, float]:
     for mark, pattern in _WRITTEN.items():
         if pattern.fullmatch(text):
             number = float(text.translate(_TO_PLAIN[mark]))
-            if math.isfinite(number):
+            if abs(number) < TOO_LARGE:
                 found[mark] = number
     return found
 

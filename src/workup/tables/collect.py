@@ -8,7 +8,7 @@ import polars as pl
 
 from workup.arrays import Floats, Ints
 from workup.findings import Finding
-from workup.tables.cells import GAPS, Mark, fold, limit_of, read_number, readings, tidy
+from workup.tables.cells import GAPS, TOO_LARGE, Mark, fold, limit_of, read_number, readings, tidy
 from workup.tables.table import Column, Table
 
 _FEW = 2_000
@@ -52,10 +52,10 @@ def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
     """The numbers that need no thought, and the cells that are left to read one by one."""
     if series.dtype != pl.String:
         numbers = series.to_numpy()
-        if not np.isinf(numbers).any():
+        if not (endless := np.abs(numbers) >= TOO_LARGE).any():
             return numbers, None
-        rest = pl.select(pl.when(series.is_infinite()).then(series.cast(pl.String))).to_series()
-        return np.where(np.isinf(numbers), np.nan, numbers), rest
+        rest = pl.select(pl.when(pl.Series(endless)).then(series.cast(pl.String))).to_series()
+        return np.where(endless, np.nan, numbers), rest
     if len(series) <= _FEW or not any(readings(text) for text in series.drop_nulls().head(20)):
         return np.full(len(series), np.nan), series
     cell = pl.first().str.strip_chars()
@@ -78,7 +78,10 @@ def raw_column(name: str, numbers: Floats, pieces: Sequence[tuple[int, pl.Series
         texts = list(places)
     else:
         distinct = cells.drop_nulls().unique(maintain_order=True)
-        found = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        if len(distinct) == len(cells):
+            found = np.arange(len(cells), dtype=np.int32)
+        else:
+            found = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         texts = distinct.to_list()
     codes, taken = np.full(len(numbers), -1, np.int32), 0
     for start, piece in pieces:
@@ -127,5 +130,6 @@ def _read_texts(column: Column, usual: Mark | None) -> Column:
 
     if len(column.texts) > 5 * _FEW and not any(map(readings, column.texts[:_FEW])):
         # Record numbers or notes: only the gaps among them matter, and those are short.
-        return column.recode([meaning(text) if len(text) < 4 else text.strip() for text in column.texts])
+        meanings = [meaning(text) if len(text) < 4 else text.strip() for text in column.texts]
+        return column if meanings == column.texts else column.recode(meanings)
     return column.recode([meaning(text) for text in column.texts])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from workup.errors import WorkupError
-from workup.tables.cells import cell_text
+from workup.tables.cells import TOO_LARGE, cell_text
 from workup.tables.collect import marks_in, raw_column, settle, split
 from workup.tables.layout import HEAD, check_names
 from workup.tables.limits import check_size
@@ -75,7 +75,7 @@ def _from_pandas(series: Any) -> tuple[Any, tuple[str, ...]]:
     kind = series.dtype.kind
     if kind in "fiu":
         numbers = series.to_numpy(np.float64, na_value=np.nan)
-        if not (np.abs(numbers) >= (np.inf if kind == "f" else 1e15)).any():
+        if not (np.abs(numbers) >= (TOO_LARGE if kind == "f" else 1e15)).any():
             return numbers, ()
     if series.dtype == object:
         series = series.map(exact_text, na_action="ignore")

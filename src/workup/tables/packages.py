@@ -43,7 +43,13 @@ def read_package(path: Path, reading: Reading) -> Table:
             beyond = read(path, row_offset=most, row_limit=1, **options)[0]
             check_size(path.name, most + len(beyond), width)
         frame, about = read(path, **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        ValueError,
+        TypeError,
+        OverflowError,
+    ) as error:
         raise WorkupError(
             f"{path.name} cannot be read as a {path.suffix} file: {str(error).rstrip('.')}. If its text is "
             "in another encoding, give --encoding; otherwise save it again."

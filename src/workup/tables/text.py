@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -124,7 +124,7 @@ class _Body:
         self.width = len(layout.names)
         self.cells = Collector(self.width, most_rows)
         self.row = layout.start + 1
-        self.gaps: set[str] = set()
+        self.gaps = {"NA", "?", "."}
         self.numeric = []
         for index in range(self.width):
             cells = {row[index] for row in sample if index < len(row)}
@@ -152,6 +152,10 @@ class _Body:
         frame = self._parsed(block, typed, comma)
         if frame is None and any(typed):
             frame = self._parsed(block, [False] * self.width, False)
+            if frame is not None and not comma:
+                # Only the columns with a stray cell need be read as text.
+                numbers = frame.select(pl.col(compress(frame.columns, typed)).cast(pl.Float64, strict=False))
+                frame = frame.with_columns(c for c in numbers if c.null_count() == frame[c.name].null_count())
         return block, frame
 
     def _store(self, block: str, frame: pl.DataFrame | None) -> None:
@@ -162,7 +166,8 @@ class _Body:
             self.row += frame.height
 
     def _parsed(self, block: str, numeric: list[bool], comma: bool) -> pl.DataFrame | None:
-        if '"' in block and f'{self.separator} "' in block:
+        has_quotes = '"' in block
+        if has_quotes and (block.count('"') % 2 or f'{self.separator} "' in block):
             return None
         try:
             frame = pl.read_csv(
@@ -170,11 +175,13 @@ class _Body:
                 has_header=False,
                 separator=self.separator,
                 schema={str(i): pl.Float64 if number else pl.String for i, number in enumerate(numeric)},
-                null_values=sorted(self.gaps) or None,
+                null_values=sorted(self.gaps),
                 decimal_comma=comma,
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
+        if has_quotes and frame.height != block.count("\n", 0, -1) + 1:
+            return None  # A cell of several lines, or a stray quotation mark that has swallowed rows.
         columns = frame.get_columns()
         if all(column.has_nulls() or column.dtype == pl.String for column in columns):
             blank = [
@@ -185,14 +192,14 @@ class _Body:
                 return None
         if columns[-1].has_nulls():
             # polars fills a short row with gaps, though the cell that it lacks may not be the last.
-            quoted = [c for c in columns if c.dtype == pl.String] if '"' in block else []
+            quoted = [c for c in columns if c.dtype == pl.String] if has_quotes else []
             inside = sum(int(c.str.count_matches(self.separator, literal=True).sum()) for c in quoted)
             if block.count(self.separator) - inside != (self.width - 1) * frame.height:
                 return None
         return frame
 
     def _add_row_by_row(self, block: str) -> None:
-        named = max(i for i, name in enumerate(self.layout.names) if name) + 1
+        named = max((i for i, name in enumerate(self.layout.names) if name), default=0) + 1
         rows, numbers = [], []
         try:
             for row in csv.reader(

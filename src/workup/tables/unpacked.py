@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import IO
 from xml.parsers import expat
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from workup.errors import WorkupError
 from workup.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES, check_size
@@ -23,6 +23,8 @@ def check_unpacked(path: Path) -> None:
                 f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is "
                 f"{MOST_UNPACKED_BYTES / 1e6:,.0f} MB. Save the table as CSV."
             )
+        if archive.testzip():  # Otherwise a part could be far larger than the index says.
+            raise BadZipFile
         for name in archive.namelist():
             if name == "content.xml" or re.search(r"worksheets/[^/]+\.xml$", name):
                 with archive.open(name) as sheet:
