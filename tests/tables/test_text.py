@@ -105,6 +105,11 @@ def test_sparse_patients_at_the_foot_are_kept(tmp_path):
     assert len(cells(saved(tmp_path, f"id,a,b,c,d\n{rows},5,,,\nP61,,,,\n"))["a"]) == 62
 
 
+def test_a_level_that_first_appears_late_is_kept(tmp_path):
+    column = read_table(saved(tmp_path, "s,n\n" + "a,1\nb,2\n" * 60_000 + "c,3\n"), Reading()).columns["s"]
+    assert (column.texts, np.bincount(column.codes).tolist()) == (["a", "b", "c"], [60_000, 60_000, 1])
+
+
 def test_blocks_agree_whichever_way_each_is_parsed(tmp_path, monkeypatch):
     monkeypatch.setattr(text_module, "BLOCK", 30_000)
     numbers = np.random.default_rng(0).normal(50, 20, 12_000).round(3)

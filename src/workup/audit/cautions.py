@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
-from workup.audit.samples import sample_rows
+from workup.audit.samples import SAMPLE, sample_rows
 from workup.findings import Finding
 from workup.stats.sample_size import binary_sizes, continuous_sizes, greatest_r2
 from workup.study.cohort import Cohort
@@ -89,10 +89,12 @@ def rare_classes(cohort: Cohort) -> Iterator[Finding]:
 
 def uneven_gaps(variables: Sequence[Variable], values: Floats, groups: Ints, of: str) -> Iterator[Finding]:
     """Columns that are missing far more often in some groups. `of` is "outcome" or "centre"."""
+    rows = sample_rows(len(groups), 10 * SAMPLE)
+    groups = groups[rows]
     sizes = np.bincount(groups)
     spreads = {}
     for variable, row in zip(variables, values, strict=True):
-        gaps: Bools = np.isnan(row)
+        gaps: Bools = np.isnan(row[rows])
         if np.count_nonzero(gaps) >= 5 and np.count_nonzero(sizes >= 10) > 1:
             counts = np.bincount(groups[gaps], minlength=len(sizes))[sizes >= 10]
             shares = counts / sizes[sizes >= 10]

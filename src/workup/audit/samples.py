@@ -10,11 +10,13 @@ SAMPLE = 5_000
 
 
 @lru_cache(maxsize=4)
-def sample_rows(count: int) -> Ints | slice:
+def sample_rows(count: int, size: int = SAMPLE) -> Ints | slice:
     """Steps of the golden ratio cover the rows evenly and keep time with no pattern in their order."""
-    if count <= SAMPLE:
+    if count <= size:
         return slice(None)
-    return np.unique((np.arange(SAMPLE) * 0.6180339887498949 % 1 * count).astype(np.intp))
+    chosen = np.zeros(count, bool)
+    chosen[(np.arange(size) * 0.6180339887498949 % 1 * count).astype(np.intp)] = True
+    return np.flatnonzero(chosen)
 
 
 def known(numbers: Floats) -> Floats:

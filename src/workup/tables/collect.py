@@ -1,6 +1,7 @@
 """Gathering batches of raw cells into columns, and settling which cells are numbers and gaps."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -42,10 +43,11 @@ class Collector:
             self.add((pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)), rows)
 
     def columns(self, names: Sequence[str]) -> list[Column]:
-        return [
-            raw_column(name, numbers[: self.count], texts)
-            for name, numbers, texts in zip(names, self.numbers, self.texts, strict=True)
-        ]
+        parts = names, self.numbers[:, : self.count], self.texts
+        if self.count < 50 * _FEW:
+            return list(map(raw_column, *parts))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return list(pool.map(raw_column, *parts))
 
 
 def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
@@ -56,7 +58,7 @@ def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
             return numbers, None
         rest = pl.select(pl.when(pl.Series(endless)).then(series.cast(pl.String))).to_series()
         return np.where(endless, np.nan, numbers), rest
-    if len(series) <= _FEW or not any(readings(text) for text in series.drop_nulls().head(20)):
+    if len(series) <= _FEW or _are_words(series):
         return np.full(len(series), np.nan), series
     cell = pl.first().str.strip_chars()
     certain = cell.str.contains(_CERTAIN) & ~cell.str.contains(_TWO_WAYS)
@@ -67,27 +69,43 @@ def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
     return numeric.to_numpy(), rest if rest.null_count() < len(rest) else None
 
 
+def _are_words(cells: pl.Series) -> bool:
+    first = set(cells.head(_FEW).drop_nulls().head(20).to_list())
+    return any(fold(text) not in GAPS for text in first) and not any(
+        readings(limit_of(t) or t) for t in first
+    )
+
+
 def raw_column(name: str, numbers: Floats, pieces: Sequence[tuple[int, pl.Series]]) -> Column:
     """`pieces` are runs of text cells, each with the index at which it starts."""
     if not pieces:
         return Column(name, numbers)
     cells = pl.concat([piece for _, piece in pieces]) if len(pieces) > 1 else pieces[0][1]
+    found: Ints
     if len(cells) <= _FEW:
         places: dict[str, int] = {}
         found = np.array([places.setdefault(c, len(places)) if c else -1 for c in cells.to_list()], np.int32)
         texts = list(places)
     else:
-        distinct = cells.drop_nulls().unique(maintain_order=True)
-        if len(distinct) == len(cells):
-            found = np.arange(len(cells), dtype=np.int32)
-        else:
-            found = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        texts = distinct.to_list()
+        texts, found = _numbered(cells)
     codes, taken = np.full(len(numbers), -1, np.int32), 0
     for start, piece in pieces:
         codes[start : start + len(piece)] = found[taken : taken + len(piece)]
         taken += len(piece)
     return Column(name, numbers, texts, codes if texts else None)
+
+
+def _numbered(cells: pl.Series) -> tuple[list[str], Ints]:
+    """The distinct texts, and each cell's index among them. The first rows usually hold every level."""
+    for part in (cells.head(_FEW), cells):
+        distinct = part.drop_nulls().unique(maintain_order=True)
+        if len(distinct) == len(cells):
+            return distinct.to_list(), np.arange(len(cells), dtype=np.int32)
+        if len(distinct) < _FEW // 10 or part is cells:
+            levels = cells.cast(pl.Enum(distinct), strict=False)
+            if levels.null_count() == cells.null_count():
+                break
+    return distinct.to_list(), levels.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def marks_in(texts: Iterable[str]) -> set[str]:

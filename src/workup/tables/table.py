@@ -96,6 +96,8 @@ class Column:
     def distinct(self) -> tuple[list[str], Ints]:
         """Every different cell as text, numbers first and ascending, and each cell's index there or -1."""
         is_number = ~np.isnan(self.numbers)
+        if self.codes is not None and not is_number.any():
+            return list(self.texts), self.codes
         numbers = np.unique(self.numbers[is_number])
         codes = np.where(is_number, np.searchsorted(numbers, self.numbers), -1)
         if self.codes is not None:
