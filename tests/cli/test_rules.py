@@ -69,9 +69,28 @@ def test_one_patient_is_enough(conclude, patient, certainty, most):
 
 def test_a_level_spelt_otherwise_is_never_taken_as_false(conclude):
     status, out, err = conclude(HEADER + "70,M,3,yes\n")
-    assert (status, frame(out)["undecided"].to_list()) == (0, ["A"]) and "no level 'male'" in err
+    assert (status, frame(out)["undecided"].to_list()) == (0, ["A"]) and "taken as unknown" in err
     status, out, err = conclude(HEADER + "70,M,3,yes\n71,F,4,no\n" * 20)
     assert (status, out) == (2, "") and "a.rules, line 3, column 26: 'sex' has no level 'male'" in err
+
+
+def test_a_level_that_the_rules_know_settles_the_others(conclude):
+    rules = 'rule A: if cp = "typical" then ill (60%)\nrule B: if cp = "atypical" then ill (20%)'
+    _, out, err = conclude("cp,age\ntypical,60\n", rules)
+    assert (frame(out).select("fired", "undecided").rows(), err) == ([("A", None)], "")
+
+
+def test_a_mistyped_cell_is_pointed_out(conclude):
+    assert (
+        "'malle' in 1 row" in conclude(HEADER + "70,male,3,yes\n71,female,4,no\n" * 20 + "70,malle,3,no")[2]
+    )
+
+
+@pytest.mark.parametrize(("threshold", "warned"), [(140, True), (7.8, False), (20, False)])
+def test_a_threshold_in_another_unit_is_pointed_out(conclude, threshold, warned):
+    table = "glucose,age\n" + "".join(f"{4 + i / 7:.1f},{40 + i % 9}\n" for i in range(40))
+    status, _, err = conclude(table, f"rule A: if glucose >= {threshold} then ill")
+    assert (status, "looks like mg/dL" in err) == (0, warned)
 
 
 def test_one_patient_is_explained(conclude):

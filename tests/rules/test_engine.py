@@ -17,7 +17,8 @@ from tests.rules.making import (
     random_rules,
 )
 from workup.rules.bound import LevelTest, evaluate
-from workup.rules.engine import Chain, Graded, certainty, infer
+from workup.rules.chain import Chain, Graded, certainty
+from workup.rules.engine import infer
 from workup.rules.trace import trace
 
 SIGNS = dict(
@@ -178,9 +179,10 @@ def test_each_level_has_its_own_certainty():
 
 def test_a_long_table_gives_what_its_rows_give():
     bound = bound_from(random_rules(3)[1])
-    short, long = infer(bound, WITH_GAPS), infer(bound, np.tile(WITH_GAPS, 400))
-    assert np.array_equal(long.facts, np.tile(short.facts, 400), equal_nan=True)
-    assert np.array_equal(long.certainty, np.tile(short.certainty, 400))
+    short, long = infer(bound, WITH_GAPS), infer(bound, np.tile(WITH_GAPS, 1301))
+    assert np.array_equal(long.facts, np.tile(short.facts, 1301), equal_nan=True)
+    assert np.array_equal(long.certainty, np.tile(short.certainty, 1301))
+    assert np.array_equal(long.states, np.tile(short.states, 1301))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,11 +1,13 @@
 import unicodedata
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import workup
 from tests.rules.making import VARIABLES, bound_from, outcome, random_rules, variable
 from workup.errors import WorkupError
 from workup.rules.bound import LevelTest
@@ -198,3 +200,9 @@ def test_a_conclusion_must_suit_the_kind_of_outcome():
         bound_from("rule R: if sign then ill", of=outcome("categorical", ("a", "b", "c")))
     with pytest.raises(RulesError, match="is a quantity"):
         bound_from("rule R: if sign then ill = 3", of=outcome("continuous", ()))
+
+
+def test_the_manuals_example_is_sound():
+    manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
+    checked = workup.check_rules(parse_rules(manual.split("```rules")[1].split("```")[0]))
+    assert (checked.outcome, checked.problems) == ("diabetes", ())

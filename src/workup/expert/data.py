@@ -9,9 +9,10 @@ from workup.arrays import Floats
 from workup.audit.prepare import Audit
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.rules.bind import bind, is_yes_no
+from workup.rules.bind import bind
 from workup.rules.bound import BoundRules
 from workup.rules.implied import diagnosis, implied_outcome, implied_variables, used
+from workup.rules.levels import is_yes_no
 from workup.rules.parse import read_rules
 from workup.rules.syntax import KnowledgeBase
 from workup.study.settings import Study

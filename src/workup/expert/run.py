@@ -1,5 +1,6 @@
 """Running a knowledge base over a table of patients."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,16 @@ import polars as pl
 from workup.arrays import Bools, Floats
 from workup.errors import WorkupError
 from workup.expert.data import AsGiven, as_knowledge, relevant
+from workup.findings import Finding
+from workup.rules.bound import BoundRules
 from workup.rules.consistency import unused_facts
 from workup.rules.engine import infer
+from workup.rules.levels import named_levels, nearest
 from workup.rules.syntax import Rule
 from workup.rules.trace import Trace, trace
 from workup.study.file import load_study
-from workup.tables.names import matches
+from workup.tables.cells import key, quote
+from workup.tables.names import counted, matches, name_key
 
 
 class RulesRun:
@@ -27,7 +32,7 @@ class RulesRun:
         self.bound, self._values = audit.bound()
         self.data = study.data
         self.rows = audit.as_read.rows
-        self.findings = relevant(audit.findings, self.bound)
+        self.findings = (*relevant(audit.findings, self.bound), *_stray_levels(self.bound, self._values))
         self.problems = (*self.bound.warnings, *unused_facts(self.bound))
         # Identifiers are repeated only if the user has named their column.
         named = matches(study.patient, audit.columns) if study.patient else []
@@ -80,6 +85,21 @@ class RulesRun:
                 f"There is no patient in row {row}. They are in rows {self.rows[0]} to {self.rows[-1]}."
             )
         return trace(self.bound, self._values[:, int(np.argmax(self.rows == row))])
+
+
+def _stray_levels(bound: BoundRules, values: Floats) -> Iterator[Finding]:
+    """A mistyped cell is a level of its own, for which a rule would fail to fire without a word."""
+    named = named_levels(bound.knowledge)
+    for variable, row in zip(bound.variables, values, strict=True):
+        own = named.get(name_key(variable.name), {})
+        for index, level in enumerate(variable.levels if own else ()):
+            near = None if key(level) in own else nearest(level, own.values(), 0.8)
+            if near and (count := int((row == index).sum())) <= max(2, len(row) / 100):
+                message = (
+                    f"{quote(variable.name)} is {quote(level)} in {counted(count, 'row')}, which the rules "
+                    f"do not take for {quote(near)}. Correct it if that was meant."
+                )
+                yield Finding("spelling", (variable.name,), message)
 
 
 def _shown(numbers: Floats) -> pl.Series:

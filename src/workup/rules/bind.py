@@ -1,15 +1,13 @@
 """Resolving the names of a knowledge base against the variables and outcome of a cohort."""
 
-import operator
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
-from difflib import get_close_matches
+from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
 from workup.rules import syntax
 from workup.rules.bound import (
+    COMPARE,
     AtLeast,
     BoundRule,
     BoundRules,
@@ -30,6 +28,7 @@ from workup.rules.bound import (
     inputs,
 )
 from workup.rules.grammar import quoted, written
+from workup.rules.levels import is_yes_no, level_numbers, named_levels, nearest, no_level, spelt
 from workup.rules.problems import MOST_SHOWN, Problem, RulesError, fault
 from workup.rules.syntax import (
     MIRRORED,
@@ -44,17 +43,8 @@ from workup.rules.syntax import (
 )
 from workup.study.columns import level_finder, level_of
 from workup.study.variables import Outcome, Variable
-from workup.tables.cells import ANSWERS, PLAIN_NUMBER, are_answers, key, number_text, quote
+from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key, quote
 from workup.tables.names import listed, name_key
-
-COMPARE = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "=": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
 
 
 def bind(
@@ -80,40 +70,6 @@ def bind(
     return _Binder(knowledge, variables, outcome, set_aside, declared or {}, few_patients).bound()
 
 
-def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    by_key = {name_key(option): option for option in known}
-    return next((by_key[near] for near in get_close_matches(name_key(name), by_key, 1, cutoff)), None)
-
-
-def spelt(level: Text | Number) -> str:
-    return level.text if isinstance(level, Text) else number_text(level.value)
-
-
-def is_yes_no(variable: Variable) -> bool:
-    if variable.levels:
-        keys = {key(level) for level in variable.levels}
-        return are_answers(keys) and keys not in ({"f"}, {"t"})
-    # Among a few patients all may have the same answer, and the column is then read as numbers.
-    return variable.seen in ((0, 0), (1, 1))
-
-
-def _numbers(variable: Variable) -> tuple[float, ...] | None:
-    """What each level counts for: itself, no and yes as 0 and 1, or the code behind its label."""
-    if all(map(PLAIN_NUMBER.fullmatch, variable.levels)):
-        return tuple(map(float, variable.levels))
-    codes = {index: float(code) for code, index in variable.spellings.items() if PLAIN_NUMBER.fullmatch(code)}
-    if len(codes) == len(variable.levels):
-        return tuple(codes[index] for index in range(len(codes)))
-    return tuple(ANSWERS[key(level)] for level in variable.levels) if is_yes_no(variable) else None
-
-
-def _no_level(level: Text | Number, owner: Variable | Outcome, remedy: str = "") -> Problem:
-    near = nearest(spelt(level), owner.levels) if isinstance(level, Text) else None
-    guess = f" Did you mean {quote(near)}?" if near else ""
-    message = f"{quote(owner.name)} has no level {quote(spelt(level))}, only {listed(owner.levels)}.{guess}"
-    return Problem("unknown-level", message + remedy, level.place, quoted(near) if near else None)
-
-
 class _Binder:
     def __init__(
         self,
@@ -130,6 +86,7 @@ class _Binder:
         self.columns: dict[str, list[str]] = {}
         for name in dict.fromkeys([*self.indices, *set_aside, outcome.name]):
             self.columns.setdefault(name_key(name), []).append(name)
+        self.named_levels = {column: set(levels) for column, levels in named_levels(knowledge).items()}
         self.problems: list[Problem] = []
         self.facts: dict[str, int] = {}
 
@@ -228,7 +185,7 @@ class _Binder:
             raise fault("unknown-level", message, level.place)
         index = level_of(spelt(level), level_finder(outcome.levels, outcome.spellings))
         if index is None:
-            raise RulesError("", [_no_level(level, outcome)])
+            raise RulesError("", [no_level(level, outcome)])
         return (
             (Target(), against == bool(index)) if outcome.kind == "binary" else (Target(level=index), against)
         )
@@ -268,12 +225,28 @@ class _Binder:
             found = self._variable(left)
             if isinstance(right, Text) or (isinstance(found, int) and self.variables[found].levels):
                 return self._test(found, sign, right, node), False
+            if isinstance(found, int):
+                self._check_unit(self.variables[found], right)
         if isinstance(left, Name) and isinstance(right, Name) and sign in ("=", "!="):
             self._refuse_bare_level(left, right)
         comparison = Comparison(self._quantity(node.left), node.operator, self._quantity(node.right), node)
         if not inputs(comparison):
             raise fault("not-a-condition", "This compares no column with anything.", node.place)
         return comparison, False
+
+    def _check_unit(self, variable: Variable, threshold: Number) -> None:
+        bounds, seen = variable.bounds, variable.seen
+        if (
+            bounds
+            and seen
+            and not seen[0] <= threshold.value <= seen[1]
+            and (unit := bounds.likelier_unit(threshold.value))
+        ):
+            message = (
+                f"{spelt(threshold)} looks like {unit}, but {quote(variable.name)} seems to be in "
+                f"{bounds.unit}. Convert the threshold or the column."
+            )
+            self.problems.append(Problem("unit", message, threshold.place, severity="warning"))
 
     def _refuse_bare_level(self, left: Name, right: Name) -> None:
         found = self._variable(left)
@@ -320,7 +293,7 @@ class _Binder:
                 )
                 raise fault("unknown-level", message, level.place)
             return Comparison(Measured(found), sign, Constant(number), node)
-        everyone, numbers = frozenset(range(len(variable.levels))), _numbers(variable)
+        everyone, numbers = frozenset(range(len(variable.levels))), level_numbers(variable)
         if sign not in ("=", "!="):
             if numbers is None or number is None:
                 message = f"This column has levels ({listed(variable.levels)}). Name them with = and 'or'."
@@ -334,11 +307,17 @@ class _Binder:
         ):
             if not self.few_patients:
                 remedy = " If no patient here has it, list it among the column's levels in a study file."
-                raise RulesError("", [_no_level(level, variable, remedy)])
-            if numbers is None or number is None:
-                # "male" among women only is false, but among M and F it would be false by mistake.
-                remedy = " It may be spelt otherwise here, so the condition is taken as unknown."
-                self.problems.append(replace(_no_level(level, variable, remedy), severity="warning"))
+                raise RulesError("", [no_level(level, variable, remedy)])
+            # "male" among women only is false, but among M and F it would be false by mistake.
+            spelt_alike = set(map(key, variable.levels)) <= self.named_levels.get(
+                name_key(variable.name), set()
+            )
+            if (numbers is None or number is None) and not spelt_alike:
+                message = (
+                    f"No patient here has {quote(variable.name)} = {quote(text)}, only "
+                    f"{listed(variable.levels)}. It may be spelt otherwise, so it is taken as unknown."
+                )
+                self.problems.append(Problem("unknown-level", message, level.place, severity="warning"))
                 return Comparison(Unknown(variable.name), sign, Constant(np.nan), node)
         return LevelTest(found, frozenset(i for i in everyone if (i == index) == (sign == "=")), node)
 
@@ -361,7 +340,7 @@ class _Binder:
         found = self._variable(node)
         if isinstance(found, Unknown):
             return found
-        if (numbers := _numbers(self.variables[found])) is None:
+        if (numbers := level_numbers(self.variables[found])) is None:
             message = (
                 f"{quote(node.text)} holds levels ({listed(self.variables[found].levels)}), not numbers."
             )

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from workup.rules.bind import nearest
 from workup.rules.bound import BoundRule, BoundRules, FactRef, leaves
 from workup.rules.grammar import written
 from workup.rules.implied import bare_names, concluded, used
+from workup.rules.levels import nearest
 from workup.rules.problems import Problem
 from workup.rules.regions import Region, Regions, inside, overlap
 from workup.rules.syntax import KnowledgeBase

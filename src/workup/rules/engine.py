@@ -1,165 +1,145 @@
-"""Forward chaining with certainty factors, for all patients at once.
+"""Forward chaining with certainty factors over three-valued logic, for all patients at once."""
 
-Evidence combines as in MYCIN. If the rules for a conclusion leave a doubt p = ∏(1 - confidence × condition),
-and those against it a doubt q, its certainty is (q - p) / max(p, q), from -1 to 1.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any, TypeAlias
+from functools import cached_property, reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workup.arrays import Bools, Floats, blocks
-from workup.rules.bind import COMPARE
+from workup.arrays import Floats
 from workup.rules.bound import (
-    AtLeast,
-    BoundRule,
+    COMPARE,
     BoundRules,
-    Condition,
+    Constant,
     FactRef,
     Formula,
     LevelTest,
-    Not,
+    Measured,
+    Quantity,
     Target,
     Test,
     evaluate,
+    inputs,
+    leaves,
 )
+from workup.rules.chain import Chain, Evidence, Graded, certainty, mth_largest
 
-Truth: TypeAlias = NDArray[Any]
-"""From 0 to 1, with rows along the last axis. Booleans stay booleans for as long as they can."""
+__all__ = ["Chain", "Graded", "Inference", "Span", "ThreeValued", "certainty", "infer"]
 
-_ROUNDING = 1e-6
+Bits: TypeAlias = NDArray[np.uint8]
+"""Eight rows to a byte, which makes `and`, `or` and `not` nearly free."""
 
-
-def certainty(doubt_for: Floats, doubt_against: Floats) -> Floats:
-    """Certain evidence on both sides, which MYCIN leaves undefined, cancels."""
-    net = (doubt_against - doubt_for) / np.maximum(np.maximum(doubt_for, doubt_against), 1e-37)
-    return net * (np.abs(net) > _ROUNDING)
+_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
+_MOST_ROWS, _MOST_NUMBERS = 2**17, 2**23
 
 
-class Graded:
-    """The logic of truths between 0 and 1, of any shape, that `leaf` gives for each test."""
-
-    def __init__(self, leaf: Callable[[Test], Truth]) -> None:
-        self.leaf = leaf
-
-    def negate(self, truth: Truth) -> Truth:
-        return 1 - truth
-
-    def at_least(self, m: int, truths: Sequence[Truth]) -> Truth:
-        """The m-th largest: the least for `and`, and the greatest for `or`."""
-        rank = min(m, len(truths) + 1 - m)
-        keep, drop = (np.maximum, np.minimum) if rank == m else (np.minimum, np.maximum)
-        if rank == 1:
-            # Booleans first, as they are much the quickest.
-            return reduce(keep, sorted(truths, key=lambda truth: truth.itemsize))
-        leaders: list[Truth] = []
-        for truth in truths:
-            for place, leader in enumerate(leaders):
-                leaders[place], truth = keep(leader, truth), drop(leader, truth)
-            leaders = [*leaders, truth][:rank]
-        return leaders[-1]
-
-    def believe(self, doubt_for: Floats, doubt_against: Floats) -> Truth:
-        """How far a fact holds: its certainty, where that is above 0."""
-        return np.maximum(certainty(doubt_for, doubt_against), 0)
+def _spread(bits: Bits, where_set: float = 1, elsewhere: float = 0) -> Floats:
+    table = _BITS_OF_BYTE * np.float32(where_set - elsewhere) + np.float32(elsewhere)
+    return table.take(bits, axis=0).reshape(*bits.shape[:-1], -1)
 
 
-class ThreeValued(Graded):
-    """Each truth is (2, rows): the least and the most that it could be, however unknown values turn out.
+class Span(NamedTuple):
+    """The least and the most that a truth could be, however unknown values turn out.
 
     It is true if the least is above 0, false if the most is 0, and otherwise unknown.
     """
 
-    def __init__(self, values: Floats) -> None:
-        super().__init__(self._test)
-        self.values = values
+    bits: Bits
+    """(2, bytes): whether each is above 0."""
+    grades: tuple[Floats, ...] = ()
+    """(2, rows) each. Where a bit is set, the truth is the least of these, or 1 if there are none."""
 
-    def _test(self, test: Test) -> Bools:
-        truth = np.zeros((2, self.values.shape[1]), bool)
+    def numbers(self, times: float = 1) -> Floats:
+        """(2, rows), with the rows made up to a multiple of 8."""
+        numbers = _spread(self.bits, times)
+        if self.grades:
+            numbers *= reduce(np.minimum, self.grades)
+        return numbers
+
+    @staticmethod
+    def of(numbers: Floats) -> "Span":
+        return Span(np.packbits(numbers > 0, axis=1), (numbers,))
+
+
+class ThreeValued:
+    """The logic of (variables, rows), where NaN is unknown."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        self._shape = 2, -(-values.shape[1] // 8)
+        self._gaps: dict[Quantity, Bits] = {}
+        self._tests: dict[Test, Span] = {}
+
+    def leaf(self, test: Test) -> Span:
+        if (span := self._tests.get(test)) is None:
+            bits = np.empty(self._shape, np.uint8)
+            holds, unknown = self._test(test)
+            bits[0], bits[1] = holds & ~unknown, holds | unknown
+            span = self._tests[test] = Span(bits)
+        return span
+
+    def _test(self, test: Test) -> tuple[Bits, Bits]:
         if isinstance(test, LevelTest):
-            left = self.values[test.variable]
+            column = self.values[test.variable]
+            holds = np.zeros(self._shape[1], np.uint8)
             for level in test.levels:
-                truth[0] |= left == level
-            truth[1] = truth[0] | np.isnan(left)
-            return truth
-        left, right = evaluate(test.left, self.values), evaluate(test.right, self.values)
+                holds |= np.packbits(column == level)
+            return holds, self._unknown(Measured(test.variable), column)
+        left = evaluate(test.left, self.values)
+        unknown = self._unknown(test.left, left)
+        right: Floats | float
+        if isinstance(test.right, Constant):
+            right = test.right.value
+        else:
+            right = evaluate(test.right, self.values)
+            unknown = unknown | self._unknown(test.right, right)
         if isinstance(test.left, Formula) or isinstance(test.right, Formula):
             # 0.3 / 0.1 falls short of 3 in binary, and a patient on a threshold must not fall with it.
             left = np.where(np.abs(left - right) <= 1e-12 * np.abs(right), right, left)
-        # Every comparison with NaN is false but !=, so "not the opposite" is "true or unknown".
-        if test.operator in ("=", "!="):
-            same, differ = left == right, (left < right) | (left > right)
-            truth[0], truth[1] = (same, differ) if test.operator == "=" else (differ, same)
-        else:
-            truth[0] = COMPARE[test.operator](left, right)
-            truth[1] = COMPARE[_OPPOSITE[test.operator]](left, right)
-        np.logical_not(truth[1], out=truth[1])
-        return truth
+        return np.packbits(COMPARE[test.operator](left, right)), unknown
 
-    def negate(self, truth: Truth) -> Bools:
+    def _unknown(self, quantity: Quantity, numbers: Floats) -> Bits:
+        if (gaps := self._gaps.get(quantity)) is None:
+            gaps = self._gaps[quantity] = np.packbits(np.isnan(numbers))
+        return gaps
+
+    def negate(self, truth: Span) -> Span:
         """A fact that holds at 60% holds, so its negation is false, not true at 40%."""
-        return ~truth[::-1] if truth.dtype == bool else truth[::-1] == 0
+        return Span(~truth.bits[::-1])
 
-    def believe(self, doubt_for: Floats, doubt_against: Floats) -> Truth:
-        return super().believe(doubt_for, doubt_against[::-1])
+    def at_least(self, m: int, truths: Sequence[Span]) -> Span:
+        grades = tuple(grade for truth in truths for grade in truth.grades)
+        if grades and m < len(truths):
+            return Span.of(mth_largest(m, [truth.numbers() for truth in truths]))
+        return Span(mth_largest(m, [truth.bits for truth in truths], np.bitwise_or, np.bitwise_and), grades)
 
-
-_OPPOSITE = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
-
-
-class Chain:
-    """One pass through the rules, in any logic."""
-
-    def __init__(self, bound: BoundRules, logic: Graded) -> None:
-        self.logic = logic
-        self.facts: list[Truth] = []
-        self.conditions: list[Truth] = [np.empty(0)] * len(bound.rules)
-        """The truth of each rule's condition."""
-        self.doubts: dict[Target, tuple[Floats, Floats]] = {}
-        """For the outcome or each level of it, what is left by the rules for it and by those against."""
-        for target, indices in bound.by_target().items():
-            for index in indices:
-                self.conditions[index] = self.truth(bound.rules[index].condition)
-            evidence = [(bound.rules[index], self.conditions[index]) for index in indices]
-            rule, truth = evidence[0]
-            if target.fact is None:
-                self.doubts[target] = _doubt(evidence, against=False), _doubt(evidence, against=True)
-            elif any(rule.against for rule, _ in evidence):
-                self.facts.append(logic.believe(_doubt(evidence, False), _doubt(evidence, True)))
-            elif len(evidence) == 1 and rule.confidence == 1:
-                self.facts.append(truth)
+    def doubt(self, evidence: Evidence[Span], against: bool) -> Floats:
+        doubt = None
+        for rule, truth in evidence:
+            if rule.against != against:
+                continue
+            if truth.grades:
+                left = truth.numbers(-rule.confidence)
+                left += 1
             else:
-                self.facts.append(1 - _doubt(evidence, against=False))
+                left = _spread(truth.bits, 1 - rule.confidence, 1)
+            doubt = left if doubt is None else np.multiply(doubt, left, out=doubt)
+        return np.ones((2, 8 * self._shape[1]), np.float32) if doubt is None else doubt
 
-    def truth(self, condition: Condition) -> Truth:
-        match condition:
-            case AtLeast(m, children):
-                return self.logic.at_least(m, [self.truth(child) for child in children])
-            case Not(child):
-                return self.logic.negate(self.truth(child))
-            case FactRef(fact):
-                return self.facts[fact]
-        return self.logic.leaf(condition)
-
-
-def _doubt(evidence: list[tuple[BoundRule, Truth]], against: bool) -> Floats:
-    doubt = np.ones_like(evidence[0][1], np.float32)
-    for rule, truth in evidence:
-        if rule.against == against:
-            left = truth * np.float32(-rule.confidence)
-            left += 1
-            doubt = doubt * left
-    return doubt
+    def believe(self, evidence: Evidence[Span]) -> Span:
+        if any(rule.against for rule, _ in evidence):
+            net = certainty(self.doubt(evidence, False), self.doubt(evidence, True)[::-1])
+            return Span.of(np.maximum(net, 0))
+        if all(rule.confidence == 1 and not truth.grades for rule, truth in evidence):
+            return self.at_least(1, [truth for _, truth in evidence])
+        doubt = self.doubt(evidence, False)
+        return Span.of(np.subtract(1, doubt, out=doubt))
 
 
 @dataclass(frozen=True)
 class Inference:
-    """What the rules conclude. States are 1 for true, 0 for false and -1 for unknown."""
-
     targets: tuple[Target, ...]
     """The outcome, or those of its levels that rules name."""
     certainty: Floats
@@ -169,32 +149,44 @@ class Inference:
     """(targets, rows): however the unknown values turn out, the certainty stays between these."""
     facts: Floats
     """(facts, rows): the certainty with which each holds; 0 if it does not, and NaN if that is unknown."""
-    states: NDArray[np.int8]
-    """(rules, rows): of each rule's condition."""
+    conditions: Bits
+    """(rules, 2, bytes), as in a Span."""
+
+    @cached_property
+    def states(self) -> NDArray[np.int8]:
+        """(rules, rows): 1 where the rule fires, 0 where its condition is false, and -1 where unknown."""
+        bits = np.unpackbits(self.conditions, axis=2, count=self.facts.shape[1]).view(np.int8)
+        return 2 * bits[:, 0] - bits[:, 1]
 
 
 def infer(bound: BoundRules, values: Floats) -> Inference:
     """Run the rules on (variables, rows), where NaN is unknown."""
     rows = values.shape[1]
+    size = -(-rows // 8)
     targets = tuple(target for target in bound.by_target() if target.fact is None)
-    certainties = np.empty((3, len(targets), rows), np.float32)
-    facts = np.empty((len(bound.facts), rows), np.float32)
-    states = np.empty((len(bound.rules), rows), np.int8)
-    for block in blocks(rows, 1, 32_768):
-        chain = Chain(bound, ThreeValued(values[:, block]))
+    certainties = np.empty((3, len(targets), 8 * size), np.float32)
+    facts = np.empty((len(bound.facts), 8 * size), np.float32)
+    conditions = np.empty((len(bound.rules), 2, size), np.uint8)
+    # Tests of one column are made together, while it is in the processor's cache.
+    every = (leaf for rule in bound.rules for leaf, _ in leaves(rule.condition))
+    tests = sorted(
+        (leaf for leaf in every if not isinstance(leaf, FactRef)), key=lambda test: str(inputs(test))
+    )
+    step = min(_MOST_ROWS, _MOST_NUMBERS // (len(bound.facts) + 1)) // 8
+    for start in range(0, size, step):
+        block = slice(8 * start, 8 * (start + step))
+        logic = ThreeValued(values[:, block])
+        for test in tests:
+            logic.leaf(test)
+        chain = Chain(bound, logic)
         for index, (pro, con) in enumerate(chain.doubts.values()):
             certainties[0, index, block] = certainty(pro[0], con[0])
             certainties[1:, index, block] = certainty(pro, con[::-1])
-        for into, truth in zip(facts, chain.facts, strict=True):
-            # Unknown is 0 / 0, which is several times quicker than choosing NaN by a mask.
+        for into, (bits, grades) in zip(facts, chain.facts, strict=True):
+            # A fact has one grade at most, which is 0 where it is unknown; and 0 / 0 is NaN.
+            least = grades[0][0] if grades else _spread(bits[0])
             with np.errstate(invalid="ignore"):
-                np.divide(truth[0], state(truth) >= 0, out=into[block], dtype=np.float32)
-        for row, truth in zip(states, chain.conditions, strict=True):
-            row[block] = state(truth)
-    return Inference(targets, certainties[0], certainties[1], certainties[2], facts, states)
-
-
-def state(truth: Truth) -> NDArray[np.int8]:
-    """1 for true, 0 for false and -1 for unknown."""
-    sure, possible = (truth if truth.dtype == bool else truth > 0).view(np.int8)
-    return sure + sure - possible
+                np.divide(least, _spread(bits[0] | ~bits[1]), out=into[block])
+        conditions[:, :, start : start + step] = [truth.bits for truth in chain.conditions]
+    now, low, high = certainties[:, :, :rows]
+    return Inference(targets, now, low, high, facts[:, :rows], conditions)

@@ -1,8 +1,8 @@
 """What a knowledge base itself says of the columns and the outcome, for when no data say it."""
 
-from workup.rules.bind import spelt
+from workup.rules.levels import named_levels, spelt
 from workup.rules.problems import Problem, RulesError
-from workup.rules.syntax import Compare, KnowledgeBase, Name, Number, Place, Text, names_in, parts
+from workup.rules.syntax import Compare, KnowledgeBase, Name, Place, names_in, parts
 from workup.study.variables import KindName, Outcome, Variable
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key
 from workup.tables.names import listed, matches, name_key
@@ -64,12 +64,7 @@ def implied_outcome(
 
 def implied_variables(knowledge: KnowledgeBase, outcome: str) -> tuple[Variable, ...]:
     """Whatever no rule concludes is a column: of levels if it meets quoted text, and else of numbers."""
-    levels: dict[str, dict[str, str]] = {}
-    for node in (part for condition in knowledge.conditions() for part in parts(condition)):
-        if isinstance(node, Compare):
-            for side, other in ((node.left, node.right), (node.right, node.left)):
-                if isinstance(side, Name) and isinstance(other, Text | Number):
-                    levels.setdefault(name_key(side.text), {})[key(spelt(other))] = spelt(other)
+    levels = named_levels(knowledge)
     bare, taken = bare_names(knowledge), {*concluded(knowledge), name_key(outcome)}
     variables = []
     for column, name in used(knowledge).items():

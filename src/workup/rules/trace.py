@@ -8,12 +8,11 @@ import numpy as np
 
 from workup.arrays import Floats
 from workup.rules.bound import AtLeast, BoundRule, BoundRules, Condition, FactRef, Leaf, Not, inputs, leaves
-from workup.rules.engine import Chain, ThreeValued, certainty, state
+from workup.rules.chain import Chain, certainty
+from workup.rules.engine import Span, ThreeValued
 from workup.rules.syntax import Rule
 from workup.rules.write import condition_text, rule_text
 from workup.tables.cells import number_text
-
-_STATES: dict[int, Literal["true", "false", "unknown"]] = {1: "true", 0: "false", -1: "unknown"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def trace(bound: BoundRules, values: Floats) -> Trace:
             now, span = certainty(pro, con)[0, 0], certainty(pro, con[::-1])[:, 0]
             is_open = span[0] != span[1]
         elif target.fact in asked:
-            span = chain.facts[target.fact][:, 0]
+            span = _ends(chain.facts[target.fact])
             now, is_open = span[0], target.fact in unsettled
         else:
             continue
@@ -99,31 +98,35 @@ def trace(bound: BoundRules, values: Floats) -> Trace:
     return Trace(tuple(goals), tuple(questions))
 
 
+def _ends(truth: Span) -> Floats:
+    return truth.numbers()[:, 0]
+
+
 def _rounded(number: float) -> float:
     return round(float(number), 4) + 0.0
 
 
-def _unsettled(chain: Chain, node: Condition) -> Iterator[Leaf]:
+def _unsettled(chain: Chain[Span], node: Condition) -> Iterator[Leaf]:
     """The leaves whose truth is not yet fixed, less those that the others have made irrelevant."""
-    least, most = chain.truth(node)[:, 0]
+    least, most = _ends(chain.truth(node))
     if least == most:
         return
     if isinstance(node, AtLeast):
         for child in node.children:
-            low, high = chain.truth(child)[:, 0]
+            low, high = _ends(chain.truth(child))
             if high > least and low < most:
                 yield from _unsettled(chain, child)
     else:
         yield node.child if isinstance(node, Not) else node
 
 
-def _step(bound: BoundRules, chain: Chain, values: Floats, rule: BoundRule) -> Step:
+def _step(bound: BoundRules, chain: Chain[Span], values: Floats, rule: BoundRule) -> Step:
     shown = {}
     for leaf, _ in leaves(rule.condition):
         if isinstance(leaf, FactRef):
-            truth = chain.facts[leaf.fact]
-            holds = f"yes ({truth[0, 0]:.0%})" if 0 < truth[0, 0] < 1 else "yes"
-            shown[bound.facts[leaf.fact]] = {1: holds, 0: "no", -1: "unknown"}[int(state(truth)[0])]
+            least, most = _ends(chain.facts[leaf.fact])
+            holds = f"yes ({least:.0%})" if least < 1 else "yes"
+            shown[bound.facts[leaf.fact]] = holds if least else "unknown" if most else "no"
             continue
         for column in inputs(leaf):
             text = "unknown"
@@ -131,13 +134,13 @@ def _step(bound: BoundRules, chain: Chain, values: Floats, rule: BoundRule) -> S
                 levels = bound.variables[column].levels
                 text = levels[int(value)] if levels else number_text(value)
             shown[bound.column_name(column)] = text
-    truth, written = chain.truth(rule.condition), rule.syntax
+    (least, most), written = _ends(chain.truth(rule.condition)), rule.syntax
     return Step(
         rule.name,
         rule_text(written)
         if isinstance(written, Rule)
         else condition_text(written.condition or written.name),
-        _STATES[int(state(truth)[0])],
-        _rounded(truth[0, 0] * (-rule.confidence if rule.against else rule.confidence)),
+        "true" if least else "unknown" if most else "false",
+        _rounded(least * (-rule.confidence if rule.against else rule.confidence)),
         shown,
     )
