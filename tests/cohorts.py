@@ -58,3 +58,12 @@ def patients(kind="binary", rows=200, seed=0, gaps=0.0):
     for name in ("marker", "pain"):
         table = table.with_columns(pl.when(pl.Series(rng.random(rows) >= gaps)).then(name))
     return table, {"outcome": "y", "kind": kind}
+
+
+def noise(seed, rows, columns):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(rng.normal(size=(rows, columns)), orient="row").with_columns(y=rng.random(rows) < 0.5)
+
+
+def codes(result):
+    return {finding.code for finding in result.findings}

@@ -185,6 +185,6 @@ def test_the_gradient_descent_study(shared):
     result = workup.fit(
         train, outcome="target", model="regression", penalty=0, scaling="none", validation="none", **descent
     )
-    cost = result.to_dict()["cost"]
+    cost = result.to_dict()["training"]["cost"]
     assert (round(cost[0], 6), round(cost[-1], 6)) == (0.693098, 0.421408)
     assert ((result.model.predict(test)["risk"] > 0.5) == test["target"]).sum() == 51

@@ -16,7 +16,7 @@ from workup.expert.graph import RulesGraph, graph_rules
 from workup.expert.imports import import_rules
 from workup.expert.run import RulesRun, run_rules
 from workup.files import replacing_together
-from workup.learners.catalogue import choose_learner
+from workup.learners.catalogue import choose_learner, name_of
 from workup.model.model import Model
 from workup.report.summary import summary_text
 from workup.study.file import load_study, study_toml
@@ -82,7 +82,7 @@ def fit(source: Any, *, jobs: int | None = None, progress: Progress | None = Non
     workers = Workers(jobs, progress)
     workers.tell("Reading")
     study, data = load_study(source, **flags)
-    learner = choose_learner(study.model.name, study.model.model_extra or {})
+    learner = choose_learner(name_of(study.model), study.model.model_extra or {})
     return Result(analyse(prepare(study, data), learner, workers))
 
 

@@ -8,21 +8,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import workup
-from tests.cohorts import KINDS, patients
+from tests.cohorts import KINDS, codes, noise, patients
 from workup.stats.splits import bootstrap_counts
 
 
 def fit(table, **flags):
     return workup.fit(table, **{"outcome": "y", "model": "regression", **flags})
-
-
-def noise(seed, rows, columns):
-    rng = np.random.default_rng(seed)
-    return pl.DataFrame(rng.normal(size=(rows, columns)), orient="row").with_columns(y=rng.random(rows) < 0.5)
-
-
-def codes(result):
-    return {finding.code for finding in result.findings}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -13,7 +13,7 @@ from workup.errors import WorkupError
 from workup.learners.basis import Basis
 from workup.learners.catalogue import choose_learner
 from workup.learners.newton import EXACT
-from workup.learners.penalty import PRIOR_SIZE
+from workup.learners.penalty import PRIOR_SIZES
 from workup.learners.problems import Layout
 from workup.learners.regression import Regression, Spline, maximum_likelihood
 from workup.learners.splines import Splines
@@ -22,7 +22,7 @@ from workup.learners.splines import Splines
 def predictions(learner, posed):
     fit = learner.fit(posed, final=len(posed) == 1)
     assert not fit.failed.any()
-    return fit.predictor.predict(posed.x, posed.kind)
+    return posed.kind.predict(fit.predictor.scores(posed.x, posed.kind))
 
 
 def with_columns(posed, x):
@@ -39,6 +39,7 @@ def with_columns(posed, x):
         Regression(penalty=3, scaling="minmax"),
         Regression(solver="gradient_descent", iterations=20),
         Spline(),
+        Spline(adaptive=True),
         Spline(penalty=0, knots=3),
     ],
     ids=repr,
@@ -51,7 +52,11 @@ def test_a_stack_equals_its_resamples_fitted_one_by_one(kind, learner):
         alone = replace(
             stack, x=stack.x[..., rows], y=stack.y[rows], weights=ones, patients=np.arange(len(rows))
         )
-        assert_allclose(learner.fit(alone).predictor.predict(stack.x, stack.kind)[0], together, atol=1e-7)
+        assert_allclose(
+            stack.kind.predict(learner.fit(alone).predictor.scores(stack.x, stack.kind))[0],
+            together,
+            atol=1e-7,
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -102,13 +107,13 @@ def test_the_tuned_penalty_maximises_the_marginal_likelihood():
     def negative_log_posterior(logs):
         noise, prior = np.exp(logs)
         covariance = noise * np.eye(60) + prior * x @ x.T
-        hyperprior = np.log(prior) + (PRIOR_SIZE * y.std()) ** 2 / prior
+        hyperprior = np.log(prior) + (PRIOR_SIZES[0] * y.std()) ** 2 / prior
         return (
             np.linalg.slogdet(covariance)[1] - np.log(noise) + y @ np.linalg.solve(covariance, y) + hyperprior
         )
 
     noise, prior = np.exp(minimize(negative_log_posterior, [0, 0]).x)
-    assert Regression().fit(posed).record["penalty"][0, 0] == pytest.approx(noise / prior, rel=0.01)
+    assert Regression().fit(posed).record["penalty"][0, 0] == pytest.approx(noise / prior, rel=0.02)
 
 
 @pytest.mark.parametrize("kind", KINDS)

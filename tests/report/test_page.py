@@ -38,7 +38,7 @@ def test_the_report_has_its_figures_and_the_results_numbers_and_needs_no_other_f
         if kind == "continuous"
         else {"ROC curve", "Calibration", "Decision curve"}
     )
-    assert figures == expected | {"Gradient descent"}
+    assert figures == expected | {"Gradient descent", "What the model leans on"}
     links = [
         value
         for _, attributes in tags

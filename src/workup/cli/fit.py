@@ -33,7 +33,10 @@ def fit(
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
-    model: Annotated[str | None, option("Model", "regression or spline.", "NAME")] = None,
+    model: Annotated[
+        str | None,
+        option("Model", "auto (the default), regression, spline, lda, svm, network or trees.", "NAME"),
+    ] = None,
     penalty: Annotated[
         float | None, option("Model", "The ridge penalty; 0 for none. By default, tuned.")
     ] = None,

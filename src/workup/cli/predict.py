@@ -20,6 +20,9 @@ def predict(
         Path | None,
         typer.Option(help="A .csv, .xlsx or .parquet file to write.", metavar="FILE", show_default=False),
     ] = None,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Give each variable's contribution instead.")
+    ] = False,
     ignore: options.Ignore = None,
     missing: options.Missing = None,
     columns: options.Columns = None,
@@ -31,7 +34,9 @@ def predict(
 ) -> None:
     """Predict for new patients: CSV on standard output, a row for each."""
     flags = {
-        name: value for name, value in context.params.items() if name not in ("model", "data", "out", "json")
+        name: value
+        for name, value in context.params.items()
+        if name not in ("model", "data", "out", "json", "reasons")
     }
     if out and out.exists() and data.exists() and out.samefile(data):
         raise WorkupError(f"--out would overwrite the patients in {data}. Choose another name.")
@@ -43,20 +48,19 @@ def predict(
         progress("Predicting", 0, 0)
         loaded = api.load(model)
         patients = loaded.reader.read(data, **flags)
-        table = as_frame(loaded.columns_for(patients))
+        table = loaded.reasons_for(patients) if reasons else as_frame(loaded.columns_for(patients))
         if out:
             write_table(table, out)
     if json or not out:
         emit(table.write_json() + "\n" if json else csv_text(table))
+    rows = patients.values.shape[1]
     for finding in patients.findings:
         say(finding.message, aside=True)
     if patients.warnings:
-        say(f"{len(patients.warnings):,} of {len(table):,} rows have a warning: see that column.", aside=True)
+        say(f"{len(patients.warnings):,} of {rows:,} rows have a warning in their prediction.", aside=True)
     if patients.refusals:
-        reasons = [
+        causes = [
             f"  Patient {row + 1}: {why}" for row, why in sorted(patients.refusals.items())[:_REFUSALS_SHOWN]
         ]
-        count = (
-            f"{len(patients.refusals):,} of {len(table):,} rows got no prediction (see the column `refused`):"
-        )
-        raise WorkupError("\n".join([count, *reasons]))
+        count = f"{len(patients.refusals):,} of {rows:,} rows got no prediction:"
+        raise WorkupError("\n".join([count, *causes]))

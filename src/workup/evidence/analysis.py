@@ -1,6 +1,6 @@
 """A study carried out: the model, and the evidence for it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from workup.evidence.plan import plan_validation
 from workup.evidence.results import Results
 from workup.evidence.validation import validate
 from workup.evidence.workers import Workers, one_thread
+from workup.findings import Finding
+from workup.learners.catalogue import name_of
 from workup.learners.learner import Learner
 from workup.model.development import develop
 from workup.model.model import Model
@@ -32,8 +34,10 @@ class Analysis:
 
 def analyse(prepared: Prepared, learner: Learner, workers: Workers) -> Analysis:
     cohort, study = prepared.cohort, prepared.study
+    learner, why_not = learner.usable()
+    lacking = [Finding("no-trees", (), f"{why_not} The blend goes on without them.")] if why_not else []
     procedure = Procedure(cohort, learner, study.model.impute)
-    settings = ModelSettings(name=study.model.name, impute=study.model.impute, **learner.settings())
+    settings = ModelSettings(name=name_of(study.model), impute=study.model.impute, **learner.settings())
     study = study.model_copy(
         update={"model": settings, "validation": plan_validation(study.validation, procedure)}
     )
@@ -57,12 +61,14 @@ def analyse(prepared: Prepared, learner: Learner, workers: Workers) -> Analysis:
         threshold=study.threshold,
         metrics=evidence.metrics,
         confusion=confusion(held_out) if held_out and held_out.predictions.shape[1] > 1 else None,
-        findings=(*prepared.findings, *development.findings, *evidence.findings),
+        comparison=evidence.comparison,
+        importance=evidence.importance,
+        findings=(*prepared.findings, *lacking, *development.findings, *evidence.findings),
         coefficients=development.coefficients,
         imputations=development.imputations,
         knots=development.knots,
-        penalty=development.record.get("penalty", np.empty(0)).tolist(),
-        cost=development.record.get("cost", np.empty(0)).tolist(),
+        filling=development.filling,
+        training=development.record,
     )
     # Findings stay out of the model file, since they may quote a patient's value.
     summary = {
@@ -72,6 +78,7 @@ def analyse(prepared: Prepared, learner: Learner, workers: Workers) -> Analysis:
         "threshold": study.threshold,
         "metrics": {name: asdict(metric) for name, metric in results.metrics.items()},
     }
-    described = study.title, study.credit, results.method, outcome, cohort.variables
-    model = Model(*described, development.models, development.posterior, summary)
+    model = replace(
+        Model.of(procedure, development), title=study.title, credit=study.credit, evidence=summary
+    )
     return Analysis(study, model, results, held_out, cohort.patients)

@@ -14,7 +14,7 @@ def plan_validation(settings: ValidationSettings, procedure: Procedure) -> Valid
     """Fill in what the study leaves open, or refuse a validation that cannot work."""
     if settings.method == "none":
         return settings
-    cohort = procedure.cohort
+    cohort, flexible = procedure.cohort, procedure.learner.flexible
     patients, second_largest = cohort.n_patients, _second_largest_level(cohort)
     remedy = "Add patients, or use --validation none for a model whose performance is unknown."
     if patients < FEWEST_PATIENTS:
@@ -26,17 +26,19 @@ def plan_validation(settings: ValidationSettings, procedure: Procedure) -> Valid
             f"All but one patient have the same outcome, so no model can be validated. {remedy}"
         )
     if settings.method != "cv":
-        default = 1 if settings.method == "holdout" else 200
+        default = 1 if settings.method == "holdout" else 50 if flexible else 200
         return settings.model_copy(update={"resamples": settings.resamples or default})
     # Each fold needs patients with different outcomes, or it has no pairs to rank.
     folds = settings.folds or min(
-        10 if len(cohort.y) <= 20_000 else 5, max(min(second_largest, patients // 2), 2)
+        10 if len(cohort.y) <= (1_500 if flexible else 20_000) else 5,
+        max(min(second_largest, patients // 2), 2),
     )
     if folds > patients // 2:
         raise WorkupError(
             f"{patients} patients cannot fill {folds} folds. Use at most {patients // 2} folds."
         )
-    repeats = -(-settings.resamples // folds) if settings.resamples else np.clip(10_000 // patients, 1, 10)
+    most = np.clip(1_000 // patients, 1, 3) if flexible else np.clip(10_000 // patients, 1, 10)
+    repeats = -(-settings.resamples // folds) if settings.resamples else most
     return settings.model_copy(update={"folds": folds, "resamples": int(repeats) * folds})
 
 

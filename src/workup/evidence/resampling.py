@@ -1,11 +1,12 @@
 """Repeating the whole procedure on resamples. This module only supplies weights and collects predictions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
+from workup.evidence.importance import Shuffles, shuffle_each
 from workup.evidence.workers import Workers
 from workup.model.procedure import Procedure
 from workup.stats.scoring import Scoring
@@ -14,113 +15,118 @@ from workup.study.settings import Study
 
 
 @dataclass(frozen=True)
+class Splits:
+    """Who is fitted on and who is held out. A repeat is a run of resamples that holds no row out twice."""
+
+    patients: Ints
+    seed: int
+    resamples: int
+    per_repeat: int
+    folds: Ints | None
+    """(repeats, rows); None for the bootstrap, which holds out those that it does not draw."""
+
+    @classmethod
+    def plan(cls, procedure: Procedure, study: Study) -> "Splits":
+        cohort, plan = procedure.cohort, study.validation
+        per_repeat = plan.folds if plan.method == "cv" else 1
+        assert plan.resamples and per_repeat
+        outcomes, folds = (cohort.y, cohort.patients, procedure.kind.n_levels), None
+        rngs = (np.random.default_rng([study.seed, repeat]) for repeat in range(plan.resamples // per_repeat))
+        if plan.method == "cv":
+            folds = np.stack([deal_folds(*outcomes, per_repeat, rng) for rng in rngs])
+        elif plan.method == "holdout":
+            folds = np.stack([hold_out(*outcomes, plan.holdout, rng) for rng in rngs])
+        return cls(cohort.patients, study.seed, plan.resamples, per_repeat, folds)
+
+    def draw(self, procedure: Procedure, block: slice) -> tuple[Ints, Floats, Ints]:
+        """The numbers, weights and seeds of a block's resamples, less those that lack a level of the outcome."""
+        numbers = np.arange(block.start, block.stop)
+        if self.folds is None:
+            weights = bootstrap_counts(self.patients, self.seed, block)
+        else:
+            weights = (self.folds[numbers // self.per_repeat] != numbers[:, None] % self.per_repeat) * 1.0
+        whole = (weights @ (procedure.cohort.y[:, None] == np.arange(procedure.kind.n_levels))).all(-1)
+        # A seed belongs to a resample, so results do not depend on how the work is shared out.
+        return (
+            numbers[whole],
+            weights[whole],
+            np.random.default_rng(self.seed).integers(2**62) + numbers[whole],
+        )
+
+    def blocks(self, procedure: Procedure) -> list[slice]:
+        (columns, rows), kind = procedure.x.shape, procedure.kind
+        size = max(rows * kind.n_scores**2, (columns * kind.n_slopes) ** 2, rows * columns // 32)
+        if procedure.learner.flexible:
+            # A fit is then many inner ones. Eight blocks or more keep the progress bar and the workers busy.
+            size = max(5 * size, 8 * BLOCK // self.resamples)
+        return blocks(self.resamples, size, BLOCK)
+
+
+@dataclass(frozen=True)
 class Resampled:
     held_out: Scoring
     """Predictions from models that had not seen the patient; the weight is 0 where there is none."""
+    members: Floats
+    """(members, repeats, width, rows): the same from each member of a blend."""
+    member_weights: Floats
+    """Their mean over the resamples."""
+    shuffles: list[Shuffles]
     failed: int
     firth: int
     """Resamples that needed Firth's method."""
     optimism: dict[str, float] | None = None
 
 
-def cross_validate(procedure: Procedure, study: Study, workers: Workers) -> Resampled:
-    """Repeated cross-validation, or holdouts, which are repeats with a single fold."""
-    cohort, plan = procedure.cohort, study.validation
-    per_repeat = plan.folds if plan.method == "cv" else 1
-    assert plan.resamples and per_repeat
-    outcomes = cohort.y, cohort.patients, procedure.kind.n_levels
-    rngs = [np.random.default_rng([study.seed, repeat]) for repeat in range(plan.resamples // per_repeat)]
-    if plan.method == "cv":
-        folds = np.stack([deal_folds(*outcomes, per_repeat, rng) for rng in rngs])
-    else:
-        folds = np.stack([hold_out(*outcomes, plan.holdout, rng) for rng in rngs])
-    predictions = np.repeat(procedure.baseline, len(folds), 0)
-    scored, failed, firth = np.zeros(folds.shape), 0, 0
-    work = partial(_fold_block, procedure, study.seed, folds, per_repeat)
-    for block, (answers, failures, separated) in workers.run(work, _blocks(procedure, plan.resamples)):
-        for resample, answer, failure in zip(range(block.start, block.stop), answers, failures, strict=True):
-            repeat, fold = divmod(resample, per_repeat)
-            if not failure:
-                rows = folds[repeat] == fold
-                predictions[repeat][:, rows], scored[repeat, rows] = answer, 1
-        failed, firth = failed + int(failures.sum()), firth + separated
-    usable = scored.any(-1)
-    scoring = Scoring(predictions[usable], cohort.y, scored[usable], study.threshold, folds[usable])
-    return Resampled(scoring, failed, firth)
-
-
-def _fold_block(
-    procedure: Procedure, seed: int, folds: Ints, per_repeat: int, block: slice
-) -> tuple[list[Floats], Bools, int]:
-    repeat, fold = np.divmod(np.arange(block.start, block.stop), per_repeat)
-    held = folds[repeat] == fold[:, None]
-    models, fit = procedure.fit((~held).astype(float), _seeds(seed, block))
-    predictions = procedure.predict(models, held)
-    answers = [one[:, rows] for one, rows in zip(predictions, held, strict=True)]
-    return answers, fit.failed, int(np.sum(fit.record.get("firth", 0)))
-
-
-def bootstrap(procedure: Procedure, study: Study, workers: Workers) -> Resampled:
-    """Harrell's optimism: how much better each refit does on its own resample than on the whole cohort.
-
-    Each patient's average prediction from the refits that left them out serves for intervals and curves.
-    """
-    assert study.validation.resamples
-    total, times = np.zeros_like(procedure.baseline[0]), np.zeros(len(procedure.cohort.y))
-    gaps: dict[str, list[Floats]] = {}
-    fitted = firth = 0
-    work = partial(_bootstrap_block, procedure, study.seed, study.threshold)
-    for _, answer in workers.run(work, _blocks(procedure, study.validation.resamples)):
-        if answer:
-            total, times = total + answer.left_out_total, times + answer.left_out_times
-            fitted, firth = fitted + answer.fitted, firth + answer.firth
-            for name, gap in answer.gaps.items():
-                gaps.setdefault(name, []).append(gap[np.isfinite(gap)])
-    predictions = np.where(times > 0, total / np.maximum(times, 1), procedure.baseline)
-    held_out = Scoring(predictions, procedure.cohort.y, np.sign(times)[None], study.threshold)
-    joined = {name: np.concatenate(parts) for name, parts in gaps.items()}
-    # An optimism known from only a minority of the resamples would be that of the best-behaved ones.
-    optimism = {name: float(gap.mean()) if 2 * gap.size > fitted else np.nan for name, gap in joined.items()}
-    return Resampled(held_out, study.validation.resamples - fitted, firth, optimism)
-
-
 @dataclass(frozen=True)
-class _Refits:
-    fitted: int
-    firth: int
-    gaps: dict[str, Floats]
-    left_out_total: Floats
-    left_out_times: Floats
+class _HeldOut:
+    number: int
+    rows: Bools
+    predictions: Floats
+    record: dict[str, Floats]
+    shuffles: Shuffles | None
 
 
-def _bootstrap_block(procedure: Procedure, seed: int, threshold: float, block: slice) -> _Refits | None:
-    kind, y = procedure.kind, procedure.cohort.y
-    counts = bootstrap_counts(procedure.cohort.patients, seed, block)
-    whole = (counts @ (y[:, None] == np.arange(kind.n_levels))).all(-1)
-    if not whole.any():
-        return None
-    models, fit = procedure.fit(counts[whole], _seeds(seed, block)[whole])
-    if fit.failed.all():
-        return None
-    predictions, counts = procedure.predict(models)[~fit.failed], counts[whole][~fit.failed]
-    on_resample = Scoring(predictions, y, counts, threshold, intervals=False)
-    inside, outside = (
-        kind.metrics(one) for one in (on_resample, replace(on_resample, weights=np.ones((1, len(y)))))
-    )
-    gaps: dict[str, Floats] = {name: (inside[name].value - outside[name].value)[:, 0] for name in inside}
-    left_out = (counts == 0).astype(float)
-    total = np.einsum("swn,sn->wn", predictions, left_out)
-    return _Refits(len(counts), int(np.sum(fit.record.get("firth", 0))), gaps, total, left_out.sum(0))
+def held_out_predictions(
+    procedure: Procedure, splits: Splits, threshold: float, workers: Workers
+) -> Resampled:
+    """Cross-validation, holdouts, or the bootstrap scored out of bag."""
+    members, (_, width, rows) = len(procedure.learner.members(procedure.kind)), procedure.baseline.shape
+    repeats = splits.resamples // splits.per_repeat
+    predictions, scored = np.tile(procedure.baseline, (repeats, 1 + members, 1)), np.zeros((repeats, rows))
+    shuffles, weights, fitted, firth = [], np.zeros(members), 0, 0
+    for answers in workers.run(partial(_held_out_block, procedure, splits), splits.blocks(procedure)):
+        for answer in answers:
+            repeat = answer.number // splits.per_repeat
+            predictions[repeat][:, answer.rows], scored[repeat, answer.rows] = answer.predictions, 1
+            fitted, firth = fitted + 1, firth + int(answer.record.get("firth", 0))
+            weights += answer.record.get("weights", 0)
+            shuffles += [answer.shuffles] if answer.shuffles else []
+    usable = scored.any(-1)
+    each = predictions[usable].reshape(-1, 1 + members, width, rows).swapaxes(0, 1)
+    folds = None if splits.folds is None else splits.folds[usable]
+    scoring = Scoring(each[0], procedure.cohort.y, scored[usable], threshold, folds)
+    return Resampled(scoring, each[1:], weights / max(fitted, 1), shuffles, splits.resamples - fitted, firth)
 
 
-def _seeds(seed: int, block: slice) -> Ints:
-    """A seed belongs to a resample, so results do not depend on how the work is shared out."""
-    return np.random.default_rng(seed).integers(2**62) + np.arange(block.start, block.stop)
+_SHUFFLED = 10
+"""Importance is measured in this many resamples, or in one whole repeat if that is more."""
 
 
-def _blocks(procedure: Procedure, resamples: int) -> list[slice]:
-    columns, rows = procedure.x.shape
-    kind = procedure.kind
-    return blocks(
-        resamples, max(rows * kind.n_scores**2, (columns * kind.n_slopes) ** 2, rows * columns // 32), BLOCK
-    )
+def _held_out_block(procedure: Procedure, splits: Splits, block: slice) -> list[_HeldOut]:
+    numbers, weights, seeds = splits.draw(procedure, block)
+    held = weights == 0
+    if not held.any():
+        return []
+    models, fit = procedure.fit(weights, seeds)
+    predictions, shuffled = procedure.predict(models, held), numbers < max(_SHUFFLED, splits.per_repeat)
+    shuffles = shuffle_each(procedure, models, held, splits.seed) if shuffled.any() else []
+    return [
+        _HeldOut(
+            int(numbers[index]),
+            held[index],
+            predictions[index][:, held[index]],
+            {name: values[index] for name, values in fit.record.items() if name in ("firth", "weights")},
+            shuffles[index] if shuffled[index] else None,
+        )
+        for index in np.flatnonzero(~fit.failed)
+    ]

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
-from workup.evidence.validation import Metric, Validation
+from workup.evidence.comparison import Compared
+from workup.evidence.importance import Importance
+from workup.evidence.metric import Metric
+from workup.evidence.validation import Validation
 from workup.findings import Finding
 from workup.model.coefficients import Coefficient
+from workup.model.filling import Filling
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,12 @@ class Results:
     threshold: float
     metrics: dict[str, Metric]
     confusion: list[list[float]] | None
+    comparison: tuple[Compared, ...]
+    importance: tuple[Importance, ...]
     findings: tuple[Finding, ...]
     coefficients: tuple[Coefficient, ...]
     imputations: int
     knots: dict[str, list[float]]
-    penalty: list[float]
-    """As tuned or given: on slopes, then on curvature if there are splines."""
-    cost: list[float]
-    """Before each step of gradient descent."""
+    filling: tuple[Filling, ...]
+    training: dict[str, list[float]]
+    """What the final fit chose or went through: its penalty, its cost at each step, its members' weights."""

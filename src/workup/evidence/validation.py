@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from workup.errors import WorkupError
-from workup.evidence.resampling import Resampled, bootstrap, cross_validate
+from workup.evidence.comparison import Compared, compare, verdict_on_regression
+from workup.evidence.importance import Importance, importances
+from workup.evidence.metric import Metric, defined, interval_of
+from workup.evidence.optimism import optimism_bootstrap
+from workup.evidence.resampling import Resampled, Splits, held_out_predictions
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.model.procedure import ModelStack, Procedure
@@ -25,19 +29,6 @@ _WHY_FAILED = "because a level of the outcome was not drawn or the fit did not c
 
 
 @dataclass(frozen=True)
-class Metric:
-    """A figure that cannot be computed, such as the slope of constant predictions, is None."""
-
-    estimate: float | None
-    low: float | None
-    high: float | None
-    apparent: float | None
-    """Measured on the patients that the model was fitted on."""
-    baseline: float | None
-    """Of giving everyone the same prediction."""
-
-
-@dataclass(frozen=True)
 class Validation:
     method: str
     description: str
@@ -51,6 +42,8 @@ class Evidence:
     metrics: dict[str, Metric]
     held_out: Scoring | None
     findings: tuple[Finding, ...]
+    comparison: tuple[Compared, ...] = ()
+    importance: tuple[Importance, ...] = ()
 
 
 def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Workers) -> Evidence:
@@ -62,7 +55,12 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
             Validation("none", "not validated", 0, 0), {}, None, (Finding("not-validated", (), message),)
         )
     assert plan.resamples
-    resampled = (bootstrap if plan.method == "bootstrap" else cross_validate)(procedure, study, workers)
+    # A flexible learner all but memorises its resample, so subtracting the optimism would still flatter it.
+    optimism = plan.method == "bootstrap" and not procedure.learner.flexible
+    resample = optimism_bootstrap if optimism else held_out_predictions
+    resampled = resample(procedure, Splits.plan(procedure, study), study.threshold, workers)
+    # Where a repeat scores only some of the patients, its standard error is already the larger.
+    widening = REFITTING if optimism or plan.method == "cv" else 1.0
     held_out = resampled.held_out
     if 2 * resampled.failed > plan.resamples or not held_out.weights.any():
         raise WorkupError(
@@ -83,22 +81,26 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
         if resampled.optimism is not None:
             centre = apparent[name].mean - resampled.optimism[name]
             centre = float(np.clip(centre, 0, 1)) if estimate.scale == "proportion" else centre
-        widening = 1.0 if (plan.method, plan.resamples) == ("holdout", 1) else REFITTING
-        low, high = estimate.interval(centre, estimate.standard_error(cohort.patients), widening)
-        metrics[name] = Metric(*map(defined, (centre, low, high, apparent[name].mean, baseline[name].mean)))
+        found = interval_of(estimate, cohort.patients, widening, centre)
+        metrics[name] = Metric(
+            found.estimate, found.low, found.high, defined(apparent[name].mean), defined(baseline[name].mean)
+        )
     findings = [*_troubles(procedure, plan, resampled), *_flattery(procedure, resampled, estimates, metrics)]
-    validation = Validation(plan.method, _describe(plan), plan.resamples, resampled.failed)
-    return Evidence(validation, metrics, held_out, tuple(findings))
+    validation = Validation(plan.method, _describe(plan, optimism), plan.resamples, resampled.failed)
+    comparison, importance = (
+        compare(procedure, resampled, estimates, widening),
+        importances(procedure, resampled.shuffles, widening),
+    )
+    return Evidence(
+        validation, metrics, held_out, (*findings, *verdict_on_regression(comparison)), comparison, importance
+    )
 
 
-def defined(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
-
-
-def _describe(plan: ValidationSettings) -> str:
+def _describe(plan: ValidationSettings, optimism: bool) -> str:
     assert plan.resamples
     if plan.method == "bootstrap":
-        return f"bootstrap optimism correction with {plan.resamples:,} resamples"
+        method = "bootstrap optimism correction" if optimism else "the out-of-bag bootstrap"
+        return f"{method} with {plan.resamples:,} resamples"
     repeats = plan.resamples // (plan.folds or 1) if plan.method == "cv" else plan.resamples
     method = (
         f"{plan.folds}-fold cross-validation" if plan.method == "cv" else f"a holdout of {plan.holdout:.0%}"
@@ -134,7 +136,7 @@ def _flattery(
     procedure: Procedure, resampled: Resampled, estimates: dict[str, Estimate], metrics: dict[str, Metric]
 ) -> list[Finding]:
     """The optimism bootstrap corrects too little once a model can memorise its patients."""
-    name = "auc" if "auc" in metrics else "r2"
+    name = procedure.kind.skill_name
     left_out, corrected = estimates[name], metrics[name].estimate
     if resampled.optimism is None or corrected is None:
         return []

@@ -29,12 +29,12 @@ class Workers:
         if self.progress:
             self.progress(task, done, total)
 
-    def run(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[tuple[slice, Answer]]:
-        """Give each block with its answer, in order."""
+    def run(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
+        """Give each block's answer, in order."""
         self.tell("Validating", 0, blocks[-1].stop)
         for block, answer in zip(blocks, self._answers(work, blocks), strict=True):
             self.tell("Validating", block.stop, blocks[-1].stop)
-            yield block, answer
+            yield answer
 
     def _answers(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
         left = list(blocks)

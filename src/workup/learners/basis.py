@@ -32,7 +32,8 @@ class Basis:
     """Each (stack, columns): the scaling that the user asked for, in the solver's units."""
     root: Floats
     groups: Floats
-    """What a penalty measures; see `Penalty`."""
+    variables: Floats
+    """What a penalty measures; see `Penalty` and `Tuning`."""
 
     @classmethod
     def build(cls, problems: Problems, scaling: Scaling, knots: int) -> "Basis":
@@ -55,7 +56,18 @@ class Basis:
             _penalise_curvature(root, splines, likelihood, unit)
         curved = np.arange(straight + added) >= straight
         groups = np.stack([~curved, curved][: 1 + bool(added)], 1).astype(float)
-        return cls(likelihood, splines, origin, unit, centre, scale, root, groups)
+        sets = 2 * problems.layout.variable + curved
+        return cls(
+            likelihood,
+            splines,
+            origin,
+            unit,
+            centre,
+            scale,
+            root,
+            groups,
+            (sets[:, None] == np.unique(sets)) * 1.0,
+        )
 
     def in_own_units(self, coefficients: Floats) -> Linear:
         slopes = self.likelihood.slopes(coefficients) / self.unit[:, None]

@@ -1,12 +1,13 @@
 """What every learner supplies."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from workup.arrays import Bools, Floats
+from workup.learners.folds import Folds
 from workup.learners.forms import Predictor
 from workup.learners.linear import Posterior
 from workup.learners.problems import Problems
@@ -23,6 +24,18 @@ class Fit:
     """What each problem's fit chose or went through, by name: its penalty, its cost at each step."""
     posterior: Posterior | None = None
     """Of a final fit, if the learner has one of its own."""
+    held_out_loss: Floats | None = None
+    """(stack,): the mean loss on rows left out inside the fit, if any were."""
+
+    def checked(self, folds: Folds, held_out: Floats) -> "CrossFit":
+        return CrossFit(replace(self, held_out_loss=folds.loss(held_out)), held_out)
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    fit: Fit
+    held_out: Floats
+    """(stack, scores, rows): each row's scores from a model that left its fold out."""
 
 
 class Learner(BaseModel):
@@ -33,14 +46,46 @@ class Learner(BaseModel):
     failure: ClassVar[str] = "The fit did not converge."
     """What to tell a user whose final fit failed."""
 
+    @property
+    def flexible(self) -> bool:
+        """Whether it can memorise patients, which also makes it dear to fit and to run."""
+        return True
+
+    @property
+    def impute(self) -> Literal["mean", "draw"]:
+        """A learner that can bend would recognise a filled-in mean, and learn from who was not tested."""
+        return "draw" if self.flexible else "mean"
+
     @abstractmethod
     def fit(self, problems: Problems, *, final: bool = False) -> Fit:
         """Solve each problem as if it were alone. A `final` fit is one problem, whose model is kept."""
+
+    def cross_fit(self, folds: Folds, *, final: bool = False) -> CrossFit:
+        """Fit, and also say how the learner does on rows that it has not seen."""
+        inner = folds.stacked()
+        each = self.fit(inner).predictor.scores(inner.x, inner.kind)
+        held_out = folds.held_out(each.reshape(-1, folds.count, *each.shape[1:]))
+        return self.fit(folds.problems, final=final).checked(folds, held_out)
 
     @abstractmethod
     def describe(self, kind: Kind) -> str:
         """The method, in a phrase."""
 
+    def usable(self) -> tuple["Learner", str]:
+        """As much of the learner as this computer can run, and what is lacking."""
+        return self, ""
+
+    def members(self, kind: Kind) -> list[str]:
+        """The names of the learners that it chooses among or blends."""
+        return []
+
     def settings(self) -> dict[str, Any]:
         """What a study file must say to get this learner again."""
         return self.model_dump(mode="json", exclude_none=True)
+
+
+class FoldEnsemble(Learner):
+    """A learner that needs held-out rows in any case, and so does its work in `cross_fit`."""
+
+    def fit(self, problems: Problems, *, final: bool = False) -> Fit:
+        return self.cross_fit(Folds.sized(problems), final=final).fit

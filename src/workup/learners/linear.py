@@ -9,6 +9,7 @@ import numpy as np
 from workup.arrays import Floats, Stored
 from workup.learners.design import Design
 from workup.learners.splines import Splines
+from workup.learners.warp import Warp
 from workup.stats.estimate import Z95
 from workup.stats.kinds import Kind
 
@@ -24,11 +25,22 @@ class Linear:
     """(stack, sets of slopes, columns and spline terms)"""
     form: Literal["linear"] = "linear"
 
-    def scores(self, x: Floats) -> Floats:
+    def scores(self, x: Floats, kind: Kind) -> Floats:
         return Design(self.splines.expand(x)).times(self.slopes) + self.intercepts[..., None]
 
-    def predict(self, x: Floats, kind: Kind) -> Floats:
-        return kind.predict(self.scores(x))
+
+@dataclass(frozen=True)
+class Discriminants:
+    """A linear function of the columns for each level. Their softmax is the posterior."""
+
+    intercepts: Stored
+    """(stack, levels)"""
+    slopes: Stored
+    """(stack, levels, columns)"""
+    form: Literal["discriminants"] = "discriminants"
+
+    def scores(self, x: Floats, kind: Kind) -> Floats:
+        return kind.from_logits(Design(x).times(self.slopes) + self.intercepts[..., None])
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,9 @@ class Posterior:
     """Of a quantity around its expected value; 0 for other outcomes."""
     degrees_of_freedom: float
     """Left for estimating that variance."""
+    warp: Warp | None = None
+    mean: Linear | None = None
+    """These two belong to a posterior that another learner has borrowed."""
 
     @cached_property
     def noise(self) -> tuple[float, float]:
@@ -54,12 +69,17 @@ class Posterior:
 
         return self.residual_variance, float(stdtrit(max(self.degrees_of_freedom, 1), 0.975))
 
-    def variance(self, x: Floats, shares: Floats) -> Floats:
-        """The variance of a weighted sum of single scores, for each patient.
+    def variance(self, x: Floats, scores: Floats, kind: Kind, shares: Floats) -> Floats:
+        """The expected squared error of a weighted sum of single scores, for each patient.
 
-        `x` is (columns, patients, draws) and `shares` is (patients, draws).
+        `x` is (columns, patients, draws); `scores` and `shares` are (patients, draws).
         """
-        terms = self.splines.expand(x.reshape(1, len(x), -1)).reshape(-1, *shares.shape)
+        x = x.reshape(1, len(x), -1)
+        x = self.warp.apply(x) if self.warp else x
+        terms = self.splines.expand(x).reshape(-1, *shares.shape)
         total = shares.sum(-1)
         slope = np.concatenate([total[None], np.vecdot(terms, shares) - self.origin[:, None] * total])
-        return np.maximum((self.covariance @ slope * slope).sum(0), 0)
+        variance = np.maximum((self.covariance @ slope * slope).sum(0), 0)
+        if self.mean:
+            variance += np.square(np.vecdot(self.mean.scores(x, kind).reshape(shares.shape) - scores, shares))
+        return variance

@@ -1,12 +1,12 @@
 """Newton's method on a stack of penalised regressions. Each problem stops when it alone has converged."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from workup.arrays import Bools, Floats
 from workup.learners.likelihood import Likelihood
-from workup.learners.penalty import Penalty
+from workup.learners.penalty import Penalty, Tuning
 
 EXACT = 1e-14
 """A tolerance: the square of the error that may be left, in standard errors."""
@@ -14,7 +14,7 @@ ROUGH = 1e-5
 """Enough for a resample, whose sampling error is three hundred times as large."""
 MAX_STEPS = 100
 TUNING_STEPS = 40
-TUNING_TOLERANCE = 0.01
+TUNING_TOLERANCE = 0.03
 
 
 @dataclass(frozen=True)
@@ -33,27 +33,27 @@ def newton(
     penalty: Penalty,
     tolerance: float,
     *,
-    rows_per_patient: Floats | None = None,
+    tune: Tuning | None = None,
     watch_separation: bool = False,
     firth: bool = False,
     start: Floats | None = None,
 ) -> Solution:
     """Minimise loss + penalty, less half the log determinant of the information if `firth`.
 
-    Given `rows_per_patient`, the penalty's strength is tuned on the way.
+    Given `tune`, the penalty is tuned on the way.
     """
     stack, kind = len(likelihood.weights), likelihood.kind
     coefficients = likelihood.null_coefficients() if start is None else start.copy()
     early, (no, nor) = coefficients.copy(), np.zeros((2, stack), bool)
-    found = Solution(early.copy(), replace(penalty, strength=penalty.strength.copy()), no, nor, early.copy())
+    found = Solution(early.copy(), penalty.take(np.arange(stack)), no, nor, early.copy())
     active = np.arange(stack)
-    tuning = np.full(stack, rows_per_patient is not None)
+    tuning = np.full(stack, tune is not None)
     unit = kind.unit(likelihood.y, likelihood.weights)
     scores, ridge = likelihood.scores(coefficients), penalty.matrix()
     for count in range(MAX_STEPS):
         gradient, hessian = (_firth_derivatives if firth else _derivatives)(likelihood, scores, ridge)
         likelihood.slopes(gradient)[...] += likelihood.slopes(coefficients) @ ridge
-        if rows_per_patient is not None and tuning.any():
+        if tune and tuning.any():
             inverse = np.linalg.inv(hessian)
             step = -np.matvec(inverse, gradient)
         else:
@@ -69,17 +69,21 @@ def newton(
         _shorten(likelihood, ridge, coefficients, scores, step, change, firth)
         coefficients += step
         scores += change
-        if rows_per_patient is not None and tuning.any():
-            tuned = penalty.retuned(likelihood, coefficients, inverse, rows_per_patient[active]).strength
-            moved = np.abs(np.log(tuned / penalty.strength)).max(-1)
-            penalty = replace(penalty, strength=np.where(tuning[:, None], tuned, penalty.strength))
+        if tune and tuning.any():
+            tuned = tune.step(penalty, likelihood, coefficients, inverse, active)
+            moved = np.abs(np.log(tuned.precision / penalty.precision)).max(-1)
+            tuned.strength[~tuning], tuned.relative[~tuning] = (
+                penalty.strength[~tuning],
+                penalty.relative[~tuning],
+            )
+            penalty = tuned
             tuning &= ((moved > TUNING_TOLERANCE) | (gain > 0.1)) & (count < TUNING_STEPS)
             ridge = penalty.matrix()
         if count == 2:
             early[active] = coefficients
         found.coefficients[active] = np.where(separated[:, None], early[active], coefficients)
         found.last_step[active] = step
-        found.penalty.strength[active] = penalty.strength
+        found.penalty.strength[active], found.penalty.relative[active] = penalty.strength, penalty.relative
         found.converged[active], found.separated[active] = converged, separated
         going = ~converged & ~separated & np.isfinite(gain)
         if not going.any():

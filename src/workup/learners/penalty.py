@@ -1,15 +1,18 @@
 """Quadratic penalties on slopes, and choosing their strength from the data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
 from workup.learners.likelihood import Likelihood
 
-PRIOR_SIZE = 0.25
-"""Tuning acts as if each group had one more coefficient, this large. That keeps the strength finite when
-there is no signal, and above zero when the outcomes can be separated."""
+PRIOR_SIZES = np.array([0.25, 0.15])
+"""Tuning acts as if each group had one more coefficient, this large: slopes, then curvature. That keeps the
+strength finite when there is no signal, and above zero when the outcomes can be separated."""
+
+TAILS = 3.0
+"""The degrees of freedom of the Student's t by which an adaptive penalty lets a few effects be large."""
 
 SINGULAR = 1e-11
 """An eigenvalue of the columns' correlation matrix below this is rounding error."""
@@ -25,32 +28,53 @@ class Penalty:
     """(penalised directions, groups): 1 where a direction is in a group."""
     strength: Floats
     """(stack, groups)"""
+    relative: Floats
+    """(stack, penalised directions): a further factor, which is 1 unless the penalty adapts to each variable."""
+
+    @classmethod
+    def even(cls, root: Floats, groups: Floats, strength: Floats | float) -> "Penalty":
+        return cls(root, groups, np.ones((len(root), groups.shape[1])) * strength, np.ones(root.shape[:2]))
+
+    @property
+    def precision(self) -> Floats:
+        return self.strength @ self.groups.T * self.relative
 
     def take(self, members: Ints | Bools) -> "Penalty":
-        return Penalty(self.root[members], self.groups, self.strength[members])
+        return Penalty(self.root[members], self.groups, self.strength[members], self.relative[members])
 
     def matrix(self) -> Floats:
-        return self.root.mT @ (self.root * (self.strength @ self.groups.T)[..., None])
+        return self.root.mT @ (self.root * self.precision[..., None])
 
-    def retuned(
-        self, likelihood: Likelihood, coefficients: Floats, inverse: Floats, rows_per_patient: Floats
-    ) -> "Penalty":
-        """One step toward the strengths of greatest marginal likelihood (MacKay's update).
+
+@dataclass(frozen=True)
+class Tuning:
+    rows_per_patient: Floats
+    variables: Floats | None
+    """For an adaptive penalty, (penalised directions, sets): the directions that grow or shrink together."""
+
+    def step(
+        self, penalty: Penalty, likelihood: Likelihood, coefficients: Floats, inverse: Floats, members: Ints
+    ) -> Penalty:
+        """Move toward the penalty of greatest marginal likelihood, by MacKay's update.
 
         A group's prior variance becomes its sum of squared coefficients over its effective number of
         coefficients. `inverse` is that of the penalised Hessian.
         """
-        kind, weights = likelihood.kind, likelihood.weights
+        kind, weights, repeated = likelihood.kind, likelihood.weights, self.rows_per_patient[members]
         m, q, d = kind.n_scores, kind.n_slopes, likelihood.design.columns
+        root, groups, relative = penalty.root, penalty.groups, penalty.relative
         covariance = np.einsum("sqiqj->sij", inverse[:, m:, m:].reshape(-1, q, d, q, d))
-        variances = np.vecdot(self.root @ covariance, self.root) @ self.groups
-        effective = np.maximum(q * self.groups.sum(0) - self.strength * variances, 0)
-        squares = np.square(likelihood.slopes(coefficients) @ self.root.mT).sum(1) @ self.groups
-        left = weights.sum(-1) - (effective.sum(-1) + m) * rows_per_patient
+        effective = np.maximum(q - penalty.precision * np.vecdot(root @ covariance, root), 0)
+        squares = np.square(likelihood.slopes(coefficients) @ root.mT).sum(1)
+        left = weights.sum(-1) - (effective.sum(-1) + m) * repeated
         dispersion = kind.dispersion(lambda: likelihood.loss(likelihood.scores(coefficients)), left)
-        prior = np.square(PRIOR_SIZE * kind.unit(likelihood.y, weights))[:, None]
-        strength = (dispersion * rows_per_patient)[:, None] * (effective + 1) / (squares + prior)
-        return replace(self, strength=np.maximum(strength, 1e-8))
+        prior = np.square(PRIOR_SIZES[: groups.shape[1]] * kind.unit(likelihood.y, weights)[:, None])
+        variance = ((squares * relative) @ groups + prior) / (effective @ groups + 1)
+        if (sets := self.variables) is not None:
+            relative = (
+                (effective @ sets + TAILS) / (squares / (variance @ groups.T) @ sets + TAILS)
+            ) @ sets.T
+        return Penalty(root, groups, np.maximum((dispersion * repeated)[:, None] / variance, 1e-8), relative)
 
 
 def null_space(likelihood: Likelihood) -> tuple[Floats, Floats]:
@@ -83,4 +107,4 @@ def minimum_norm(likelihood: Likelihood, root: Floats) -> Penalty:
     null[singular] = pull / np.where(length > 0, length, 1)
     directions = null.any((0, 2))
     strength = likelihood.weights.sum(-1, keepdims=True)
-    return Penalty(null[:, directions], np.ones((directions.sum(), 1)), strength)
+    return Penalty.even(null[:, directions], np.ones((directions.sum(), 1)), strength)

@@ -39,18 +39,32 @@ class Problems:
     patients: Ints
     seeds: Ints
     """(stack,)"""
+    means: Floats | None = None
+    """Where the gaps in `x` were filled by random draws: the same with their means."""
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, members: Ints | Bools | slice) -> "Problems":
         x, weights, seeds = of_stack(self.x, members), self.weights[members], self.seeds[members]
-        return replace(self, x=x, weights=weights, seeds=seeds)
+        return replace(self, x=x, weights=weights, seeds=seeds, means=None)
+
+    def at_means(self) -> "Problems":
+        return self if self.means is None else replace(self, x=self.means)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean and SD of each column in each problem."""
         return mean_and_sd(self.x, self.weights)
+
+    @cached_property
+    def standard_y(self) -> tuple[Floats, Floats, Floats]:
+        """(y - origin) / unit as (stack or 1, rows), then each problem's origin and unit. Levels are unchanged."""
+        unit = self.kind.unit(self.y, self.weights)
+        if self.kind.n_levels:
+            return self.y[None], np.zeros(len(self)), unit
+        origin = self.kind.baseline(self.y, self.weights)[:, 0, 0]
+        return (self.y - origin[:, None]) / unit[:, None], origin, unit
 
     @cached_property
     def rows_per_patient(self) -> Floats:

@@ -13,7 +13,7 @@ from workup.learners.design import Design
 from workup.learners.learner import Fit, Learner
 from workup.learners.likelihood import Likelihood
 from workup.learners.newton import EXACT, ROUGH, Solution, newton
-from workup.learners.penalty import Penalty, minimum_norm
+from workup.learners.penalty import Penalty, Tuning, minimum_norm
 from workup.learners.problems import Problems
 from workup.learners.scaling import Scaling
 from workup.stats.kinds import Kind
@@ -25,6 +25,8 @@ _DESCENT_SETTINGS = {"learning_rate", "iterations", "start"}
 class Regression(Learner):
     penalty: NonNegativeFloat | Literal["tuned"] = "tuned"
     """The ridge penalty on scaled slopes; 0 for none."""
+    adaptive: bool = False
+    """Tune the penalty for each variable, so that a few strong effects are shrunk less."""
     scaling: Scaling = "standard"
     firth: bool = False
     """Use Firth's method even where nothing separates the outcomes."""
@@ -43,9 +45,15 @@ class Regression(Learner):
     def _consistent(self) -> Self:
         if self.firth and (self.penalty != 0 or self.solver != "newton"):
             raise ValueError("firth needs penalty = 0 and the newton solver")
+        if self.adaptive and self.penalty != "tuned":
+            raise ValueError("adaptive needs a tuned penalty")
         if self.solver == "newton" and (unused := _DESCENT_SETTINGS & self.model_fields_set):
             raise ValueError(f"{min(unused)} needs solver = gradient_descent")
         return self
+
+    @property
+    def flexible(self) -> bool:
+        return False
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(exclude=_DESCENT_SETTINGS if self.solver == "newton" else None)
@@ -70,15 +78,16 @@ class Regression(Learner):
 
     def _solve(self, basis: Basis, problems: Problems, tolerance: float) -> Solution:
         tuned = self.penalty == "tuned"
-        strength = np.full((len(problems), basis.groups.shape[1]), 10.0 if tuned else self.penalty)
-        penalty, start = Penalty(basis.root, basis.groups, strength), None
+        penalty, start = Penalty.even(basis.root, basis.groups, 10.0 if tuned else float(self.penalty)), None
         if len(problems.y) > MANY_ROWS:
             # Standard errors are now so small that a rough answer will do, unless they are to be shown.
             start, tolerance = _pilot(basis.likelihood, penalty), ROUGH if self.penalty else tolerance
         if self.penalty == 0:
             return maximum_likelihood(basis.likelihood, basis.root, tolerance, self.firth, start)
-        repeats = problems.rows_per_patient if tuned else None
-        return newton(basis.likelihood, penalty, tolerance, rows_per_patient=repeats, start=start)
+        tune = (
+            Tuning(problems.rows_per_patient, basis.variables if self.adaptive else None) if tuned else None
+        )
+        return newton(basis.likelihood, penalty, tolerance, tune=tune, start=start)
 
     def _descend(self, basis: Basis, exact: Solution) -> tuple[Solution, Floats]:
         """Newton's method has chosen the penalty and answered any separation, which descent cannot see."""
@@ -104,6 +113,10 @@ class Regression(Learner):
 
 class Spline(Regression):
     knots: int = Field(default=4, ge=3, le=7)
+
+    @property
+    def impute(self) -> Literal["mean", "draw"]:
+        return "draw"
 
     def describe(self, kind: Kind) -> str:
         return f"{super().describe(kind)}, on restricted cubic splines with {self.knots} knots"

@@ -6,11 +6,10 @@ import numpy as np
 
 from workup.arrays import Bools, Floats, blocks
 from workup.learners.learner import Fit
-from workup.learners.linear import Linear
-from workup.learners.problems import Layout, Problems
+from workup.learners.linear import Discriminants, Linear
+from workup.learners.problems import Problems
 from workup.learners.regression import Regression
-from workup.model.joint import Joint
-from workup.model.procedure import Procedure, draw_at_random
+from workup.model.procedure import Procedure
 from workup.stats.rubin import pool, wald_interval
 from workup.stats.splits import bootstrap_counts
 
@@ -55,7 +54,10 @@ def coefficient_table(
     assert isinstance(linear, Linear)
     equations, contrast = kind.contrasts(procedure.cohort.outcome.levels)
     shared = kind.n_slopes < kind.n_scores
-    terms = _terms(procedure, linear)
+    terms = _terms(procedure)
+    curved = [terms[column][1] for column in linear.splines.columns]
+    # Spline terms are marked with primes, as is usual.
+    terms += [(name + "'" * (1 + term), name) for name in curved for term in range(linear.splines.terms)]
     names: list[tuple[str, str, str | None]] = [(equation, "Intercept", None) for equation in equations]
     names += [(equation, *term) for equation in ([""] if shared else equations) for term in terms]
     publish = np.zeros((len(names), len(names)))
@@ -80,16 +82,22 @@ def coefficient_table(
     )
 
 
-def _terms(procedure: Procedure, linear: Linear) -> list[tuple[str, str]]:
-    """Each term's name and its variable's. Spline terms are marked with primes, as is usual."""
+def discriminant_table(procedure: Procedure, functions: Discriminants) -> tuple[Coefficient, ...]:
+    terms: list[tuple[str, str | None]] = [("Intercept", None), *_terms(procedure)]
+    table = np.hstack([functions.intercepts.T, functions.slopes[0]]).tolist()
+    return tuple(
+        Coefficient(level, *term, value, None)
+        for level, values in zip(procedure.cohort.outcome.levels, table, strict=True)
+        for term, value in zip(terms, values, strict=True)
+    )
+
+
+def _terms(procedure: Procedure) -> list[tuple[str, str]]:
+    """Each column's name and its variable's."""
     variables = procedure.cohort.variables
-    terms = [
+    return [
         (f"{variable.name} = {variable.levels[level]}" if level else variable.name, variable.name)
         for variable, level in ((variables[index], level) for index, level in procedure.encoding.terms)
-    ]
-    curved = [terms[column] for column in linear.splines.columns]
-    return terms + [
-        (name + "'" * (1 + term), name) for _, name in curved for term in range(linear.splines.terms)
     ]
 
 
@@ -113,17 +121,14 @@ def _imputed_fits(procedure: Procedure, problems: Problems, fit: Fit) -> list[Fi
     The bootstrap carries the uncertainty of the imputation model, which Rubin's rules need.
     """
     assert isinstance(fit.predictor, Linear)
-    outcome = procedure.kind.targets(problems.y)[-procedure.kind.n_scores :]
-    x = np.concatenate([procedure.x, outcome])[None]
-    layout = Layout(
-        np.append(problems.layout.variable, np.full(len(outcome), -2)),
-        np.append(problems.layout.indicator, np.ones(len(outcome), bool)),
-    )
     seed, fits = int(problems.seeds[0]), []
     learner = Regression(penalty=0, firth=bool(fit.record["firth"][0]))
-    for some in blocks(imputations_for(procedure), x.size, 2_000_000):
-        joint = Joint.fit(x, bootstrap_counts(problems.patients, seed, some), layout, prior_rows=1, steps=60)
-        for completed in draw_at_random(joint, x, layout, seed + 1 + np.arange(some.start, some.stop)):
-            imputed = replace(problems, x=completed[None, : -len(outcome)])
+    for some in blocks(imputations_for(procedure), problems.x.size, 2_000_000):
+        weights, seeds = (
+            bootstrap_counts(problems.patients, seed, some),
+            seed + 1 + np.arange(some.start, some.stop),
+        )
+        for completed in procedure.imputations(weights, seeds, prior_rows=1, steps=60):
+            imputed = replace(problems, x=completed[None])
             fits.append(learner.fit(fit.predictor.splines.expand_problems(imputed), final=True))
     return fits

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Floats
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.learners.linear import Linear, Posterior
+from workup.learners.linear import Discriminants, Linear, Posterior
 from workup.learners.regression import Regression
-from workup.model.coefficients import Coefficient, coefficient_table, imputations_for
+from workup.learners.uncertainty import borrowed_posterior
+from workup.model.coefficients import Coefficient, coefficient_table, discriminant_table, imputations_for
+from workup.model.filling import Filling, compare_filling, gaps_finding
 from workup.model.identifiability import examine
 from workup.model.procedure import ModelStack, Procedure
 
@@ -19,11 +20,13 @@ class Development:
     models: ModelStack
     """A stack of one."""
     posterior: Posterior | None
-    record: dict[str, Floats]
+    """Where one number is predicted."""
+    record: dict[str, list[float]]
     coefficients: tuple[Coefficient, ...]
     imputations: int
     """Behind the coefficients' standard errors."""
     knots: dict[str, list[float]]
+    filling: tuple[Filling, ...]
     findings: tuple[Finding, ...]
 
 
@@ -33,32 +36,24 @@ def develop(procedure: Procedure, seed: int) -> Development:
     fit = learner.fit(problems, final=True)
     if fit.failed[0]:
         raise WorkupError(learner.failure)
-    findings = _missing_values(procedure)
+    findings = gaps_finding(procedure, drawn=problems.means is not None)
     coefficients: tuple[Coefficient, ...] = ()
-    imputations, knots = 0, {}
-    if isinstance(learner, Regression) and isinstance(fit.predictor, Linear):
+    imputations, knots, posterior = 0, {}, None
+    if isinstance(fit.predictor, Linear):
+        # Coefficients of settings that were chosen from the data would need wider intervals than Wald's.
+        wald = isinstance(learner, Regression) and learner.penalty == 0 and learner.solver == "newton"
         splines = fit.predictor.splines
-        faults, aliased = examine(problems, splines, learner, cohort.variables)
+        faults, aliased = examine(problems, splines, "penalty" in fit.record, cohort.variables)
         findings += faults
-        wald = learner.penalty == 0 and learner.solver == "newton"
         coefficients = coefficient_table(procedure, problems, fit, wald, aliased)
         imputations = imputations_for(procedure) if wald else 0
         curved = (cohort.variables[index].name for index in problems.layout.variable[splines.columns])
         knots = dict(zip(curved, splines.knots[0].tolist(), strict=True))
-    record = {name: values[0] for name, values in fit.record.items()}
+    elif isinstance(fit.predictor, Discriminants):
+        coefficients = discriminant_table(procedure, fit.predictor)
+    if procedure.kind.n_scores == 1:
+        posterior = fit.posterior or borrowed_posterior(problems, fit)
+    record = {name: np.ravel(values[0]).tolist() for name, values in fit.record.items() if name != "firth"}
+    filling = compare_filling(procedure, problems.x[0])
     models = ModelStack(joint, fit.predictor)
-    return Development(models, fit.posterior, record, coefficients, imputations, knots, tuple(findings))
-
-
-def _missing_values(procedure: Procedure) -> list[Finding]:
-    cohort, count = procedure.cohort, int(procedure.incomplete.sum())
-    if not count:
-        return []
-    gaps = np.isnan(cohort.values.sum(-1))
-    filling = {"mean": "its expected value", "draw": "a random draw"}[procedure.impute]
-    message = (
-        f"{count:,} of {len(cohort.y):,} rows lack a value, and all were kept. In fitting, a gap was filled "
-        f"with {filling} given the patient's other values; predictions average over what it could be."
-    )
-    names = tuple(variable.name for variable, lacking in zip(cohort.variables, gaps, strict=True) if lacking)
-    return [Finding("missing-values", names, message)]
+    return Development(models, posterior, record, coefficients, imputations, knots, filling, tuple(findings))

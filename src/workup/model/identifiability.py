@@ -12,7 +12,6 @@ from workup.learners.likelihood import Likelihood
 from workup.learners.newton import ROUGH, newton
 from workup.learners.penalty import minimum_norm, null_space
 from workup.learners.problems import Problems
-from workup.learners.regression import Regression
 from workup.learners.splines import Splines
 from workup.study.variables import Variable
 
@@ -20,7 +19,7 @@ _SAMPLE = 5_000
 
 
 def examine(
-    problems: Problems, splines: Splines, learner: Regression, variables: tuple[Variable, ...]
+    problems: Problems, splines: Splines, penalised: bool, variables: tuple[Variable, ...]
 ) -> tuple[list[Finding], Bools]:
     """The findings, and which terms are aliased. They do not depend on the solver or the penalty."""
     problems = splines.expand_problems(problems)
@@ -39,7 +38,7 @@ def examine(
         answer = (
             "Of the many equally good fits, the one with the smallest scaled coefficients (minimum norm) was "
             "taken; they have no standard errors."
-            if learner.penalty == 0
+            if not penalised
             else "The penalty shares their effect among them."
         )
         seen = f"The effects of {_listed(names(aliased))} cannot be told apart: some follow from others."
@@ -52,7 +51,7 @@ def examine(
             subject = f"Together, {_listed(culprits)} separate"
         answer = (
             "Firth's method was used, which gives finite ones."
-            if learner.penalty == 0
+            if not penalised
             else "The penalty keeps them finite."
         )
         seen = (

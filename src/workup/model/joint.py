@@ -1,7 +1,7 @@
 """The joint distribution of the predictors, by which an unknown value is filled in or averaged over.
 
-It is a multivariate normal over the encoded columns, fitted by EM. It never sees the outcome (except for
-multiple imputation), nor whether values are missing.
+It is a multivariate normal over the encoded columns, fitted by EM. The one that a model predicts with has
+seen neither the outcome, nor whether values are missing.
 """
 
 from collections.abc import Callable, Iterator

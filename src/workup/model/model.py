@@ -1,24 +1,26 @@
 """A fitted model, and what it says of new patients."""
 
+import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from workup.arrays import BLOCK, Floats, blocks
 from workup.learners.linear import Posterior
+from workup.model.development import Development
 from workup.model.encoding import Encoding
 from workup.model.file import read_model_file, write_model_file
 from workup.model.predictions import as_frame, prediction_columns
-from workup.model.procedure import ModelStack, kind_of
+from workup.model.procedure import ModelStack, Procedure, kind_of
+from workup.model.reasons import reasons_table
 from workup.stats.kinds import Kind
 from workup.study.patients import PatientReader, Patients
 from workup.study.variables import Outcome, Variable
-
-DRAWS = 256
-"""The completions of an incomplete patient over which a prediction is averaged."""
+from workup.tables.frames import is_pandas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,8 +32,28 @@ class Model:
     variables: tuple[Variable, ...]
     fitted: ModelStack
     posterior: Posterior | None
+    draws: int
+    """The completions of an incomplete patient over which a prediction is averaged."""
     evidence: dict[str, Any]
     """How many patients it was fitted on, how it was validated, and how well it did."""
+
+    @classmethod
+    def of(cls, procedure: Procedure, development: Development) -> "Model":
+        """Before it has a title or any evidence."""
+        cohort, learner = procedure.cohort, procedure.learner
+        draws = 64 if learner.flexible else 256
+        method = learner.describe(procedure.kind)
+        return cls(
+            "",
+            "",
+            method,
+            cohort.outcome,
+            cohort.variables,
+            development.models,
+            development.posterior,
+            draws,
+            {},
+        )
 
     def __repr__(self) -> str:
         return f"<Model of {self.outcome.name} from {len(self.variables)} predictors: {self.method}>"
@@ -43,6 +65,16 @@ class Model:
         who cannot be read gets no number, and the reason under `refused`.
         """
         return as_frame(self.columns_for(self.reader.read(patients, **reading)), like=patients)
+
+    def explain(self, patients: Any, **reading: Any) -> Any:
+        """Each variable's contribution to each patient's prediction, as a table of the type that `predict` gives.
+
+        A patient's first line is the average patient's prediction, and their lines add up to their own.
+        """
+        table = self.reasons_for(self.reader.read(patients, **reading))
+        return (
+            sys.modules["pandas"].DataFrame(table.to_dict(as_series=False)) if is_pandas(patients) else table
+        )
 
     def save(self, path: str | Path) -> None:
         write_model_file(self, Path(path))
@@ -73,6 +105,9 @@ class Model:
         numbers = self.numbers(patients.values)
         return prediction_columns(self.number_names, numbers, patients, unknown, self.variables)
 
+    def reasons_for(self, patients: Patients) -> pl.DataFrame:
+        return reasons_table(self.fitted, self.encoding, self.outcome, self.draws, patients)
+
     def numbers(self, values: Floats) -> Floats:
         """(number names, rows) for (variables, rows) values."""
         x, incomplete = self.encoding.encode(values), np.isnan(values.sum(0))
@@ -82,21 +117,26 @@ class Model:
         complete, lacking = np.flatnonzero(~incomplete), np.flatnonzero(incomplete)
         for some in blocks(len(complete), len(x), 4 * BLOCK):
             numbers[:, complete[some]] = self._summarise(x[None, :, complete[some], None])
-        for some, drawn in self.fitted.completions(x[:, lacking][None], self.encoding.layout, DRAWS):
+        for some, drawn in self.fitted.completions(x[:, lacking][None], self.encoding.layout, self.draws):
             numbers[:, lacking[some]] = self._summarise(drawn)
         return numbers
 
     def _summarise(self, drawn: Floats) -> Floats:
         """Average over the last axis of (1, columns, rows, draws), and say how sure the average is."""
-        each = self.fitted.predict_each(drawn, self.kind)[0]
-        draws = each.shape[-1]
+        _, columns, rows, draws = drawn.shape
+        scores = self.fitted.predictor.scores(drawn.reshape(1, columns, -1), self.kind)
+        each = self.kind.predict(scores)[0].reshape(
+            len(self.kind.column_names(self.outcome.levels)), rows, draws
+        )
         mean = each.sum(-1) / draws
         if len(mean) > 1:
             return mean
         posterior, each = self.posterior, each[0]
         assert posterior is not None
         low, high = self.kind.interval(
-            each, lambda shares: posterior.variance(drawn[0], shares), posterior.noise
+            each,
+            partial(posterior.variance, drawn[0], scores.reshape(rows, draws), self.kind),
+            posterior.noise,
         )
         reach = np.sort(each)[:, [draws // 40, -1 - draws // 40]].T if draws > 1 else (mean[0], mean[0])
         return np.array([mean[0], low, high, *reach])

@@ -8,11 +8,10 @@ from typing import Literal
 import numpy as np
 
 from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
-from workup.learners.forms import Predictor
+from workup.learners.forms import Blend, Predictor
 from workup.learners.learner import Fit, Learner
 from workup.learners.problems import Layout, Problems
 from workup.model.encoding import Encoding
-from workup.model.gaps import Gaps
 from workup.model.joint import Joint, even_normals
 from workup.stats.kinds import KINDS, Kind
 from workup.study.cohort import Cohort
@@ -43,17 +42,30 @@ class ModelStack:
             )
             yield rows, drawn
 
+    def predict(self, x: Floats, kind: Kind) -> Floats:
+        return kind.predict(self.predictor.scores(x, kind))
+
     def predict_each(self, drawn: Floats, kind: Kind) -> Floats:
         """(stack, columns, rows, draws) -> (stack, width, rows, draws)"""
-        predictions = self.predictor.predict(drawn.reshape(*drawn.shape[:2], -1), kind)
+        predictions = self.predict(drawn.reshape(*drawn.shape[:2], -1), kind)
         return predictions.reshape(*predictions.shape[:2], *drawn.shape[2:])
+
+
+class WithMembers(ModelStack):
+    """Blends under validation, whose predictions are followed by those of each member."""
+
+    def predict(self, x: Floats, kind: Kind) -> Floats:
+        assert isinstance(self.predictor, Blend)
+        each = self.predictor.each(x, kind)
+        return np.concatenate([*kind.predict(np.concatenate([self.predictor.combine(each)[None], each]))], 1)
 
 
 @dataclass(frozen=True)
 class Procedure:
     cohort: Cohort
     learner: Learner
-    impute: Literal["mean", "draw"] = "mean"
+    impute: Literal["mean", "draw"] | None = None
+    """None leaves it to the learner."""
 
     @cached_property
     def kind(self) -> Kind:
@@ -78,28 +90,55 @@ class Procedure:
         return np.repeat(self.kind.baseline(self.cohort.y, np.ones((1, rows))), rows, -1)
 
     def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
-        """Learn each problem's joint distribution, and fill its gaps from it."""
-        x, layout, joint = self.x[None], self.encoding.layout, None
+        """Learn each problem's joint distribution, and fill its gaps."""
+        x, layout, joint, means = self.x[None], self.encoding.layout, None, None
         if final or self.incomplete.any():
             joint = Joint.fit(x, weights, layout)
         if joint and self.incomplete.any():
-            x = joint.fill(x) if self.impute == "mean" else draw_at_random(joint, x, layout, seeds)
-        return joint, Problems(x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds)
+            x = joint.fill(x)
+            if (self.impute or self.learner.impute) == "draw":
+                x, means = self.imputations(weights, seeds), x
+        return joint, Problems(
+            x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds, means
+        )
+
+    def imputations(self, weights: Floats, seeds: Ints, **effort: int) -> Floats:
+        """(stack, columns, rows) to train on, with gaps drawn at random given the other values and the outcome.
+
+        A draw that ignored the outcome would dilute the effect of a test by the share of patients who lack it.
+        These are never scored: a held-out patient is predicted from a distribution that has no outcome in it.
+        """
+        kind, own = self.kind, self.encoding.layout
+        outcome = kind.per_slope(kind.events(kind.targets(self.cohort.y))[-kind.n_scores :], 0)
+        x, added = np.concatenate([self.x, outcome])[None], len(outcome)
+        layout = Layout(
+            np.append(own.variable, np.full(added, -2)), np.append(own.indicator, np.ones(added, bool))
+        )
+        normals = np.stack(
+            [
+                np.random.default_rng(seed).standard_normal((x.shape[1] + 1, x.shape[2]), np.float32)
+                for seed in seeds
+            ]
+        )
+        drawn = Joint.fit(x, weights, layout, **effort).draw(
+            x, layout, 1, lambda gaps: normals[gaps.cells][..., None]
+        )
+        return drawn[:, :-added, :, 0]
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
         joint, problems = self.pose(weights, seeds)
         fit = self.learner.fit(problems)
-        return ModelStack(joint, fit.predictor), fit
+        return (WithMembers if self.learner.members(self.kind) else ModelStack)(joint, fit.predictor), fit
 
     def predict(self, models: ModelStack, wanted: Bools | None = None) -> Floats:
         """(stack, width, rows): predictions for the cohort, or for just the (stack, rows) wanted."""
         if wanted is None and not self.incomplete.any():
-            return models.predictor.predict(self.x[None], self.kind)
+            return models.predict(self.x[None], self.kind)
         if wanted is None:
             wanted = np.ones((1, len(self.incomplete)), bool)
         parts = []
         if (rows := _some_rows(wanted, ~self.incomplete)).size:
-            parts.append((rows, models.predictor.predict(self.x[:, rows].swapaxes(0, 1), self.kind)))
+            parts.append((rows, models.predict(self.x[:, rows].swapaxes(0, 1), self.kind)))
         if (rows := _some_rows(wanted, self.incomplete)).size:
             x, layout = self.x[:, rows].swapaxes(0, 1), self.encoding.layout
             parts += [
@@ -117,14 +156,3 @@ def _some_rows(wanted: Bools, among: Bools) -> Ints:
     candidates = np.flatnonzero(among)
     wanted = wanted[:, candidates]
     return candidates[np.argsort(~wanted, kind="stable")[:, : wanted.sum(-1).max()]]
-
-
-def draw_at_random(joint: Joint, x: Floats, layout: Layout, seeds: Ints) -> Floats:
-    """(stack, columns, rows): one completion for each seed."""
-    shape = x.shape[1] + 1, x.shape[2]
-    normals = np.stack([np.random.default_rng(seed).standard_normal(shape) for seed in seeds])
-
-    def chance(gaps: Gaps) -> Floats:
-        return normals[gaps.cells][..., None]
-
-    return joint.draw(x, layout, 1, chance)[..., 0]

@@ -47,13 +47,17 @@ class Picture:
 
 
 def picture(
-    title: str, caption: str, draw: Callable[[Axes], object], size: tuple[float, float] = (4.2, 3.7)
+    title: str,
+    caption: str,
+    draw: Callable[[Axes], object],
+    size: tuple[float, float] = (4.2, 3.7),
+    left: float = 0.68,
 ) -> Picture:
     with rc_context({**_STYLE, "svg.hashsalt": title}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(size)
         # Fixed margins, in inches: a layout engine would draw each figure twice.
-        left, bottom, spare = 0.68 / size[0], 0.5 / size[1], 0.22
+        left, bottom, spare = left / size[0], 0.5 / size[1], 0.22
         draw(figure.add_axes((left, bottom, 1 - left - spare / size[0], 1 - bottom - spare / size[1])))
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))

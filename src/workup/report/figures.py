@@ -73,15 +73,6 @@ def predicted_against_observed(scatter: Scatter, unit: str) -> Picture:
     return picture("Predicted against observed", caption, draw)
 
 
-def cost(costs: list[float]) -> Picture:
-    def draw(axes: Axes) -> None:
-        axes.plot(np.arange(1, len(costs) + 1), costs)
-        axes.set(xlabel="Iteration", ylabel="Cost")
-
-    caption = f"Mean training loss, with any penalty: {costs[0]:.6f} first, {costs[-1]:.6f} last."
-    return picture("Gradient descent", caption, draw)
-
-
 def _labels(events: list[EventCurves]) -> list[str | None]:
     """No more names than there are colours to tell them by."""
     if len(events) > len(COLOURS):

@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workup.evidence.analysis import Analysis
 from workup.evidence.curves import event_curves, scatter
-from workup.report import figures, wording
+from workup.report import figures, training, wording
 from workup.report.canvas import Picture
 
 _MOST_DECISION_CURVES = 6
@@ -21,6 +21,7 @@ _TEMPLATES.filters.update(significant=wording.significant, ratio=wording.ratio, 
 
 def report_html(analysis: Analysis) -> str:
     results = analysis.results
+    most_filled = sorted(results.filling, key=lambda one: -one.gaps)[:2]
     return _TEMPLATES.get_template("fit.html").render(
         study=analysis.study,
         results=results,
@@ -29,7 +30,13 @@ def report_html(analysis: Analysis) -> str:
         cohort=wording.cohort_sentence(results),
         metrics=wording.metric_rows(results),
         performance=_performance(analysis),
-        training=[figures.cost(results.cost)] if results.cost else [],
+        comparison=wording.comparison_rows(results, analysis.model.kind),
+        labels=wording.METRICS,
+        importance=[training.importance(results.importance)] if results.importance else [],
+        normal_plots=[
+            training.normal_plot(one) for one in most_filled if analysis.study.model.impute == "draw"
+        ],
+        training=training.curves(results.training),
     )
 
 

@@ -1,14 +1,16 @@
 """How figures are named and rounded for a reader."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from workup.evidence.metric import Interval, Metric
 from workup.evidence.results import Results
-from workup.evidence.validation import Metric
+from workup.stats.kinds import Kind
 
 UNDEFINED = "undefined"
 
-_METRICS = {
+METRICS = {
     "auc": ("AUC", "The chance that a patient with the outcome is ranked above one without"),
     "r2": ("R²", "The share of the variation that is predicted"),
     "rmse": ("RMSE", "The root mean squared error; lower is better"),
@@ -41,23 +43,51 @@ class MetricRow:
 
 
 def metric_rows(results: Results) -> list[MetricRow]:
-    return [_row(name, results.metrics[name]) for name in _METRICS if name in results.metrics]
+    return [_row(name, results.metrics[name]) for name in METRICS if name in results.metrics]
 
 
 def _row(name: str, metric: Metric) -> MetricRow:
-    """All of a row is rounded alike: to where the interval's width has two digits, since more is noise."""
-    scale, sign = (100, "%") if name in _PERCENTAGES else (1, "")
-    width = (metric.high - metric.low) * scale if metric.high is not None and metric.low is not None else 0
-    places = min(max(1 - math.floor(math.log10(width)), 0), 8) if width > 0 else 2 * (not sign)
-
-    def shown(value: float | None) -> str:
-        return UNDEFINED if value is None else minus(f"{value * scale:z,.{places}f}{sign}")
-
-    interval = "" if metric.low is None else f"{shown(metric.low)} to {shown(metric.high)}"
+    shown = rounder(name, metric)
     baseline = "" if metric.baseline is None else shown(metric.baseline)
     return MetricRow(
-        name, *_METRICS[name], shown(metric.estimate), interval, baseline, shown(metric.apparent)
+        name, *METRICS[name], shown(metric.estimate), span(shown, metric), baseline, shown(metric.apparent)
     )
+
+
+def rounder(name: str, figure: Interval) -> Callable[[float | None], str]:
+    """Round to where the interval's width has two digits, since more is noise."""
+    scale, sign = (100, "%") if name in _PERCENTAGES else (1, "")
+    width = (figure.high - figure.low) * scale if figure.high is not None and figure.low is not None else 0
+    places = min(max(1 - math.floor(math.log10(width)), 0), 8) if width > 0 else 2 * (not sign)
+    return lambda value: UNDEFINED if value is None else minus(f"{value * scale:z,.{places}f}{sign}")
+
+
+def span(shown: Callable[[float | None], str], figure: Interval) -> str:
+    return "" if figure.low is None else f"{shown(figure.low)} to {shown(figure.high)}"
+
+
+def comparison_rows(results: Results, kind: Kind) -> list[list[str]]:
+    """The delivered procedure, then each member. A column is rounded alike, finely enough to compare."""
+    if not results.comparison:
+        return []
+    skill = rounder(kind.skill_name, results.metrics[kind.skill_name])
+    widest = max(
+        (one.excess_loss for one in results.comparison), key=lambda one: (one.high or 0) - (one.low or 0)
+    )
+    loss = rounder(kind.loss_name, widest)
+
+    def cells(metrics: Mapping[str, Interval]) -> list[str]:
+        return [skill(metrics[kind.skill_name].estimate), loss(metrics[kind.loss_name].estimate)]
+
+    return [["", *cells(results.metrics), "", ""]] + [
+        [
+            one.name,
+            *cells(one.metrics),
+            f"{loss(one.excess_loss.estimate)} ({span(loss, one.excess_loss)})",
+            f"{one.weight:.0%}",
+        ]
+        for one in results.comparison
+    ]
 
 
 def significant(value: float, digits: int = 3) -> str:

@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from workup.arrays import Bools, Floats
+from workup.arrays import Bools, Floats, Ints
 from workup.stats.estimate import Estimate
 from workup.stats.logistic import SMALLEST_RISK
 from workup.stats.scoring import Scoring
@@ -30,6 +30,8 @@ class Kind(ABC):
     """The metrics of a short summary."""
     loss_name: ClassVar[str] = "log_loss"
     """The metric by which models are compared."""
+    skill_name: ClassVar[str] = "auc"
+    """The one by which a reader judges a model first."""
 
     @property
     def n_scores(self) -> int:
@@ -50,6 +52,15 @@ class Kind(ABC):
     @abstractmethod
     def link(self, predictions: Floats) -> Floats:
         """The scores that give these predictions."""
+
+    def from_logits(self, logits: Floats) -> Floats:
+        """The scores, from a learner that gives each level a logit of its own."""
+        odds = np.exp(np.maximum(logits - logits.max(-2, keepdims=True), -30))
+        return self.link(odds / odds.sum(-2, keepdims=True))
+
+    def call(self, predictions: Floats) -> Ints:
+        """The most probable level."""
+        return predictions.argmax(-2)
 
     @abstractmethod
     def targets(self, y: Floats) -> Floats:
@@ -142,5 +153,5 @@ class Levels(Kind):
         return scoring.risk_metrics(self.events(probabilities), self.events(targets)) | {
             "log_loss": scoring.mean(-np.log(observed)).on("positive"),
             "brier": scoring.mean(np.square(probabilities - targets).sum(-2)).on("positive"),
-            "accuracy": scoring.proportion(scoring.mean(probabilities.argmax(-2) == scoring.y)),
+            "accuracy": scoring.proportion(scoring.mean(self.call(probabilities) == scoring.y)),
         }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from workup.arrays import Floats
+from workup.arrays import Floats, Ints
 from workup.stats.estimate import Z95, Estimate
 from workup.stats.kinds.base import Kind
 from workup.stats.logistic import SMALLEST_RISK, expit, logit, softplus
@@ -20,6 +20,12 @@ class Binary(Kind):
 
     def link(self, predictions: Floats) -> Floats:
         return logit(predictions)
+
+    def from_logits(self, logits: Floats) -> Floats:
+        return np.diff(logits, axis=-2)
+
+    def call(self, predictions: Floats) -> Ints:
+        return (predictions[..., 0, :] >= 0.5).astype(np.intp)
 
     def targets(self, y: Floats) -> Floats:
         return y[..., None, :]

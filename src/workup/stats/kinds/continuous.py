@@ -16,6 +16,7 @@ class Continuous(Kind):
     ratio_name = ""
     headline = ("r2", "rmse", "mae", "calibration_slope")
     loss_name = "rmse"
+    skill_name = "r2"
 
     def predict(self, scores: Floats) -> Floats:
         return scores

@@ -7,7 +7,7 @@ import numpy as np
 from workup.arrays import Bools, Floats
 from workup.stats.estimate import Estimate
 from workup.stats.kinds.base import Levels
-from workup.stats.logistic import expit, logit, softplus
+from workup.stats.logistic import expit, softplus
 from workup.stats.scoring import Scoring
 
 _TINY = 1e-30
@@ -29,7 +29,8 @@ class Ordinal(Levels):
         return probabilities
 
     def link(self, predictions: Floats) -> Floats:
-        return logit(self.events(predictions))
+        above, below = self.events(predictions), predictions[..., :-1, :].cumsum(-2)
+        return np.log(np.maximum(above, _TINY) / np.maximum(below, _TINY))
 
     def _sides(self, y: Floats) -> tuple[Floats, Floats]:
         """Masks over the scores: the cut just below each row's grade, and the one just above."""
@@ -106,7 +107,7 @@ class Ordinal(Levels):
     def metrics(self, scoring: Scoring) -> dict[str, Estimate]:
         y = scoring.y
         error = self.events(scoring.predictions) - self.events(self.targets(y))
-        called = scoring.predictions.argmax(-2).astype(float)
+        called = self.call(scoring.predictions).astype(float)
         by_chance = scoring.mean(called**2 + y**2) - scoring.mean(called) * scoring.mean(y) * 2.0
         return super().metrics(scoring) | {
             "rps": scoring.mean(np.square(error).mean(-2)).on("positive"),

@@ -1,0 +1,1 @@
+"""Feed-forward networks, trained by backpropagation on stacks."""

@@ -1,0 +1,146 @@
+"""`svm`: support vector machines, calibrated, and rewritten on synthetic points."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from workup.arrays import BLOCK, Floats, Ints, blocks
+from workup.errors import WorkupError
+from workup.learners.folds import Folds
+from workup.learners.kernel import Kernel, closeness, features, synthetic_points
+from workup.learners.learner import CrossFit, Fit, FoldEnsemble
+from workup.learners.linear import Linear
+from workup.learners.problems import Layout, Problems
+from workup.learners.regression import Regression
+from workup.learners.scaling import Scaling, centre_and_scale
+from workup.stats.kinds import Kind
+
+MOST_ROWS = 3_000
+"""For each machine, since its time grows with their square or worse. Each fold draws its own."""
+TUNING_ROWS = 600
+POINTS = 400
+
+
+class Svm(FoldEnsemble):
+    kernel: Literal["rbf", "linear"] = "rbf"
+    C: PositiveFloat | Literal["tuned"] = "tuned"
+    gamma: PositiveFloat | Literal["tuned"] = "tuned"
+    scaling: Scaling = "standard"
+
+    def describe(self, kind: Kind) -> str:
+        return f"a support vector machine with {'an RBF' if self.kernel == 'rbf' else 'a linear'} kernel, calibrated"
+
+    def fit(self, problems: Problems, *, final: bool = False) -> Fit:
+        # Five machines even for a large cohort, so that it is not reduced to the sample of one.
+        return self.cross_fit(Folds.deal(problems), final=final).fit
+
+    def cross_fit(self, folds: Folds, *, final: bool = False) -> CrossFit:
+        problems = folds.problems
+        if (folds.scored > 0).sum(-1).min() < 5:
+            raise WorkupError(
+                "There are too few patients to calibrate an SVM's probabilities. Use --model regression."
+            )
+        centre, scale = centre_and_scale(problems, self.scaling)
+        parts = [
+            self._one(Folds(problems.take(own), folds.fold[own], folds.count), centre[own], scale[own])
+            for own in (slice(index, index + 1) for index in range(len(problems)))
+        ]
+        scale, points, intercepts, slopes, held_out, chosen = (
+            np.concatenate(part) for part in zip(*parts, strict=True)
+        )
+        record = {"C": chosen[:, :1]} | ({"gamma": chosen[:, 1:]} if self.kernel == "rbf" else {})
+        fit = Fit(Kernel(centre, scale, points, intercepts, slopes), np.zeros(len(problems), bool), record)
+        return fit.checked(folds, held_out)
+
+    def _one(self, folds: Folds, centre: Floats, scale: Floats) -> tuple[Floats, ...]:
+        problems, rng = folds.problems, np.random.default_rng(folds.problems.seeds[0])
+        z = (problems.x[0] - centre.T) / scale.T
+        rows = rng.permutation(np.flatnonzero(problems.weights[0]))
+        spread = max(float(np.square(problems.moments[1] / scale).sum()), 1e-12)
+        rbf = self.kernel == "rbf"
+        # Under the linear kernel, gamma is 1 and changes nothing.
+        gammas = (
+            [1.0]
+            if not rbf
+            else [self.gamma]
+            if self.gamma != "tuned"
+            else np.array([0.1, 0.4, 1.6]) / spread
+        )
+        costs = [self.C] if self.C != "tuned" else np.array([0.3, 2, 12]) / (1 if rbf else spread)
+        grid = list(product(map(float, costs), map(float, gammas)))
+
+        def held_out_loss(setting: tuple[float, float]) -> float:
+            some = rows[: 3 * TUNING_ROWS]
+            decisions = self._decide(
+                folds, z * setting[1] ** 0.5, setting[0], rows, TUNING_ROWS, z[:, some] * setting[1] ** 0.5
+            )
+            return _calibrate(folds, decisions, some)[2]
+
+        cost, gamma = min(grid, key=held_out_loss) if len(grid) > 1 else grid[0]
+        z, scale = z * gamma**0.5, scale / gamma**0.5
+        points = synthetic_points(z[None], problems.weights, rng.standard_normal((POINTS * rbf, len(z))))
+        decisions = self._decide(folds, z, cost, rows, MOST_ROWS, np.hstack([z[:, rows], points[0].T]))
+        head, scores, _ = _calibrate(folds, decisions[..., : len(rows)], rows)
+        held_out = np.zeros((1, problems.kind.n_scores, len(problems.y)))
+        held_out[..., rows] = scores
+        # Least squares moves the machines' average onto the synthetic points, and the patients are let go.
+        anchors = np.r_[: min(len(rows), MOST_ROWS), len(rows) : decisions.shape[-1]]
+        terms = features(np.hstack([z[:, rows], points[0].T])[:, anchors], points[0])
+        target = head.slopes[0] @ decisions.mean(0)[:, anchors]
+        mean = terms.mean(-1)
+        gram = (terms - mean[:, None]) @ (terms - mean[:, None]).T
+        slopes = np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), (terms - mean[:, None]) @ target.T).T
+        intercepts = head.intercepts + target.mean(-1) - slopes @ mean
+        return scale, points, intercepts, slopes[None], held_out, np.array([[cost, gamma]])
+
+    def _decide(self, folds: Folds, z: Floats, cost: float, rows: Ints, most: int, at: Floats) -> Floats:
+        """(folds, events, columns of `at`): the decision values of each fold's machine for each event."""
+        from sklearn import config_context
+        from sklearn.svm import SVC, SVR
+
+        problems, kind = folds.problems, folds.problems.kind
+        targets = kind.events(kind.targets(problems.standard_y[0][0]))
+        decisions = np.zeros((folds.count, len(targets), at.shape[1]))
+        for fold, weights in enumerate(folds.training[0]):
+            turned = np.roll(rows, fold * len(rows) // folds.count)
+            own = turned[weights[turned] > 0][:most]
+            between = self._kernel(z[:, own], z[:, own])
+            duals = np.zeros((len(targets), len(own)))
+            for event, target in enumerate(targets[:, own]):
+                if np.ptp(target) > 0:
+                    with config_context(assume_finite=True, skip_parameter_validation=True):
+                        machine = (SVC if kind.n_levels else SVR)(kernel="precomputed", C=cost)
+                        machine.fit(between, target, weights[own])
+                    duals[event, machine.support_], decisions[fold, event] = (
+                        machine.dual_coef_,
+                        machine.intercept_,
+                    )
+            support = duals.any(0)
+            for part in blocks(at.shape[1], len(own), 4 * BLOCK):
+                decisions[fold, :, part] += duals[:, support] @ self._kernel(z[:, own[support]], at[:, part])
+        return decisions
+
+    def _kernel(self, left: Floats, right: Floats) -> Floats:
+        return closeness(left.T, right) if self.kernel == "rbf" else left.T @ right
+
+
+def _calibrate(folds: Folds, decisions: Floats, rows: Ints) -> tuple[Linear, Floats, float]:
+    """Regress the outcome on held-out decision values. Gives that regression, its scores and its loss."""
+    problems = folds.problems
+    x = np.take_along_axis(decisions, np.maximum(folds.fold[0, rows], 0)[None, None], 0)
+    layout = Layout(np.arange(x.shape[1]), np.zeros(x.shape[1], bool))
+    sample = replace(
+        problems,
+        x=x,
+        y=problems.y[rows],
+        weights=problems.weights[:, rows],
+        layout=layout,
+        patients=problems.patients[rows],
+    )
+    head = Regression().fit(sample).predictor
+    assert isinstance(head, Linear)
+    scores = head.scores(x, problems.kind)
+    return head, scores, float(problems.kind.loss(scores, sample.y)[0] @ folds.scored[0, rows])
