@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import polars as pl
-from timing import medians, print_header, print_row, seconds
 
+from benchmarks.timing import medians, print_header, print_row, seconds
 from workup.audit.prepare import prepare
 from workup.study.file import load_study
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from workup.errors import WorkupError
+from workup.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from workup.api import (
@@ -12,16 +13,19 @@ if TYPE_CHECKING:
         Result,
         check,
         check_rules,
+        extract_rules,
         fit,
         graph_rules,
         import_rules,
         load,
+        panel,
         run_rules,
+        update,
+        validate,
     )
 
-__all__ = ["Check", "Model", "Result", "WorkupError", "check", "fit", "load"]
-__all__ += ["check_rules", "graph_rules", "import_rules", "run_rules"]
-__version__ = "0.1.0"
+__all__ = ["Check", "Model", "Result", "WorkupError", "check", "fit", "load", "panel", "update", "validate"]
+__all__ += ["check_rules", "extract_rules", "graph_rules", "import_rules", "run_rules"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,66 +1,36 @@
-"""The one door to Workup, for Python and the command line alike."""
+"""The one door to Workup, for Python, the command line and the app alike."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-from pydantic_core import to_json
+from typing import TYPE_CHECKING, Any
 
 from workup.audit.check import Check, check
-from workup.audit.prepare import prepare
 from workup.errors import WorkupError
-from workup.evidence.analysis import Analysis, analyse
-from workup.evidence.workers import Progress, Workers
+from workup.evidence.analysis import analyse, set_up
+from workup.evidence.workers import Progress, Workers, one_thread
 from workup.expert.check import RulesCheck, check_rules
 from workup.expert.graph import RulesGraph, graph_rules
 from workup.expert.imports import import_rules
 from workup.expert.run import RulesRun, run_rules
-from workup.files import replacing_together
-from workup.learners.catalogue import choose_learner, name_of
 from workup.model.model import Model
-from workup.report.summary import summary_text
-from workup.study.file import load_study, study_toml
+from workup.outputs import PanelResult, Result
+from workup.study.file import load_study
+from workup.study.settings import ModelSettings, Study
 
-__all__ = ["Check", "Model", "Result", "check", "fit", "load"]
-__all__ += ["RulesCheck", "RulesGraph", "RulesRun", "check_rules", "graph_rules", "import_rules", "run_rules"]
+if TYPE_CHECKING:
+    from workup.audit.elsewhere import NewCohort
+    from workup.model.extraction import Extraction
 
-
-class Result:
-    """A fitted model with the evidence for it."""
-
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self.model = analysis.model
-        self.study = analysis.study
-        self.metrics = analysis.results.metrics
-        self.findings = analysis.results.findings
-        self.coefficients = analysis.results.coefficients
-
-    def __repr__(self) -> str:
-        return summary_text(self.analysis)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The contents of results.json."""
-        return asdict(self.analysis.results)
-
-    def to_json(self) -> str:
-        return to_json(self.analysis.results, indent=1, inf_nan_mode="null").decode() + "\n"
-
-    def save(self, folder: str | Path) -> Path:
-        """Write model.workup, report.html, results.json and study.toml, and give the report's path."""
-        from workup.report.page import report_html
-
-        folder = Path(folder)
-        texts = {
-            "report.html": report_html(self.analysis),
-            "results.json": self.to_json(),
-            "study.toml": study_toml(self.study, folder),
-        }
-        with replacing_together(folder, ["model.workup", *texts]) as drafts:
-            self.model.save(drafts["model.workup"])
-            for name, text in texts.items():
-                drafts[name].write_text(text, encoding="utf-8")
-        return folder / "report.html"
+__all__ = ["Check", "Model", "PanelResult", "Result", "check", "fit", "load", "panel", "update", "validate"]
+__all__ += [
+    "RulesCheck",
+    "RulesGraph",
+    "RulesRun",
+    "check_rules",
+    "extract_rules",
+    "graph_rules",
+    "import_rules",
+    "run_rules",
+]
 
 
 def fit(source: Any, *, jobs: int | None = None, progress: Progress | None = None, **flags: Any) -> Result:
@@ -77,15 +47,97 @@ def fit(source: Any, *, jobs: int | None = None, progress: Progress | None = Non
     flags
         The command line's flags, such as ``outcome="disease"``. They override a study file.
     """
-    if jobs is not None and jobs < 1:
-        raise WorkupError(f"jobs is {jobs}, but must be at least 1.")
-    workers = Workers(jobs, progress)
-    workers.tell("Reading")
-    study, data = load_study(source, **flags)
-    learner = choose_learner(name_of(study.model), study.model.model_extra or {})
-    return Result(analyse(prepare(study, data), learner, workers))
+    workers = _start(jobs, progress)
+    with one_thread():
+        return Result(analyse(*set_up(*load_study(source, **flags)), workers))
+
+
+def panel(
+    source: Any,
+    *,
+    margin: float = 0.01,
+    new: Any = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **flags: Any,
+) -> PanelResult:
+    """Find a good set of tests at each price, and fit the cheapest whose AUC or R2 is within `margin` of all tests'.
+
+    `new` are patients to diagnose with and without the dropped tests. The rest is as for `fit`, but the model is
+    a regression unless another is named.
+    """
+    from workup.evidence.panels.reduction import reduce_tests
+
+    if not 0 <= margin < 1:
+        raise WorkupError(f"The margin is {margin}, but is a loss of AUC or R2, such as 0.01.")
+    workers, (study, data) = _start(jobs, progress), load_study(source, **flags)
+    if not study.model.model_fields_set - {"impute"}:
+        study = study.model_copy(
+            update={"model": ModelSettings(name="regression", impute=study.model.impute)}
+        )
+    with one_thread():
+        reduction = reduce_tests(*set_up(study, data, searching=True), margin, workers)
+    reading = study.model_dump(include={"columns", "encoding", "decimal", "missing"})
+    return PanelResult(reduction, None if new is None else reduction.disagreements(new, **reading))
+
+
+def validate(
+    model: Model | str | Path, data: Any, *, progress: Progress | None = None, **flags: Any
+) -> Result:
+    """Score a model on new patients with known outcomes, with no refit."""
+    from workup.evidence.external import validate_elsewhere
+
+    workers = _start(1, progress)
+    with one_thread():
+        return Result(validate_elsewhere(*_meet(model, data, flags), workers))
+
+
+def update(
+    model: Model | str | Path,
+    data: Any,
+    *,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **flags: Any,
+) -> Result:
+    """Adapt a model to new patients by the least change that they support, and validate doing so."""
+    from workup.evidence.external import update_model
+
+    workers = _start(jobs, progress)
+    with one_thread():
+        return Result(update_model(*_meet(model, data, flags), workers))
 
 
 def load(path: str | Path) -> Model:
     """Open a model file."""
     return Model.load(path)
+
+
+def extract_rules(model: Model | str | Path) -> "Extraction":
+    """The rules as a trained KBANN network has revised them."""
+    from workup.model import extraction
+
+    return extraction.extract_rules(_opened(model))
+
+
+def _start(jobs: int | None, progress: Progress | None) -> Workers:
+    if jobs is not None and jobs < 1:
+        raise WorkupError(f"jobs is {jobs}, but must be at least 1.")
+    workers = Workers(jobs, progress)
+    workers.tell("Reading")
+    return workers
+
+
+def _opened(model: Model | str | Path) -> Model:
+    return model if isinstance(model, Model) else load(model)
+
+
+def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study]":
+    from workup.audit.elsewhere import read_new_cohort
+
+    model, (study, data) = _opened(model), load_study(data, **flags)
+    said = {"title": model.title, "threshold": model.evidence.get("threshold", 0.5)}
+    study = study.model_copy(
+        update={key: value for key, value in said.items() if key not in study.model_fields_set}
+    )
+    return model, read_new_cohort(model.variables, model.outcome, study, data), study

@@ -17,7 +17,9 @@ from workup.learners.catalogue import choose_learner
 from workup.model.development import develop
 from workup.model.model import Model
 from workup.model.procedure import Procedure
+from workup.model.use import use_of
 from workup.study.cohort import Cohort
+from workup.study.settings import Study
 from workup.study.variables import KindName, Outcome, Variable
 
 __all__ = ["WorkupClassifier", "WorkupRegressor"]
@@ -50,7 +52,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         procedure = Procedure(Cohort(variables, np.array(x.T, order="C"), outcome, y, patients), learner)
         with one_thread():
             development = develop(procedure, int(check_random_state(self.random_state).randint(2**31)))
-        self.model_ = Model.of(procedure, development)
+        self.model_ = Model.of(procedure, development, use_of(Study(), variables, outcome))
         return self
 
     def _numbers(self, x: Any) -> Floats:

@@ -62,7 +62,9 @@ def test_backpropagation_through_dropout():
 
 def test_adam_takes_the_same_steps_as_scikit_learn():
     posed = problems("binary")
-    learner = Network(units=4, networks=1, early_stopping=False, epochs=30, penalty=2, learning_rate=0.01)
+    learner = Network(
+        units=4, networks=1, early_stopping=False, epochs=30, penalty=2, batch=120, learning_rate=0.01
+    )
     start = learner.model_copy(update={"epochs": 1, "learning_rate": 1e-12}).fit(posed).predictor
     (first, last), (bias,) = Architecture(5, (4,), "relu", posed.kind).parts(
         start.parameters[0, 0].astype(float)

@@ -45,6 +45,26 @@ def first_of_each(columns: Sequence[Floats]) -> Ints | None:
     return first if len(pairs) >= 3 and rate > max(5 * chances[order[0]], 0.5) else None
 
 
+def join_twins(columns: Sequence[Floats], y: Floats, patients: Ints) -> Ints:
+    """Give one patient number to rows that differ in one column and are otherwise too alike for chance."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    every = [*columns, y][: len(columns) + bool(len(y))]
+    chances = np.array(
+        [np.sum((np.unique(column, return_counts=True)[1] / len(column)) ** 2) for column in every]
+    )
+    twins = [patients]
+    for index in range(len(columns)):
+        if np.prod(np.delete(chances, index)) * len(patients) < 0.01:
+            _, first, group = np.unique(
+                _hashes(every[:index] + every[index + 1 :]), return_index=True, return_inverse=True
+            )
+            twins.append(patients[first[group]])
+    ends = np.tile(patients, len(twins)), np.concatenate(twins)
+    return connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)[1][patients]
+
+
 def _hashes(columns: Sequence[Floats]) -> Ints:
     return pl.DataFrame({str(i): column for i, column in enumerate(columns)}).hash_rows().to_numpy()
 

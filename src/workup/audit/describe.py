@@ -60,13 +60,11 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
     size = None
     if cohort := audit.cohort:
         usual = [
-            n
-            for n in read
-            if roles[n] != "outcome" and (bare_name(n) in _SEX or _is_age(n) or roles[n] == "centre")
+            n for n in read if roles[n] != "outcome" and (is_sex(n) or is_age(n) or roles[n] == "centre")
         ]
         for name in find_all(by, table.columns, f"--by: {table.source} has no column") or usual:
             levels, values = read[name][2:] if name in read else _other_column(table, name, roles[name])
-            groups.append({"column": name, "groups": _outcome_by(cohort, *_bands(name, levels, values))})
+            groups.append({"column": name, "groups": _outcome_by(cohort, *bands(name, levels, values))})
         if cohort.variables:
             size = dict(zip(("needed", "parameters"), patients_needed(cohort), strict=True))
     return {
@@ -85,7 +83,11 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
     }
 
 
-def _is_age(name: str) -> bool:
+def is_sex(name: str) -> bool:
+    return bare_name(name) in _SEX
+
+
+def is_age(name: str) -> bool:
     measurement = measurement_named(name)
     return measurement is not None and measurement.name == "age"
 
@@ -119,7 +121,7 @@ def _other_column(table: Table, name: str, role: str) -> tuple[tuple[str, ...], 
     return levels.names, levels.values
 
 
-def _bands(name: str, levels: Sequence[str], values: Floats) -> tuple[Sequence[str], Floats]:
+def bands(name: str, levels: Sequence[str], values: Floats) -> tuple[Sequence[str], Floats]:
     """Levels as they are, ages by decade, and other numbers by quartile."""
     if levels:
         return levels, values
@@ -127,7 +129,7 @@ def _bands(name: str, levels: Sequence[str], values: Floats) -> tuple[Sequence[s
     if len(distinct) <= FEW_CODES:
         cuts, names = distinct[1:], [f"{value:g}" for value in distinct]
     else:
-        if _is_age(name) and distinct[-1] <= 125 and distinct[-1] - distinct[0] > 20:
+        if is_age(name) and distinct[-1] <= 125 and distinct[-1] - distinct[0] > 20:
             cuts = 10 * np.arange(distinct[0] // 10 + 1, distinct[-1] // 10 + 1)
         else:
             cuts = np.unique(np.quantile(known(values), [0.25, 0.5, 0.75], method="lower"))

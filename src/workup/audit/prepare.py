@@ -8,7 +8,7 @@ import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
 from workup.audit import cautions
-from workup.audit.copies import first_of_each
+from workup.audit.copies import first_of_each, join_twins
 from workup.audit.identifiers import continues_above, names_patients, number_patients, what_identifies
 from workup.audit.leaks import filled_by_outcome, gives_away
 from workup.audit.samples import extent
@@ -16,7 +16,7 @@ from workup.audit.values import codes_among_levels, misstated_unit, outliers, re
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cohort import Cohort
-from workup.study.columns import codes_by_column, holds_numbers, read_levels, read_numbers
+from workup.study.columns import Levels, codes_by_column, holds_numbers, read_levels, read_numbers
 from workup.study.measurements import unit_in_name
 from workup.study.outcome import read_outcome
 from workup.study.settings import Study, VariableSettings
@@ -35,13 +35,16 @@ class Prepared:
     study: Study
     """With all that was assumed written in."""
     findings: tuple[Finding, ...]
+    left_out: tuple[str, ...]
+    declared: dict[str, tuple[str, ...]]
+    """The levels that the study lists for each variable, which no patient need have."""
 
 
 def prepare(study: Study, data: Any) -> Prepared:
     audit = Audit(study, data)
     if audit.objection or audit.cohort is None:
         raise WorkupError(audit.objection)
-    return Prepared(audit.cohort, audit.study, tuple(audit.findings))
+    return Prepared(audit.cohort, audit.study, tuple(audit.findings), tuple(audit.left_out), audit.declared)
 
 
 class Audit:
@@ -57,6 +60,7 @@ class Audit:
         if not len(self.table.rows):
             raise WorkupError(f"{self.table.source} has column names but no patients.")
         self.findings = list(self.table.findings)
+        self.declared = {name: said.levels for name, said in self.study.variables.items() if said.levels}
         self.objection = ""
         """Why a fit must not go on, if it must not."""
         self.left_out: dict[str, str] = {}
@@ -70,17 +74,30 @@ class Audit:
         if self.study.outcome is not None:
             self._read_outcome(self.study.outcome)
         self._read_predictors()
-        self._drop_copies()
-        self.patients = self._group_rows()
+        copied = self._drop_copies()
+        self.patients, twins = self._group_rows(), 0
+        if copied:
+            self.patients, twins = self._join_twins()
         self._set_aside_uninformative()
         if self.outcome:
             self._find_leaks(self.outcome)
         centre = self.study.centre
         self.centres = read_levels(self.table.columns[centre], self.table) if centre else None
         self.variables = tuple(variable for variable, _ in self._predictors.values())
+        compare = self.study.compare
+        self.comparator: Floats | None = None
+        if compare:
+            self.comparator = np.array(read_numbers(self.table.columns[compare], self.table)[0])
         self.values = self._stack()
         self.cohort = self.outcome and Cohort(
-            self.variables, self.values, self.outcome, self.y, self.patients
+            self.variables,
+            self.values,
+            self.outcome,
+            self.y,
+            self.patients,
+            twins,
+            *centres_of(self.centres),
+            self.comparator,
         )
         self._add_cautions()
 
@@ -190,7 +207,13 @@ class Audit:
         study = self.study
         self.left_out = dict.fromkeys(study.ignore, "ignored")
         self.left_out |= {
-            name: role for name, role in ((study.patient, "patient"), (study.centre, "centre")) if name
+            name: role
+            for name, role in (
+                (study.patient, "patient"),
+                (study.centre, "centre"),
+                (study.compare, "compare"),
+            )
+            if name
         }
         candidates = [column for name, column in self.table.columns.items() if name not in self.left_out]
         written = dict(study.variables)
@@ -229,7 +252,7 @@ class Audit:
         wanted = [
             c
             for c in self.table.columns.values()
-            if c.name in (study.patient, study.centre) or self._may_group(c)
+            if c.name in (study.patient, study.centre, study.compare) or self._may_group(c)
         ]
         self.table = replace(self.table, columns={column.name: column for column in wanted})
 
@@ -238,10 +261,10 @@ class Audit:
         said = self.study.patient or name == self.study.centre or self._kept(name, "identifier")
         return not said and name in self.left_out and names_patients(column)
 
-    def _drop_copies(self) -> None:
+    def _drop_copies(self) -> bool:
         columns = [values for _, values in self._predictors.values()] + [self.y] * bool(len(self.y))
         if "copied-rows" in self.study.overrule or not columns or (first := first_of_each(columns)) is None:
-            return
+            return False
         count = len(self.table.rows)
         message = (
             f"{count - len(first):,} of the {count:,} rows are exact copies of others, far more than chance "
@@ -249,11 +272,26 @@ class Audit:
         )
         self._note("copied-rows", (), message)
         self._keep_rows(first)
+        return True
+
+    def _join_twins(self) -> tuple[Ints, int]:
+        """Whoever padded a table may also have altered a value here and there."""
+        columns = [values for _, values in self._predictors.values()]
+        joined = join_twins(columns, self.y, self.patients)
+        if twins := int(self.patients.max() - joined.max()):
+            message = (
+                f"{counted(twins, 'row')} of those left differ from another in just one value, and may be altered "
+                "copies. They are kept, but never parted from their twins in validation."
+            )
+            self._note("copied-rows", (), message)
+        return joined, twins
 
     def _group_rows(self) -> Ints:
         count, columns = len(self.table.rows), self.table.columns
         groupings = {
-            name: number_patients(columns[name], self.y) for name in columns if name != self.study.centre
+            name: number_patients(columns[name], self.y)
+            for name in columns
+            if name not in (self.study.centre, self.study.compare)
         }
         name = min(groupings, key=lambda name: groupings[name].max(), default=None)
         if name is None or (patients := int(groupings[name].max()) + 1) == count:
@@ -363,6 +401,16 @@ class Audit:
             self.findings += [*cautions.rare_classes(self.cohort), *cautions.too_few(self.cohort)]
 
 
+def centres_of(levels: Levels | None) -> tuple[tuple[str, ...], Ints | None]:
+    """The centres' names, and each row's index among them. Rows with no centre make one more."""
+    if levels is None:
+        return (), None
+    blank = bool(np.isnan(levels.values).any())
+    return levels.names + ("(not given)",) * blank, np.nan_to_num(
+        levels.values, nan=len(levels.names)
+    ).astype(np.intp)
+
+
 def _with_exact_names(study: Study, table: Table) -> Study:
     """The study with each column named as the table names it, and in one role only."""
 
@@ -371,7 +419,7 @@ def _with_exact_names(study: Study, table: Table) -> Study:
 
     roles = {
         role: find(name, table.columns, absent(f"--{role}"))
-        for role in ("outcome", "patient", "centre")
+        for role in ("outcome", "patient", "centre", "compare")
         if (name := getattr(study, role)) is not None
     }
     ignore = tuple(dict.fromkeys(find_all(study.ignore, table.columns, absent("--ignore"))))

@@ -7,7 +7,7 @@ import typer
 
 from workup.cli import options
 from workup.cli.options import option
-from workup.cli.terminal import emit, harmless, progress_display, say
+from workup.cli.terminal import emit, progress_display, say, show_table
 from workup.errors import WorkupError
 
 _LEVELS_SHOWN = 8
@@ -68,7 +68,7 @@ def _show(description: dict[str, Any]) -> None:
     say(f"{description['source']}: {', '.join(counts)}.")
     if description["outcome"] is None:
         say("Name the outcome with --outcome to check for leaks and for the size of the sample.")
-    _table(
+    show_table(
         ["Column", "Use", "Type", "Distinct", "Missing", "Values: median (quartiles), range"],
         [
             [
@@ -83,7 +83,7 @@ def _show(description: dict[str, Any]) -> None:
         ],
     )
     for breakdown in description["outcome_by"]:
-        _table(
+        show_table(
             [breakdown["column"], "Rows", description["outcome"]],
             [
                 [group["group"], f"{group['rows']:,}", _values(group["outcome"])]
@@ -91,7 +91,7 @@ def _show(description: dict[str, Any]) -> None:
             ],
         )
     if description["findings"]:
-        _table(
+        show_table(
             ["Finding", "What was seen and done"],
             [[f["code"], f["message"]] for f in description["findings"]],
         )
@@ -118,22 +118,3 @@ def _values(column: dict[str, Any]) -> str:
     counts = column["histogram"]["counts"]
     bars = "".join(_BARS[-(-count * 8 // max(counts))] for count in counts)
     return f"{median} ({q1} to {q3}), {low} to {high} {bars}"
-
-
-def _table(headings: list[str], rows: list[list[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    # Text objects, so that a column called [bold] or :smile: is shown as it is written.
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
-    for heading in headings:
-        table.add_column(Text(harmless(heading)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(harmless(cell)) for cell in row))
-    console = Console()
-    if not console.is_terminal:
-        console.width = max(console.width, 140)
-    console.print()
-    console.print(table)

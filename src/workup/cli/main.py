@@ -9,16 +9,17 @@ import typer
 from workup import __version__
 from workup.cli.check import check
 from workup.cli.example import example
-from workup.cli.fit import fit
 from workup.cli.predict import predict
 from workup.cli.rules import rules_app
+from workup.cli.serve import backup, restore, serve
+from workup.cli.studies import fit, panel, update, validate
 from workup.cli.terminal import say
 from workup.errors import WorkupError
 
 INPUT_FAULT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (example, check, fit, predict):
+for command in (example, check, fit, predict, validate, update, panel, serve, backup, restore):
     app.command()(command)
 app.add_typer(rules_app, name="rules")
 

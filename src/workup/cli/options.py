@@ -34,3 +34,23 @@ Decimal = Annotated[
 HeaderRow = Annotated[int | None, option("Reading", "The row of column names, if it is not found.", "ROW")]
 
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+
+Out = Annotated[Path, typer.Option(help="The folder to write to.", metavar="DIR", show_default=False)]
+ModelFile = Annotated[Path, typer.Argument(help="A model.workup.", show_default=False)]
+Threshold = Annotated[float | None, option("Outcome", "The risk that counts as a positive call; 0.5.")]
+Prevalence = Annotated[
+    float | None, option("Outcome", "In the population, if the data are a case-control sample.")
+]
+Compare = Annotated[str | None, option("Columns", "An existing score to set the model against.", "COLUMN")]
+By = Annotated[
+    str | None, option("Columns", "Predictors that define subgroups; by default, sex and age.", "LIST")
+]
+Rules = Annotated[str | None, option("Model", "A file of the doctor's rules.", "FILE")]
+Learner = Annotated[
+    str | None, option("Model", "auto, regression, spline, lda, svm, network, trees, kbann or rules.", "NAME")
+]
+Validation = Annotated[str | None, option("Validation", "cv, bootstrap, holdout, centres or none.", "METHOD")]
+Resamples = Annotated[int | None, option("Validation", "How many times to refit.")]
+Folds = Annotated[int | None, option("Validation", "Of cross-validation.")]
+Seed = Annotated[int | None, option("Validation", "The same seed gives the same numbers.")]
+Jobs = Annotated[int | None, option("Validation", "Processes. By default, long work uses every core.")]

@@ -23,6 +23,12 @@ def predict(
     reasons: Annotated[
         bool, typer.Option("--reasons", help="Give each variable's contribution instead.")
     ] = False,
+    next_test: Annotated[
+        bool, typer.Option("--next-test", help="Add the test most worth doing next.")
+    ] = False,
+    unavailable: Annotated[
+        str | None, typer.Option(help="Tests that cannot be done.", metavar="LIST")
+    ] = None,
     ignore: options.Ignore = None,
     missing: options.Missing = None,
     columns: options.Columns = None,
@@ -36,7 +42,7 @@ def predict(
     flags = {
         name: value
         for name, value in context.params.items()
-        if name not in ("model", "data", "out", "json", "reasons")
+        if name not in ("model", "data", "out", "json", "reasons", "next_test", "unavailable")
     }
     if out and out.exists() and data.exists() and out.samefile(data):
         raise WorkupError(f"--out would overwrite the patients in {data}. Choose another name.")
@@ -48,7 +54,8 @@ def predict(
         progress("Predicting", 0, 0)
         loaded = api.load(model)
         patients = loaded.reader.read(data, **flags)
-        table = loaded.reasons_for(patients) if reasons else as_frame(loaded.columns_for(patients))
+        advice = loaded.next_test_columns(patients, unavailable) if next_test else {}
+        table = loaded.reasons_for(patients) if reasons else as_frame(loaded.columns_for(patients) | advice)
         if out:
             write_table(table, out)
     if json or not out:

@@ -10,7 +10,7 @@ from workup.cli.rules_display import show_check, show_graph, show_trace
 from workup.cli.terminal import emit, progress_display, say
 from workup.errors import WorkupError
 
-rules_app = typer.Typer(no_args_is_help=True, help="Check, run, draw and import a doctor's rules.")
+rules_app = typer.Typer(no_args_is_help=True, help="Check, run, draw, import and extract a doctor's rules.")
 
 Rules = Annotated[Path, typer.Argument(help="A rules file.", show_default=False)]
 MaybeData = Annotated[Path | None, typer.Argument(help="A data file, or a study.toml.", show_default=False)]
@@ -133,6 +133,25 @@ def graph(
     else:
         show_graph(result)
         say(f"\nPicture: {out}" if out else "\nTo draw it, add --out graph.svg.")
+
+
+@rules_app.command()
+def extract(
+    model: options.ModelFile, out: Annotated[Path | None, _out("The rules file to write.")] = None
+) -> None:
+    """Write the rules as a trained KBANN network has revised them, on standard output."""
+    from workup import api
+    from workup.files import replacing
+
+    if out and out.exists():
+        raise WorkupError(f"{out} is there already. Remove it, or choose another name.")
+    extraction = api.extract_rules(model)
+    if out:
+        with replacing(out) as draft:
+            draft.write_text(extraction.text, encoding="utf-8")
+    else:
+        emit(extraction.text)
+    say(repr(extraction), aside=not out)
 
 
 @rules_app.command("import")

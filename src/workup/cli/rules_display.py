@@ -5,8 +5,7 @@ from __future__ import annotations
 from math import floor, isnan, log10
 from typing import TYPE_CHECKING
 
-from workup.cli.check import _table as table
-from workup.cli.terminal import say
+from workup.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
     from workup.api import RulesCheck, RulesGraph
@@ -32,13 +31,13 @@ def show_check(checked: RulesCheck) -> None:
                 rows.append(counts + cells)
                 counts = [""] * 3
         headings = ["Outcome: fired, rest", "Difference (95% CI)", "The data"]
-        table(["Rule", "Fires", "Unknown", *headings * tested], rows)
+        show_table(["Rule", "Fires", "Unknown", *headings * tested], rows)
     if tested:
         say("\nRules that are edited to suit these figures will look better on these data than they are.")
     if checked.findings:
-        table(["Finding", "What was seen and done"], [[f.code, f.message] for f in checked.findings])
+        show_table(["Finding", "What was seen and done"], [[f.code, f.message] for f in checked.findings])
     if checked.problems:
-        table(
+        show_table(
             ["Line", "Kind", "Problem"],
             [
                 [f"{p.place.line}:{p.place.column}", f"{p.severity}: {p.code}", p.message]
@@ -113,12 +112,12 @@ def show_graph(result: RulesGraph) -> None:
         return ", ".join(f"{other} {far}" for other, far in reached)
 
     say(f"Distances to {result.outcome!r}, in links from a condition to its conclusion.")
-    table(
+    show_table(
         ["Attribute", "Distance", "All that it leads to"],
         [[name, str(far or "no bearing"), onward(name)] for name, far in result.attributes.items()],
     )
     if facts := [name for name in distances if name not in result.attributes]:
-        table(
+        show_table(
             ["Fact", "Distance", "All that it leads to"],
             [[name, str(distances[name].get(result.outcome, "no bearing")), onward(name)] for name in facts],
         )

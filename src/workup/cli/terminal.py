@@ -63,3 +63,22 @@ def progress_display() -> Iterator[Callable[[str, int, int], None]]:
         timer.cancel()
         timer.join()
         bar.stop()
+
+
+def show_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # Text objects, so that a column called [bold] or :smile: is shown as it is written.
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    for heading in headings:
+        table.add_column(Text(harmless(heading)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(harmless(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, 140)
+    console.print()
+    console.print(table)

@@ -1,25 +1,28 @@
 """A study carried out: the model, and the evidence for it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-import numpy as np
-
-from workup import __version__
-from workup.arrays import Ints
-from workup.audit.prepare import Prepared
+from workup.audit.prepare import Prepared, prepare
+from workup.errors import WorkupError
 from workup.evidence.curves import confusion
+from workup.evidence.groups import against_score, by_group, level_counts, miscalibration
 from workup.evidence.plan import plan_validation
 from workup.evidence.results import Results
-from workup.evidence.validation import validate
-from workup.evidence.workers import Workers, one_thread
+from workup.evidence.validation import Evidence, validate
+from workup.evidence.workers import Workers
 from workup.findings import Finding
-from workup.learners.catalogue import name_of
-from workup.learners.learner import Learner
+from workup.learners.catalogue import choose_learner, name_of
 from workup.model.development import develop
+from workup.model.fingerprint import data_hash, fingerprint
 from workup.model.model import Model
-from workup.model.procedure import Procedure
+from workup.model.procedure import Procedure, kind_of
+from workup.model.use import use_of
 from workup.stats.scoring import Scoring
+from workup.study.cohort import Cohort
 from workup.study.settings import ModelSettings, Study
+from workup.version import __version__
 
 
 @dataclass(frozen=True)
@@ -29,26 +32,79 @@ class Analysis:
     model: Model
     results: Results
     held_out: Scoring | None
-    patients: Ints
+    cohort: Cohort
 
 
-def analyse(prepared: Prepared, learner: Learner, workers: Workers) -> Analysis:
-    cohort, study = prepared.cohort, prepared.study
-    learner, why_not = learner.usable()
-    lacking = [Finding("no-trees", (), f"{why_not} The blend goes on without them.")] if why_not else []
-    procedure = Procedure(cohort, learner, study.model.impute)
-    settings = ModelSettings(name=name_of(study.model), impute=study.model.impute, **learner.settings())
-    study = study.model_copy(
-        update={"model": settings, "validation": plan_validation(study.validation, procedure)}
+def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure, Prepared]:
+    """Read and audit the data, and settle all that the study leaves open."""
+    name = name_of(study.model)
+    learner, why_not = choose_learner(name, study.model.model_extra or {}).usable()
+    notes = [Finding("no-trees", (), f"{why_not} The blend goes on without them.")] * bool(why_not)
+    informed = learner.given_rules() if study.rules else learner
+    if informed is None:
+        message = (
+            "The rules did not shape this model. They serve auto, kbann, rules, and regression or spline with a "
+            "tuned penalty."
+        )
+        notes.append(Finding("rules-unused", (), message))
+    learner = informed or learner
+    if study.within and not study.rules:
+        raise WorkupError(
+            "`within` is a distance in the rules, but there are none. Give them with --rules FILE."
+        )
+    prepared, knowledge = prepare(study, data), None
+    if study.rules:
+        from workup.evidence.knowledge import with_rules
+
+        prepared, knowledge = with_rules(prepared, study)
+    if study.prevalence and prepared.cohort.outcome.kind != "binary":
+        raise WorkupError("`prevalence` corrects a case-control sample, and needs a yes-or-no outcome.")
+    procedure = Procedure(prepared.cohort, learner, study.model.impute, knowledge, study.prevalence)
+    plan = plan_validation(study.validation, procedure, searching)
+    model = ModelSettings(name=name, impute=study.model.impute, **learner.settings())
+    study = prepared.study.model_copy(update={"model": model, "validation": plan})
+    if study.preselected and plan.method != "none":
+        message = (
+            "These predictors were chosen on these same patients, so the figures below flatter the model. The "
+            "report of `workup panel` has figures that allow for the choosing."
+        )
+        notes.append(Finding("preselected", (), message))
+    return procedure, replace(prepared, study=study, findings=(*prepared.findings, *notes))
+
+
+def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analysis:
+    cohort, study = procedure.cohort, prepared.study
+    use = use_of(study, cohort.variables, cohort.outcome, prepared.left_out)
+    workers.tell("Fitting")
+    development = develop(procedure, study.seed)
+    evidence = validate(procedure, study, development.models, workers)
+    model = Model.of(procedure, development, use)
+    results = replace(
+        results_of(cohort, study, model.method, evidence, (*prepared.findings, *development.findings)),
+        coefficients=development.coefficients,
+        imputations=development.imputations,
+        knots=development.knots,
+        filling=development.filling,
+        training=development.record,
     )
-    with one_thread():
-        workers.tell("Fitting")
-        development = develop(procedure, study.seed)
-        evidence = validate(procedure, study, development.models, workers)
-    outcome, held_out = cohort.outcome, evidence.held_out
-    levels = {name: int(np.count_nonzero(cohort.y == level)) for level, name in enumerate(outcome.levels)}
-    results = Results(
+    model = replace(model, title=study.title, credit=study.credit, evidence=evidence_summary(cohort, results))
+    return Analysis(study, model, results, evidence.held_out, cohort)
+
+
+def results_of(
+    cohort: Cohort, study: Study, method: str, evidence: Evidence, findings: Sequence[Finding]
+) -> Results:
+    outcome, held_out, kind = cohort.outcome, evidence.held_out, kind_of(cohort.outcome)
+    levels = level_counts(cohort, cohort.y)
+    groups = by_group(cohort, kind, held_out, study.by, evidence.widening) if held_out else ()
+    rival = (
+        against_score(cohort, study.compare, kind, held_out, evidence.widening)
+        if held_out and study.compare
+        else None
+    )
+    return Results(
         workup=__version__,
+        data_hash=data_hash(cohort),
         outcome=outcome.name,
         kind=outcome.kind,
         patients=cohort.n_patients,
@@ -56,29 +112,27 @@ def analyse(prepared: Prepared, learner: Learner, workers: Workers) -> Analysis:
         levels=levels,
         events=levels[outcome.levels[1]] if outcome.kind == "binary" else None,
         predictors=tuple(variable.name for variable in cohort.variables),
-        method=learner.describe(procedure.kind),
+        method=method,
         validation=evidence.validation,
         threshold=study.threshold,
         metrics=evidence.metrics,
         confusion=confusion(held_out) if held_out and held_out.predictions.shape[1] > 1 else None,
+        groups=groups,
+        rival=rival,
         comparison=evidence.comparison,
         importance=evidence.importance,
-        findings=(*prepared.findings, *lacking, *development.findings, *evidence.findings),
-        coefficients=development.coefficients,
-        imputations=development.imputations,
-        knots=development.knots,
-        filling=development.filling,
-        training=development.record,
+        findings=(*findings, *evidence.findings, *miscalibration(groups, {})),
     )
-    # Findings stay out of the model file, since they may quote a patient's value.
-    summary = {
+
+
+def evidence_summary(cohort: Cohort, results: Results) -> dict[str, Any]:
+    """What the model file keeps. Findings stay out of it, since they may quote a patient's value."""
+    return {
         "patients": results.patients,
-        "levels": levels,
+        "levels": results.levels,
+        "data_hash": results.data_hash,
+        "fingerprint": fingerprint(cohort),
         "validation": asdict(results.validation),
-        "threshold": study.threshold,
+        "threshold": results.threshold,
         "metrics": {name: asdict(metric) for name, metric in results.metrics.items()},
     }
-    model = replace(
-        Model.of(procedure, development), title=study.title, credit=study.credit, evidence=summary
-    )
-    return Analysis(study, model, results, held_out, cohort.patients)

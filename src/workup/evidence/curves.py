@@ -48,22 +48,26 @@ def event_curves(scoring: Scoring, kind: Kind, levels: tuple[str, ...], patients
     repeat, row = np.nonzero(scoring.weights)
     risks, events = kind.events(scoring.predictions), kind.events(kind.targets(scoring.y))
     return [
-        _one_event(name, risks[repeat, index, row], events[index, row], patients[row])
+        _one_event(
+            name, risks[repeat, index, row], events[index, row], patients[row], scoring.weights[repeat, row]
+        )
         for index, name in enumerate(kind.event_names(levels))
         if np.ptp(events[index, row]) > 0
     ]
 
 
-def _one_event(name: str, risks: Floats, events: Floats, patients: Ints) -> EventCurves:
+def _one_event(name: str, risks: Floats, events: Floats, patients: Ints, weights: Floats) -> EventCurves:
     cuts = np.append(np.quantile(risks, np.linspace(0, 1, 301), method="nearest"), np.inf)
     thresholds = np.arange(1, 200) / 200
-    prevalence = float(events.mean())
-    true, false = (share_at_or_above(risks, side / len(risks), thresholds) for side in (events, 1 - events))
+    prevalence = float(np.average(events, weights=weights))
+    true, false = (
+        share_at_or_above(risks, side * weights / weights.sum(), thresholds) for side in (events, 1 - events)
+    )
     alarmed, found = (share_at_or_above(risks, side / side.sum(), cuts) for side in (1 - events, events))
     return EventCurves(
         name,
         prevalence,
-        _calibration(risks, events, patients),
+        _calibration(risks, events, patients, weights),
         alarmed,
         found,
         thresholds,
@@ -78,16 +82,23 @@ def scatter(scoring: Scoring, patients: Ints) -> Scatter:
     predicted, observed = scoring.predictions[repeat, 0, row], scoring.y[row]
     shown = np.flatnonzero(repeat == 0)
     shown = shown[:: -(-len(shown) // MOST_POINTS)]
-    return Scatter(_calibration(predicted, observed, patients[row]), predicted[shown], observed[shown])
+    return Scatter(
+        _calibration(predicted, observed, patients[row], np.ones(len(row))), predicted[shown], observed[shown]
+    )
 
 
-def _calibration(predicted: Floats, observed: Floats, patients: Ints) -> Calibration:
+def _calibration(predicted: Floats, observed: Floats, patients: Ints, weights: Floats) -> Calibration:
     at = np.linspace(np.quantile(predicted, 0.005), np.quantile(predicted, 0.995), 40)
-    curve, half_width = smooth_calibration(predicted, observed, patients, at)
+    curve, half_width = smooth_calibration(predicted, observed, patients, at, weights)
     tenth = np.unique(
         np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted), return_inverse=True
     )[1]
-    points = np.stack([np.bincount(tenth, values) / np.bincount(tenth) for values in (predicted, observed)])
+    points = np.stack(
+        [
+            np.bincount(tenth, values * weights) / np.bincount(tenth, weights)
+            for values in (predicted, observed)
+        ]
+    )
     return Calibration(at, curve, half_width * REFITTING, points)
 
 

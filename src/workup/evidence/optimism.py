@@ -33,7 +33,9 @@ def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, w
             for name, gap in answer.gaps.items():
                 gaps.setdefault(name, []).append(gap[np.isfinite(gap)])
     predictions = np.where(times > 0, total / np.maximum(times, 1), procedure.baseline)
-    held_out = Scoring(predictions, procedure.cohort.y, np.sign(times)[None], threshold)
+    held_out = Scoring(
+        predictions, procedure.cohort.y, procedure.as_population(np.sign(times)[None]), threshold
+    )
     joined = {name: np.concatenate(parts) for name, parts in gaps.items()}
     # An optimism known from only a minority of the resamples would be that of the best-behaved ones.
     optimism = {name: float(gap.mean()) if 2 * gap.size > fitted else np.nan for name, gap in joined.items()}
@@ -52,10 +54,10 @@ def _refit(procedure: Procedure, splits: Splits, threshold: float, block: slice)
     if fit.failed.all():
         return None
     predictions, counts = procedure.predict(models)[~fit.failed], counts[~fit.failed]
-    on_resample = Scoring(predictions, y, counts, threshold, intervals=False)
+    on_resample = Scoring(predictions, y, procedure.as_population(counts), threshold, intervals=False)
     inside, outside = (
         kind.metrics(on_resample),
-        kind.metrics(replace(on_resample, weights=np.ones((1, len(y))))),
+        kind.metrics(replace(on_resample, weights=procedure.as_population(np.ones((1, len(y)))))),
     )
     gaps: dict[str, Floats] = {name: (inside[name].value - outside[name].value)[:, 0] for name in inside}
     left_out = (counts == 0).astype(float)

@@ -10,11 +10,13 @@ from workup.study.settings import ValidationSettings
 FEWEST_PATIENTS = 10
 
 
-def plan_validation(settings: ValidationSettings, procedure: Procedure) -> ValidationSettings:
+def plan_validation(
+    settings: ValidationSettings, procedure: Procedure, searching: bool = False
+) -> ValidationSettings:
     """Fill in what the study leaves open, or refuse a validation that cannot work."""
     if settings.method == "none":
         return settings
-    cohort, flexible = procedure.cohort, procedure.learner.flexible
+    cohort, flexible = procedure.cohort, procedure.learner.flexible or searching
     patients, second_largest = cohort.n_patients, _second_largest_level(cohort)
     remedy = "Add patients, or use --validation none for a model whose performance is unknown."
     if patients < FEWEST_PATIENTS:
@@ -25,6 +27,12 @@ def plan_validation(settings: ValidationSettings, procedure: Procedure) -> Valid
         raise WorkupError(
             f"All but one patient have the same outcome, so no model can be validated. {remedy}"
         )
+    by_default = len(cohort.centres) > 1 and not settings.model_fields_set
+    if settings.method == "centres" or by_default:
+        if len(cohort.centres) < 2:
+            raise WorkupError("Leaving one centre out needs two or more. Name their column with --centre.")
+        count = len(cohort.centres)
+        return settings.model_copy(update={"method": "centres", "folds": count, "resamples": count})
     if settings.method != "cv":
         default = 1 if settings.method == "holdout" else 50 if flexible else 200
         return settings.model_copy(update={"resamples": settings.resamples or default})

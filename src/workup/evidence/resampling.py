@@ -28,7 +28,7 @@ class Splits:
     @classmethod
     def plan(cls, procedure: Procedure, study: Study) -> "Splits":
         cohort, plan = procedure.cohort, study.validation
-        per_repeat = plan.folds if plan.method == "cv" else 1
+        per_repeat = plan.folds if plan.method in ("cv", "centres") else 1
         assert plan.resamples and per_repeat
         outcomes, folds = (cohort.y, cohort.patients, procedure.kind.n_levels), None
         rngs = (np.random.default_rng([study.seed, repeat]) for repeat in range(plan.resamples // per_repeat))
@@ -36,6 +36,10 @@ class Splits:
             folds = np.stack([deal_folds(*outcomes, per_repeat, rng) for rng in rngs])
         elif plan.method == "holdout":
             folds = np.stack([hold_out(*outcomes, plan.holdout, rng) for rng in rngs])
+        elif plan.method == "centres":
+            assert cohort.centre is not None
+            # A patient seen at two centres stays whole, with the first.
+            folds = cohort.centre[np.unique(cohort.patients, return_index=True)[1]][cohort.patients][None]
         return cls(cohort.patients, study.seed, plan.resamples, per_repeat, folds)
 
     def draw(self, procedure: Procedure, block: slice) -> tuple[Ints, Floats, Ints]:
@@ -104,7 +108,7 @@ def held_out_predictions(
     usable = scored.any(-1)
     each = predictions[usable].reshape(-1, 1 + members, width, rows).swapaxes(0, 1)
     folds = None if splits.folds is None else splits.folds[usable]
-    scoring = Scoring(each[0], procedure.cohort.y, scored[usable], threshold, folds)
+    scoring = Scoring(each[0], procedure.cohort.y, procedure.as_population(scored[usable]), threshold, folds)
     return Resampled(scoring, each[1:], weights / max(fitted, 1), shuffles, splits.resamples - fitted, firth)
 
 

@@ -1,8 +1,9 @@
-"""Everything that a fit found. `Results` is the contents of results.json."""
+"""Everything that was found. `Results` is the contents of results.json."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workup.evidence.comparison import Compared
+from workup.evidence.groups import Group, Rival
 from workup.evidence.importance import Importance
 from workup.evidence.metric import Metric
 from workup.evidence.validation import Validation
@@ -12,8 +13,21 @@ from workup.model.filling import Filling
 
 
 @dataclass(frozen=True)
+class CaseMix:
+    """A number's mean, or a level's share, among the old patients and the new."""
+
+    variable: str
+    level: str | None
+    old: float
+    new: float | None
+    standardised_difference: float | None
+    missing: float
+
+
+@dataclass(frozen=True)
 class Results:
     workup: str
+    data_hash: str
     outcome: str
     kind: str
     patients: int
@@ -27,12 +41,19 @@ class Results:
     threshold: float
     metrics: dict[str, Metric]
     confusion: list[list[float]] | None
+    groups: tuple[Group, ...]
+    rival: Rival | None
     comparison: tuple[Compared, ...]
     importance: tuple[Importance, ...]
     findings: tuple[Finding, ...]
-    coefficients: tuple[Coefficient, ...]
-    imputations: int
-    knots: dict[str, list[float]]
-    filling: tuple[Filling, ...]
-    training: dict[str, list[float]]
+    task: str = "fit"
+    """Or "validate", or "update"."""
+    coefficients: tuple[Coefficient, ...] = ()
+    imputations: int = 0
+    knots: dict[str, list[float]] = field(default_factory=dict)
+    filling: tuple[Filling, ...] = ()
+    training: dict[str, list[float]] = field(default_factory=dict)
     """What the final fit chose or went through: its penalty, its cost at each step, its members' weights."""
+    case_mix: tuple[CaseMix, ...] = ()
+    change: str | None = None
+    """What an update did."""

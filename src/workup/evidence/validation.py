@@ -7,7 +7,7 @@ import numpy as np
 from workup.errors import WorkupError
 from workup.evidence.comparison import Compared, compare, verdict_on_regression
 from workup.evidence.importance import Importance, importances
-from workup.evidence.metric import Metric, defined, interval_of
+from workup.evidence.metric import Metric, metrics_of
 from workup.evidence.optimism import optimism_bootstrap
 from workup.evidence.resampling import Resampled, Splits, held_out_predictions
 from workup.evidence.workers import Workers
@@ -44,6 +44,7 @@ class Evidence:
     findings: tuple[Finding, ...]
     comparison: tuple[Compared, ...] = ()
     importance: tuple[Importance, ...] = ()
+    widening: float = 1.0
 
 
 def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Workers) -> Evidence:
@@ -68,36 +69,33 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
             f"{_WHY_FAILED}. Use --validation cv and a tuned penalty."
         )
     workers.tell("Scoring")
-    own = Scoring(
-        procedure.predict(final), cohort.y, np.ones((1, len(cohort.y))), study.threshold, intervals=False
+    everyone = procedure.as_population(np.ones((1, len(cohort.y))))
+    apparent = kind.metrics(
+        Scoring(procedure.predict(final), cohort.y, everyone, study.threshold, intervals=False)
     )
-    apparent = kind.metrics(own)
-    baseline = kind.metrics(
-        Scoring(procedure.baseline, cohort.y, held_out.weights[:1], study.threshold, intervals=False)
-    )
-    estimates, metrics = kind.metrics(held_out), {}
-    for name, estimate in estimates.items():
-        centre = estimate.mean
-        if resampled.optimism is not None:
-            centre = apparent[name].mean - resampled.optimism[name]
-            centre = float(np.clip(centre, 0, 1)) if estimate.scale == "proportion" else centre
-        found = interval_of(estimate, cohort.patients, widening, centre)
-        metrics[name] = Metric(
-            found.estimate, found.low, found.high, defined(apparent[name].mean), defined(baseline[name].mean)
-        )
+    estimates = kind.metrics(held_out)
+    metrics = metrics_of(kind, held_out, estimates, cohort.patients, widening, apparent, resampled.optimism)
     findings = [*_troubles(procedure, plan, resampled), *_flattery(procedure, resampled, estimates, metrics)]
-    validation = Validation(plan.method, _describe(plan, optimism), plan.resamples, resampled.failed)
+    validation = Validation(plan.method, describe_plan(plan, optimism), plan.resamples, resampled.failed)
     comparison, importance = (
         compare(procedure, resampled, estimates, widening),
         importances(procedure, resampled.shuffles, widening),
     )
     return Evidence(
-        validation, metrics, held_out, (*findings, *verdict_on_regression(comparison)), comparison, importance
+        validation,
+        metrics,
+        held_out,
+        (*findings, *verdict_on_regression(comparison)),
+        comparison,
+        importance,
+        widening,
     )
 
 
-def _describe(plan: ValidationSettings, optimism: bool) -> str:
+def describe_plan(plan: ValidationSettings, optimism: bool) -> str:
     assert plan.resamples
+    if plan.method == "centres":
+        return f"leaving out each of {plan.folds} centres in turn"
     if plan.method == "bootstrap":
         method = "bootstrap optimism correction" if optimism else "the out-of-bag bootstrap"
         return f"{method} with {plan.resamples:,} resamples"

@@ -95,7 +95,7 @@ def _against_data(knowledge: KnowledgeBase, source: Any, flags: dict[str, Any]) 
         audit.findings.append(Finding("no-outcome", (), message))
     else:
         audit = Audit(study.model_copy(update={"outcome": given.diagnosis()}) if given else study, data)
-        bound, values, cohort = bind_to_cohort(knowledge, audit, study), audit.values, audit.cohort
+        bound, values, cohort = bind_to_cohort(knowledge, audit), audit.values, audit.cohort
     counts, problems = [], []
     table = zip(bound.rules, infer(bound, values).states, bearings(bound), strict=True)
     for rule, states, bearing in sorted(table, key=lambda row: row[0].syntax.place):

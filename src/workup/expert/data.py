@@ -39,18 +39,9 @@ def bind_alone(knowledge: KnowledgeBase, outcome: str | None = None, **flags: An
     return bind(knowledge, implied_variables(knowledge, name), implied_outcome(knowledge, name))
 
 
-def bind_to_cohort(knowledge: KnowledgeBase, audit: Audit, study: Study) -> BoundRules:
-    """The rules as a fit sees them. `study` is as its author wrote it, before the audit filled it in."""
+def bind_to_cohort(knowledge: KnowledgeBase, audit: Audit) -> BoundRules:
     assert audit.outcome
-    declared = _declared(study, audit)
-    return bind(knowledge, audit.variables, audit.outcome, audit.left_out, declared=declared)
-
-
-def _declared(study: Study, audit: Audit) -> dict[str, tuple[str, ...]]:
-    names = [variable.name for variable in audit.variables]
-    return {
-        name: said.levels for written, said in study.variables.items() for name in matches(written, names)
-    }
+    return bind(knowledge, audit.variables, audit.outcome, audit.left_out, declared=audit.declared)
 
 
 class AsGiven(Audit):
@@ -93,7 +84,7 @@ class AsGiven(Audit):
             [variable for variable, kept in zip(self.variables, known, strict=True) if kept],
             outcome.model_copy(update={"label": said.label or name}) if said else outcome,
             self.columns,
-            declared=_declared(self._written, self),
+            declared=self.declared,
             few_patients=self.values.shape[1] < _FEW_PATIENTS,
         )
         return bound, self.values[known]

@@ -6,11 +6,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
+from workup.arrays import Floats
 from workup.errors import WorkupError
 from workup.learners.blending import blend_weights
 from workup.learners.discriminant import Discriminant
 from workup.learners.folds import Folds
 from workup.learners.forms import Blend, Member
+from workup.learners.informed.prior import RulesAlone, WithRules
 from workup.learners.learner import CrossFit, Fit, FoldEnsemble, Learner
 from workup.learners.network.learner import Network
 from workup.learners.problems import Problems
@@ -32,6 +34,8 @@ PRIOR_SHARES: dict[Name, float] = {
     "svm": 0.5,
 }
 """A discriminant's probabilities are often far too sure, so it has to earn its weight."""
+RULES_RULE_BELOW = 200
+"""Patients. With fewer, believable rules tell more than the flexible learners can find out for themselves."""
 _WORDS = {
     "spline": "splines",
     "network": "neural networks",
@@ -49,8 +53,11 @@ class Auto(FoldEnsemble):
             if "trees" in self.learners and len(set(self.learners)) > 1:
                 lightgbm()
         except WorkupError as error:
-            return Auto(learners=tuple(name for name in self.learners if name != "trees")), str(error)
+            return type(self)(learners=tuple(name for name in self.learners if name != "trees")), str(error)
         return self, ""
+
+    def given_rules(self) -> Learner:
+        return AutoWithRules(learners=self.learners)
 
     def members(self, kind: Kind) -> list[str]:
         names = [name for name in PRIOR_SHARES if name in self.learners and (kind.n_levels or name != "lda")]
@@ -61,27 +68,75 @@ class Auto(FoldEnsemble):
         return f"a blend of {', '.join(others)} and {last}" if others else last
 
     def cross_fit(self, folds: Folds, *, final: bool = False) -> CrossFit:
-        problems, kind = folds.problems, folds.problems.kind
-        warp, names = Warp.fit(problems), self.members(kind)
+        warp = Warp.fit(folds.problems)
+        return _blend(folds, warp, *self._from_data(folds, warp), final)
+
+    def _from_data(self, folds: Folds, warp: Warp) -> tuple[list[tuple[CrossFit, bool]], Floats]:
+        """Each learner's fit and whether its columns were warped; and their prior shares."""
+        problems = folds.problems
+        names = Auto.members(self, problems.kind)
         warped = replace(folds, problems=replace(problems, x=warp.apply(problems.x)))
         # The regression is the one that a user would fit alone, so that comparing with it is fair.
         plain = replace(folds, problems=problems.at_means())
         fits = [
-            _member(name, problems).cross_fit(plain if name == "regression" else warped) for name in names
+            (
+                _member(name, problems).cross_fit(plain if name == "regression" else warped),
+                name != "regression",
+            )
+            for name in names
         ]
-        failed = np.stack([one.fit.failed for one in fits], -1)
-        prior = np.array([share for name, share in PRIOR_SHARES.items() if name in names]) * (~failed + 1e-12)
-        null = kind.link(kind.baseline(problems.y, problems.weights))
-        # The cuts between grades keep their order only if all are centred alike.
-        centre = kind.per_slope(null, 1) * kind.n_slopes / kind.n_scores
-        each = np.stack([one.held_out for one in fits])
-        weights = blend_weights(each, centre, folds, prior / prior.sum(-1, keepdims=True))
-        members = tuple(
-            Member(one.fit.predictor, name != "regression") for one, name in zip(fits, names, strict=True)
-        )
-        blend = Blend(members, warp, weights, centre)
-        fit = Fit(blend.pruned() if final else blend, failed.min(-1), {"weights": weights})
-        return fit.checked(folds, blend.combine(each))
+        shares = [share for name, share in PRIOR_SHARES.items() if name in names]
+        return fits, np.tile(shares, (len(problems), 1))
+
+
+class AutoWithRules(Auto):
+    """The blend gains the regression that has the rules as its prior, and leans on it while patients are few."""
+
+    def members(self, kind: Kind) -> list[str]:
+        return [*super().members(kind), "regression with rules", "rules alone", "data alone"]
+
+    def describe(self, kind: Kind) -> str:
+        return f"{Auto(learners=self.learners).describe(kind)}, with the rules as a prior"
+
+    def cross_fit(self, folds: Folds, *, final: bool = False) -> CrossFit:
+        problems, warp = folds.problems, Warp.fit(folds.problems)
+        fits, shares = self._from_data(folds, warp)
+        informed = WithRules(compared=False).cross_fit(replace(folds, problems=problems.at_means()))
+        patients = problems.weights.sum(-1) / problems.rows_per_patient
+        belief = informed.fit.record["belief_in_rules"]
+        share = belief * (1 + (RULES_RULE_BELOW / patients) ** 2) * shares.sum(-1) / 3
+        # The rules alone are there to be compared with, and take no share.
+        others = [(informed, False)] + ([] if final else [(RulesAlone().cross_fit(folds), False)])
+        all_shares = np.column_stack([shares, share, 0 * share])[:, : len(fits) + len(others)]
+        blend = _blend(folds, warp, fits + others, all_shares, final)
+        fit = replace(blend.fit, record=blend.fit.record | {"belief_in_rules": belief})
+        if not final:
+            assert isinstance(fit.predictor, Blend)
+            alone = np.pad(_blend(folds, warp, fits, shares, False).fit.record["weights"], ((0, 0), (0, 2)))
+            weights = np.pad(fit.record["weights"], ((0, 0), (0, 1)))
+            fit = replace(
+                fit, predictor=replace(fit.predictor, also=alone), record=fit.record | {"weights": weights}
+            )
+        return replace(blend, fit=fit)
+
+
+def _blend(
+    folds: Folds, warp: Warp, fits: list[tuple[CrossFit, bool]], shares: Floats, final: bool
+) -> CrossFit:
+    problems, kind = folds.problems, folds.problems.kind
+    failed = np.stack([one.fit.failed for one, _ in fits], -1)
+    prior = shares * ~failed + 1e-12
+    # The cuts between grades keep their order only if all are centred alike.
+    centre = (
+        kind.per_slope(kind.link(kind.baseline(problems.y, problems.weights)), 1)
+        * kind.n_slopes
+        / kind.n_scores
+    )
+    each = np.stack([one.held_out for one, _ in fits])
+    weights = blend_weights(each, centre, folds, prior / prior.sum(-1, keepdims=True))
+    blend = Blend(tuple(Member(one.fit.predictor, warped) for one, warped in fits), warp, weights, centre)
+    fit = Fit(blend.pruned() if final else blend, failed.min(-1), {"weights": weights})
+    return fit.checked(folds, blend.combine(each))
 
 
 def _member(name: str, problems: Problems) -> Learner:

@@ -7,7 +7,7 @@ import numpy as np
 from workup.arrays import Floats
 from workup.learners.folds import Folds
 
-FIRMNESS = 20.0
+FIRMNESS = 30.0
 """How hard the shares are held to their prior ones. Held-out scores of a few hundred patients are too noisy
 to choose among good learners, but are enough to throw out a bad one."""
 CALIBRATED = 50.0

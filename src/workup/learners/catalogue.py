@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from workup.errors import WorkupError
 from workup.learners.auto import Auto
 from workup.learners.discriminant import Discriminant
+from workup.learners.informed.kbann import Kbann
+from workup.learners.informed.prior import RulesAlone
 from workup.learners.learner import Learner
 from workup.learners.network.learner import Network
 from workup.learners.regression import Regression, Spline
@@ -26,6 +28,8 @@ LEARNERS: dict[str, type[Learner]] = {
     "svm": Svm,
     "network": Network,
     "trees": Trees,
+    "kbann": Kbann,
+    "rules": RulesAlone,
 }
 
 MOST_CANDIDATES = 200

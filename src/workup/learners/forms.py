@@ -10,9 +10,12 @@ from pydantic import Field
 
 from workup.arrays import Floats, Stored
 from workup.learners.forest import Boosted
+from workup.learners.informed.layered import RuleNetwork
+from workup.learners.informed.score import Informed
 from workup.learners.kernel import Kernel
 from workup.learners.linear import Discriminants, Linear
 from workup.learners.network.fitted import Networks
+from workup.learners.revision import Revision
 from workup.learners.warp import Warp
 from workup.stats.kinds import Kind
 
@@ -33,6 +36,8 @@ class Blend:
     """(stack, members)"""
     centre: Stored
     """(stack, scores, 1)"""
+    also: Stored | None = None
+    """(stack, members): another weighting, which validation compares with this one."""
     form: Literal["blend"] = "blend"
 
     def each(self, x: Floats, kind: Kind) -> Floats:
@@ -40,20 +45,41 @@ class Blend:
         warped = self.warp.apply(x) if self.warp else x
         return np.stack([one.predictor.scores(warped if one.warped else x, kind) for one in self.members])
 
-    def combine(self, each: Floats) -> Floats:
-        return self.centre + np.einsum("sj,jsmn->smn", self.weights, each - self.centre)
+    def combine(self, each: Floats, weights: Floats | None = None) -> Floats:
+        return self.centre + np.einsum(
+            "sj,jsmn->smn", self.weights if weights is None else weights, each - self.centre
+        )
+
+    def compared(self, x: Floats, kind: Kind) -> Floats:
+        """The blend's scores, each member's, and those of any other weighting."""
+        each = self.each(x, kind)
+        also = [] if self.also is None else [self.combine(each, self.also)]
+        return np.stack([self.combine(each), *each, *also])
 
     def scores(self, x: Floats, kind: Kind) -> Floats:
         return self.combine(self.each(x, kind))
 
     def pruned(self) -> Blend:
         """Without the members that have no weight."""
-        used = self.weights.sum(0) > 0
+        used = self.weights.sum(0) > 1e-6
         used[np.argmax(used)] = True
         members = tuple(member for member, kept in zip(self.members, used, strict=True) if kept)
         return Blend(members, self.warp, self.weights[:, used], self.centre)
 
 
+@dataclass(frozen=True)
+class Updated:
+    old: Predictor
+    """A stack of one."""
+    revision: Revision
+    form: Literal["updated"] = "updated"
+
+    def scores(self, x: Floats, kind: Kind) -> Floats:
+        old = self.old.scores(np.hstack([*x])[None], kind).reshape(-1, len(x), x.shape[-1]).swapaxes(0, 1)
+        return self.revision.apply(old, x, kind)
+
+
 Predictor: TypeAlias = Annotated[
-    Linear | Discriminants | Kernel | Networks | Boosted | Blend, Field(discriminator="form")
+    Linear | Discriminants | Kernel | Networks | Boosted | Informed | RuleNetwork | Blend | Updated,
+    Field(discriminator="form"),
 ]

@@ -75,6 +75,10 @@ class Learner(BaseModel):
         """As much of the learner as this computer can run, and what is lacking."""
         return self, ""
 
+    def given_rules(self) -> "Learner | None":
+        """The learner that makes use of a study's rules; None if it cannot."""
+        return None
+
     def members(self, kind: Kind) -> list[str]:
         """The names of the learners that it chooses among or blends."""
         return []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Bools, Floats, Ints
+from workup.arrays import Bools, Floats, Ints, of_stack
 from workup.learners.design import Design, triangle
 from workup.stats.kinds import Kind
 
@@ -18,9 +18,12 @@ class Likelihood:
     y: Floats
     weights: Floats
     kind: Kind
+    offset: Floats | None = None
+    """(stack or 1, scores or 1, rows), added to the scores."""
 
     def take(self, members: Ints | Bools) -> "Likelihood":
-        return Likelihood(self.design.take(members), self.y, self.weights[members], self.kind)
+        offset = None if self.offset is None else of_stack(self.offset, members)
+        return Likelihood(self.design.take(members), self.y, self.weights[members], self.kind, offset)
 
     def null_coefficients(self) -> Floats:
         """The best fit with no predictor."""
@@ -33,6 +36,10 @@ class Likelihood:
         return coefficients[:, self.kind.n_scores :].reshape(shape)
 
     def scores(self, coefficients: Floats) -> Floats:
+        return self.change(coefficients) if self.offset is None else self.change(coefficients) + self.offset
+
+    def change(self, coefficients: Floats) -> Floats:
+        """What these coefficients add to the scores."""
         return self.design.times(self.slopes(coefficients)) + coefficients[:, : self.kind.n_scores, None]
 
     def loss(self, scores: Floats) -> Floats:

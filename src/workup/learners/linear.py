@@ -8,6 +8,7 @@ import numpy as np
 
 from workup.arrays import Floats, Stored
 from workup.learners.design import Design
+from workup.learners.revision import Revision
 from workup.learners.splines import Splines
 from workup.learners.warp import Warp
 from workup.stats.estimate import Z95
@@ -59,6 +60,8 @@ class Posterior:
     warp: Warp | None = None
     mean: Linear | None = None
     """These two belong to a posterior that another learner has borrowed."""
+    revisions: tuple[Revision, ...] = ()
+    """The updates since, each of which adds its own uncertainty."""
 
     @cached_property
     def noise(self) -> tuple[float, float]:
@@ -74,12 +77,23 @@ class Posterior:
 
         `x` is (columns, patients, draws); `scores` and `shares` are (patients, draws).
         """
-        x = x.reshape(1, len(x), -1)
+        x, scores, total = x.reshape(1, len(x), -1), scores.ravel(), shares.sum(-1)
+
+        def spread(covariance: Floats, terms: Floats, origin: Floats | float = 0.0) -> Floats:
+            slope = np.concatenate(
+                [total[None], np.vecdot(terms.reshape(-1, *shares.shape), shares) - origin * total]
+            )
+            return np.maximum((covariance @ slope * slope).sum(0), 0)
+
+        added, stretch = np.zeros(len(shares)), 1.0
+        for revision in reversed(self.revisions):
+            scores, factor = revision.undo(scores, x[0])
+            added += stretch**2 * spread(revision.covariance[0], np.vstack([scores, x[0]]))
+            stretch *= factor
         x = self.warp.apply(x) if self.warp else x
-        terms = self.splines.expand(x).reshape(-1, *shares.shape)
-        total = shares.sum(-1)
-        slope = np.concatenate([total[None], np.vecdot(terms, shares) - self.origin[:, None] * total])
-        variance = np.maximum((self.covariance @ slope * slope).sum(0), 0)
+        variance = spread(self.covariance, self.splines.expand(x), self.origin[:, None])
         if self.mean:
-            variance += np.square(np.vecdot(self.mean.scores(x, kind).reshape(shares.shape) - scores, shares))
-        return variance
+            variance += np.square(
+                np.vecdot((self.mean.scores(x, kind) - scores).reshape(shares.shape), shares)
+            )
+        return added + stretch**2 * variance

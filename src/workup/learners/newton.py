@@ -59,7 +59,7 @@ def newton(
         else:
             step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
         gain = -np.vecdot(gradient, step) / unit[active] ** 2
-        change = likelihood.scores(step)
+        change = likelihood.change(step)
         reach = (np.abs(change).max(1) * (likelihood.weights > 0)).max(-1) / unit[active]
         # A Newton step leaves a share of the error that is below its reach. Firth's Hessian is approximate.
         converged = (gain * (0.1 if firth else np.square(reach / 2)) < tolerance) & (reach < 0.5) & ~tuning

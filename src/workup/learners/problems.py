@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, of_stack
+from workup.learners.knowledge import Knowledge
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
 
@@ -39,6 +40,7 @@ class Problems:
     patients: Ints
     seeds: Ints
     """(stack,)"""
+    knowledge: Knowledge | None = None
     means: Floats | None = None
     """Where the gaps in `x` were filled by random draws: the same with their means."""
 

@@ -55,6 +55,11 @@ class Regression(Learner):
     def flexible(self) -> bool:
         return False
 
+    def given_rules(self) -> Learner | None:
+        from workup.learners.informed.prior import WithRules
+
+        return WithRules(regression=self) if (self.penalty, self.solver) == ("tuned", "newton") else None
+
     def settings(self) -> dict[str, Any]:
         return self.model_dump(exclude=_DESCENT_SETTINGS if self.solver == "newton" else None)
 

@@ -25,6 +25,9 @@ class Tuned(FoldEnsemble):
     def impute(self) -> Literal["mean", "draw"]:
         return self._first.impute
 
+    def given_rules(self) -> Learner | None:
+        return self if self._first.given_rules() is self._first else None
+
     def members(self, kind: Kind) -> list[str]:
         return list(self.candidates)
 

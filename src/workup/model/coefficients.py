@@ -92,13 +92,23 @@ def discriminant_table(procedure: Procedure, functions: Discriminants) -> tuple[
     )
 
 
+def rule_score_terms(procedure: Procedure, trust: Floats) -> tuple[Coefficient, ...]:
+    """The coefficients of the rules' scores, which are in the same contrasts as the equations."""
+    equations, contrast = procedure.kind.contrasts(procedure.cohort.outcome.levels)
+    if len(trust) == 1:
+        return (Coefficient("", "Score of the rules", None, float(trust[0, 0]), None),)
+    published = (contrast @ trust @ np.linalg.inv(contrast)).tolist()
+    return tuple(
+        Coefficient(equation, f"Score of the rules for {other}", None, value, None)
+        for equation, values in zip(equations, published, strict=True)
+        for other, value in zip(equations, values, strict=True)
+    )
+
+
 def _terms(procedure: Procedure) -> list[tuple[str, str]]:
     """Each column's name and its variable's."""
-    variables = procedure.cohort.variables
-    return [
-        (f"{variable.name} = {variable.levels[level]}" if level else variable.name, variable.name)
-        for variable, level in ((variables[index], level) for index, level in procedure.encoding.terms)
-    ]
+    owners = (procedure.cohort.variables[index].name for index in procedure.encoding.layout.variable)
+    return list(zip(procedure.encoding.names, owners, strict=True))
 
 
 def _vector(fit: Fit) -> Floats:

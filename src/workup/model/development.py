@@ -1,18 +1,29 @@
 """Fitting the model that is delivered: the procedure, once, on every patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from workup.errors import WorkupError
 from workup.findings import Finding
+from workup.learners.informed.prior import WithRules
+from workup.learners.informed.score import Informed
 from workup.learners.linear import Discriminants, Linear, Posterior
 from workup.learners.regression import Regression
 from workup.learners.uncertainty import borrowed_posterior
-from workup.model.coefficients import Coefficient, coefficient_table, discriminant_table, imputations_for
+from workup.model.coefficients import (
+    Coefficient,
+    coefficient_table,
+    discriminant_table,
+    imputations_for,
+    rule_score_terms,
+)
 from workup.model.filling import Filling, compare_filling, gaps_finding
 from workup.model.identifiability import examine
 from workup.model.procedure import ModelStack, Procedure
+
+STRANGE = 1.5
+"""New patients lie further out than those a distribution was fitted to, and a warning should be rare."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,8 @@ class Development:
     knots: dict[str, list[float]]
     filling: tuple[Filling, ...]
     findings: tuple[Finding, ...]
+    farthest: float
+    """The squared Mahalanobis distance beyond which a patient is unlike the others."""
 
 
 def develop(procedure: Procedure, seed: int) -> Development:
@@ -49,11 +62,20 @@ def develop(procedure: Procedure, seed: int) -> Development:
         imputations = imputations_for(procedure) if wald else 0
         curved = (cohort.variables[index].name for index in problems.layout.variable[splines.columns])
         knots = dict(zip(curved, splines.knots[0].tolist(), strict=True))
+    elif isinstance(fit.predictor, Informed) and isinstance(learner, WithRules):
+        plain = replace(fit, predictor=fit.predictor.linear)
+        coefficients = coefficient_table(procedure, problems, plain, False, np.zeros(0, bool))
+        coefficients += rule_score_terms(procedure, fit.predictor.trust[0])
     elif isinstance(fit.predictor, Discriminants):
         coefficients = discriminant_table(procedure, fit.predictor)
     if procedure.kind.n_scores == 1:
         posterior = fit.posterior or borrowed_posterior(problems, fit)
     record = {name: np.ravel(values[0]).tolist() for name, values in fit.record.items() if name != "firth"}
     filling = compare_filling(procedure, problems.x[0])
-    models = ModelStack(joint, fit.predictor)
-    return Development(models, posterior, record, coefficients, imputations, knots, filling, tuple(findings))
+    models = ModelStack(joint, fit.predictor, procedure.shift(problems.weights))
+    assert joint is not None
+    distances = joint.distance(problems.at_means().x[0][:, :: 1 + len(cohort.y) // 20_000])
+    farthest = STRANGE * float(np.quantile(distances, 0.995))
+    return Development(
+        models, posterior, record, coefficients, imputations, knots, filling, tuple(findings), farthest
+    )

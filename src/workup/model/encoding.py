@@ -25,6 +25,14 @@ class Encoding:
             for level in (range(1, len(variable.levels)) if variable.levels else [0])
         ]
 
+    @property
+    def names(self) -> list[str]:
+        variables = self.variables
+        return [
+            variables[index].name + f" = {variables[index].levels[level]}" if level else variables[index].name
+            for index, level in self.terms
+        ]
+
     @cached_property
     def layout(self) -> Layout:
         variable, level = np.array(self.terms, np.intp).reshape(-1, 2).T

@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from workup import __version__
 from workup.errors import WorkupError
 from workup.files import replacing
+from workup.version import __version__
 
 FORMAT = "workup-model"
 FORMAT_VERSION = 1

@@ -60,6 +60,11 @@ class Joint:
         shift, precision = _expectation_maximisation(z, unknown, weights, unrelated, prior, steps)
         return cls(mean + shift * scale, scale, precision, least, greatest)
 
+    def distance(self, x: Floats) -> Floats:
+        """The squared Mahalanobis distance of complete (columns, rows) from the centre of one distribution."""
+        z = (x - self.mean.T) / self.scale.T
+        return (self.precision[0, :-1, :-1] @ z * z).sum(0)
+
     def fill(self, x: Floats) -> Floats:
         """(stack, columns, rows), with each unknown replaced by its mean given the rest of its row."""
         filled = _with_spare(np.broadcast_to(x, (len(self.mean), *x.shape[1:])))

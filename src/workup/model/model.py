@@ -1,7 +1,7 @@
 """A fitted model, and what it says of new patients."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -9,18 +9,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workup.arrays import BLOCK, Floats, blocks
+from workup.arrays import BLOCK, Bools, Floats, blocks
+from workup.errors import WorkupError
 from workup.learners.linear import Posterior
 from workup.model.development import Development
 from workup.model.encoding import Encoding
 from workup.model.file import read_model_file, write_model_file
+from workup.model.next_tests import Adviser, NextTest
 from workup.model.predictions import as_frame, prediction_columns
 from workup.model.procedure import ModelStack, Procedure, kind_of
 from workup.model.reasons import reasons_table
+from workup.model.use import Use
 from workup.stats.kinds import Kind
 from workup.study.patients import PatientReader, Patients
+from workup.study.settings import as_list
 from workup.study.variables import Outcome, Variable
 from workup.tables.frames import is_pandas
+from workup.tables.names import find_all
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,11 +39,15 @@ class Model:
     posterior: Posterior | None
     draws: int
     """The completions of an incomplete patient over which a prediction is averaged."""
+    farthest: float
+    use: Use
+    rules: str
+    """The knowledge base that it was fitted with; empty if none."""
     evidence: dict[str, Any]
     """How many patients it was fitted on, how it was validated, and how well it did."""
 
     @classmethod
-    def of(cls, procedure: Procedure, development: Development) -> "Model":
+    def of(cls, procedure: Procedure, development: Development, use: Use) -> "Model":
         """Before it has a title or any evidence."""
         cohort, learner = procedure.cohort, procedure.learner
         draws = 64 if learner.flexible else 256
@@ -52,6 +61,9 @@ class Model:
             development.models,
             development.posterior,
             draws,
+            development.farthest,
+            use,
+            procedure.knowledge.text if procedure.knowledge else "",
             {},
         )
 
@@ -75,6 +87,39 @@ class Model:
         return (
             sys.modules["pandas"].DataFrame(table.to_dict(as_series=False)) if is_pandas(patients) else table
         )
+
+    def next_tests(self, patient: Any, unavailable: Any = ()) -> list[NextTest]:
+        """The tests worth doing for one patient, best first for their price, leaving out those named.
+
+        If the study has thresholds, the list is empty when all the tests left are together unlikely to carry
+        the prediction across one.
+        """
+        read = self.reader.read(patient)
+        if read.values.shape[1] != 1 or read.refusals:
+            raise WorkupError(next(iter(read.refusals.values()), "next_tests takes one patient at a time."))
+        return self.adviser.next_tests(read.values[:, 0], self._named_tests(unavailable))
+
+    def next_test_columns(self, patients: Patients, unavailable: Any = ()) -> dict[str, Any]:
+        """For each patient, the best test, where the prediction may land after it, and the other tests in order."""
+        closed = self._named_tests(unavailable)
+        advice = [
+            [] if row in patients.refusals else self.adviser.next_tests(values, closed)
+            for row, values in enumerate(patients.values.T)
+        ]
+        return {
+            "next_test": [tests[0].name if tests else None for tests in advice],
+            "low_after": np.array([tests[0].low if tests else np.nan for tests in advice]),
+            "high_after": np.array([tests[0].high if tests else np.nan for tests in advice]),
+            "other_tests": [", ".join(test.name for test in tests[1:]) or None for tests in advice],
+        }
+
+    def _named_tests(self, given: Any) -> Bools:
+        names = [test.name for test in self.use.tests]
+        return np.isin(names, find_all(as_list(given), names, "There is no test"))
+
+    @cached_property
+    def adviser(self) -> Adviser:
+        return Adviser(self.fitted, self.encoding, self.kind, self.use)
 
     def save(self, path: str | Path) -> None:
         write_model_file(self, Path(path))
@@ -102,7 +147,18 @@ class Model:
 
     def columns_for(self, patients: Patients) -> dict[str, Any]:
         unknown = np.isnan(patients.values)
-        numbers = self.numbers(patients.values)
+        numbers, x, joint = (
+            self.numbers(patients.values),
+            self.encoding.encode(patients.values),
+            self.fitted.joint,
+        )
+        assert joint is not None
+        strange = joint.distance(joint.fill(x[None])[0] if unknown.any() else x) > self.farthest
+        if strange.any():
+            unlike = "These values together are unlike those of the patients that the model was fitted on"
+            patients = replace(
+                patients, warnings=dict.fromkeys(np.flatnonzero(strange).tolist(), unlike) | patients.warnings
+            )
         return prediction_columns(self.number_names, numbers, patients, unknown, self.variables)
 
     def reasons_for(self, patients: Patients) -> pl.DataFrame:
@@ -125,7 +181,7 @@ class Model:
         """Average over the last axis of (1, columns, rows, draws), and say how sure the average is."""
         _, columns, rows, draws = drawn.shape
         scores = self.fitted.predictor.scores(drawn.reshape(1, columns, -1), self.kind)
-        each = self.kind.predict(scores)[0].reshape(
+        each = self.kind.predict(scores + self.fitted.shift)[0].reshape(
             len(self.kind.column_names(self.outcome.levels)), rows, draws
         )
         mean = each.sum(-1) / draws

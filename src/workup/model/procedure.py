@@ -1,19 +1,22 @@
 """The whole modelling procedure, on a stack of row weights: everything that is learned from data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
+from workup.arrays import BLOCK, Bools, Floats, Ints, Stored, blocks
 from workup.learners.forms import Blend, Predictor
+from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
 from workup.learners.problems import Layout, Problems
 from workup.model.encoding import Encoding
 from workup.model.joint import Joint, even_normals
 from workup.stats.kinds import KINDS, Kind
+from workup.stats.logistic import logit
+from workup.stats.scoring import as_population
 from workup.study.cohort import Cohort
 from workup.study.variables import Outcome
 
@@ -32,6 +35,8 @@ class ModelStack:
     joint: Joint | None
     """None in a validation that meets no unknown value."""
     predictor: Predictor
+    shift: Stored
+    """(stack or 1, 1, 1): added to the log odds where the sample's prevalence is not the population's."""
 
     def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
         """What incomplete rows could be, a few rows at a time: (stack, columns, rows, draws)."""
@@ -42,8 +47,11 @@ class ModelStack:
             )
             yield rows, drawn
 
+    def scores(self, x: Floats, kind: Kind) -> Floats:
+        return self.predictor.scores(x, kind) + self.shift
+
     def predict(self, x: Floats, kind: Kind) -> Floats:
-        return kind.predict(self.predictor.scores(x, kind))
+        return kind.predict(self.scores(x, kind))
 
     def predict_each(self, drawn: Floats, kind: Kind) -> Floats:
         """(stack, columns, rows, draws) -> (stack, width, rows, draws)"""
@@ -56,8 +64,7 @@ class WithMembers(ModelStack):
 
     def predict(self, x: Floats, kind: Kind) -> Floats:
         assert isinstance(self.predictor, Blend)
-        each = self.predictor.each(x, kind)
-        return np.concatenate([*kind.predict(np.concatenate([self.predictor.combine(each)[None], each]))], 1)
+        return np.concatenate([*kind.predict(self.predictor.compared(x, kind) + self.shift)], 1)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,9 @@ class Procedure:
     learner: Learner
     impute: Literal["mean", "draw"] | None = None
     """None leaves it to the learner."""
+    knowledge: Knowledge | None = None
+    prevalence: float | None = None
+    """Of the event in the population, if the cohort is a case-control sample."""
 
     @cached_property
     def kind(self) -> Kind:
@@ -87,19 +97,38 @@ class Procedure:
     def baseline(self) -> Floats:
         """(1, width, rows): the same prediction for everyone, from the outcomes alone."""
         rows = len(self.cohort.y)
-        return np.repeat(self.kind.baseline(self.cohort.y, np.ones((1, rows))), rows, -1)
+        return np.repeat(self.kind.baseline(self.cohort.y, self.as_population(np.ones((1, rows)))), rows, -1)
+
+    def with_variables(self, indices: Ints) -> "Procedure":
+        cohort, knowledge = self.cohort.with_variables(indices), self.knowledge
+        if knowledge:
+            dropped = (
+                variable.name for variable in self.cohort.variables if variable not in cohort.variables
+            )
+            knowledge = replace(
+                knowledge, variables=cohort.variables, set_aside=(*knowledge.set_aside, *dropped)
+            )
+        return replace(self, cohort=cohort, knowledge=knowledge)
+
+    def as_population(self, weights: Floats) -> Floats:
+        return as_population(weights, self.cohort.y, self.prevalence)
+
+    def shift(self, weights: Floats) -> Floats:
+        if self.prevalence is None:
+            return np.zeros((1, 1, 1))
+        return logit(np.array(self.prevalence)) - logit(self.kind.baseline(self.cohort.y, weights))
 
     def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
         """Learn each problem's joint distribution, and fill its gaps."""
         x, layout, joint, means = self.x[None], self.encoding.layout, None, None
         if final or self.incomplete.any():
-            joint = Joint.fit(x, weights, layout)
+            joint = Joint.fit(x, self.as_population(weights), layout)
         if joint and self.incomplete.any():
             x = joint.fill(x)
             if (self.impute or self.learner.impute) == "draw":
                 x, means = self.imputations(weights, seeds), x
         return joint, Problems(
-            x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds, means
+            x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds, self.knowledge, means
         )
 
     def imputations(self, weights: Floats, seeds: Ints, **effort: int) -> Floats:
@@ -128,7 +157,9 @@ class Procedure:
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
         joint, problems = self.pose(weights, seeds)
         fit = self.learner.fit(problems)
-        return (WithMembers if self.learner.members(self.kind) else ModelStack)(joint, fit.predictor), fit
+        return (WithMembers if self.learner.members(self.kind) else ModelStack)(
+            joint, fit.predictor, self.shift(weights)
+        ), fit
 
     def predict(self, models: ModelStack, wanted: Bools | None = None) -> Floats:
         """(stack, width, rows): predictions for the cohort, or for just the (stack, rows) wanted."""

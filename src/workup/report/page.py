@@ -1,11 +1,17 @@
 """The report of a fit: one HTML file that needs nothing else."""
 
+from typing import TYPE_CHECKING
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workup.evidence.analysis import Analysis
 from workup.evidence.curves import event_curves, scatter
 from workup.report import figures, training, wording
 from workup.report.canvas import Picture
+
+if TYPE_CHECKING:
+    from workup.evidence.panels.panel import Panels
+    from workup.evidence.panels.reduction import Disagreement
 
 _MOST_DECISION_CURVES = 6
 
@@ -19,7 +25,12 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(significant=wording.significant, ratio=wording.ratio, p_value=wording.p_value)
 
 
-def report_html(analysis: Analysis) -> str:
+def report_html(
+    analysis: Analysis,
+    panels: "Panels | None" = None,
+    new_patients: int = 0,
+    disagreements: "tuple[Disagreement, ...]" = (),
+) -> str:
     results = analysis.results
     most_filled = sorted(results.filling, key=lambda one: -one.gaps)[:2]
     return _TEMPLATES.get_template("fit.html").render(
@@ -31,6 +42,9 @@ def report_html(analysis: Analysis) -> str:
         metrics=wording.metric_rows(results),
         performance=_performance(analysis),
         comparison=wording.comparison_rows(results, analysis.model.kind),
+        panels=panels,
+        new_patients=new_patients,
+        disagreements=disagreements,
         labels=wording.METRICS,
         importance=[training.importance(results.importance)] if results.importance else [],
         normal_plots=[
@@ -45,8 +59,8 @@ def _performance(analysis: Analysis) -> list[Picture]:
     if held_out is None:
         return []
     if not outcome.levels:
-        return [figures.predicted_against_observed(scatter(held_out, analysis.patients), outcome.unit)]
-    events = event_curves(held_out, analysis.model.kind, outcome.levels, analysis.patients)
+        return [figures.predicted_against_observed(scatter(held_out, analysis.cohort.patients), outcome.unit)]
+    events = event_curves(held_out, analysis.model.kind, outcome.levels, analysis.cohort.patients)
     if not events:
         return []
     decisions = [figures.decision(event, len(outcome.levels) > 2) for event in events[:_MOST_DECISION_CURVES]]

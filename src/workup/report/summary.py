@@ -1,9 +1,16 @@
 """A fit in a few plain lines, for a terminal."""
 
-from textwrap import fill
+from collections.abc import Sequence
+from textwrap import fill, shorten
+from typing import TYPE_CHECKING
 
 from workup.evidence.analysis import Analysis
-from workup.report.wording import cohort_sentence, metric_rows
+from workup.report.wording import METRICS, cohort_sentence, metric_rows, with_interval
+from workup.stats.kinds import Kind
+
+if TYPE_CHECKING:
+    from workup.evidence.panels.panel import Panels
+    from workup.evidence.panels.reduction import Disagreement
 
 
 def summary_text(analysis: Analysis, width: int = 100) -> str:
@@ -18,10 +25,71 @@ def summary_text(analysis: Analysis, width: int = 100) -> str:
     if rows:
         failed = f" ({results.validation.failed} failed)" * bool(results.validation.failed)
         lines += ["", f"Validated by {results.validation.description}{failed}:"]
-        table = [("", "Estimate", "95% interval", "No information")]
-        table += [(row.label, row.estimate, row.interval, row.baseline) for row in rows]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines += ["  " + "   ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+        table: list[tuple[str, ...]] = [("", "Estimate", "95% interval", "No information")]
+        lines += _aligned(table + [(row.label, row.estimate, row.interval, row.baseline) for row in rows])
         if results.events is not None:
             lines.append(f"  A patient is called positive at a risk of {100 * results.threshold:g}% or more.")
+    kind = analysis.model.kind
+    if centres := [group for group in results.groups if group.by == "centre"]:
+        names = (kind.skill_name, "calibration_in_the_large")
+        table = [("Centre", "Rows", *(METRICS[name][0] for name in names))]
+        table += [
+            (one.name, f"{one.rows:,}", *(with_interval(name, one.metrics[name]) for name in names))
+            for one in centres
+        ]
+        lines += ["", *_aligned(table)]
+    if results.task == "update" and results.comparison:
+        after, before = (
+            with_interval(kind.loss_name, one.metrics[kind.loss_name]) for one in results.comparison
+        )
+        lines += ["", f"{METRICS[kind.loss_name][0]}: {before} before updating, and {after} after."]
+    if rival := results.rival:
+        ours, theirs, gap = (
+            with_interval(rival.metric, one) for one in (rival.ours, rival.theirs, rival.difference)
+        )
+        lines += [
+            "",
+            fill(
+                f"{METRICS[rival.metric][0]} is {ours} for the model, {theirs} for {rival.column}; difference {gap}.",
+                width,
+            ),
+        ]
     return "\n".join(lines).replace("−", "-")
+
+
+def panel_text(
+    panels: "Panels", kind: Kind, new: int, disagreements: "tuple[Disagreement, ...]", width: int
+) -> str:
+    skill, cost = kind.skill_name, "Cost" if panels.priced else "Tests"
+    table, before = [(cost, METRICS[skill][0], "Adds")], set[str]()
+    for point in panels.stepwise:
+        added = shorten(
+            ", ".join(test for test in point.tests if test not in before), width - 40, placeholder=" ..."
+        )
+        table.append((f"{point.cost:g}", with_interval(skill, point.metrics[skill]), added))
+        before = set(point.tests)
+    best, full = panels.recommended, panels.stepwise[-1]
+    notes = [
+        f"Recommended, as the cheapest within {panels.margin:g} of all tests: {', '.join(best.tests)} "
+        f"({cost.lower()} {best.cost:g} of {full.cost:g})."
+    ]
+    if panels.strategy:
+        notes.append(
+            f"Ordering one test at a time until none is worth doing: mean {cost.lower()} {panels.strategy.cost:.4g}, "
+            f"{METRICS[skill][0]} {with_interval(skill, panels.strategy.metrics[skill])}."
+        )
+    if new:
+        differing = "; ".join(
+            f"patient {one.patient}, {one.full} becomes {one.reduced}" for one in disagreements[:20]
+        )
+        notes.append(
+            f"The diagnosis differs for {len(disagreements)} of {new} new patients"
+            + f": {differing}" * bool(differing)
+            + "."
+        )
+    return "\n".join([*_aligned(table), "", *(fill(note, width) for note in notes)]).replace("−", "-")
+
+
+def _aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]

@@ -66,6 +66,11 @@ def span(shown: Callable[[float | None], str], figure: Interval) -> str:
     return "" if figure.low is None else f"{shown(figure.low)} to {shown(figure.high)}"
 
 
+def with_interval(name: str, figure: Interval) -> str:
+    shown = rounder(name, figure)
+    return shown(figure.estimate) + f" ({span(shown, figure)})" * (figure.low is not None)
+
+
 def comparison_rows(results: Results, kind: Kind) -> list[list[str]]:
     """The delivered procedure, then each member. A column is rounded alike, finely enough to compare."""
     if not results.comparison:

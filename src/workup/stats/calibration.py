@@ -81,7 +81,12 @@ def _overlap(scores: Floats, events: Floats, weights: Floats) -> Bools:
 
 
 def smooth_calibration(
-    predicted: Floats, observed: Floats, patients: Ints, at: Floats, span: float = 2 / 3
+    predicted: Floats,
+    observed: Floats,
+    patients: Ints,
+    at: Floats,
+    counts: Floats | None = None,
+    span: float = 2 / 3,
 ) -> tuple[Floats, Floats]:
     """Lowess of the outcome on the prediction, without robustness steps: the curve and its 95% half-width.
 
@@ -89,6 +94,7 @@ def smooth_calibration(
     """
     order = np.argsort(predicted)
     x, y, patients = predicted[order], observed[order], patients[order]
+    counts = np.ones(len(x)) if counts is None else counts[order]
     near = max(2, int(span * len(x) + 1e-7))
     curve, error = np.empty(len(at)), np.empty(len(at))
     for index, point in enumerate(at):
@@ -98,7 +104,7 @@ def smooth_calibration(
         offset = x[window] - point
         distance = np.minimum(np.abs(offset) / reach, 1)
         weights = 1 - distance * distance * distance
-        weights = weights * weights * weights + 1e-300
+        weights = weights * weights * weights * counts[window] + 1e-300
         weights /= weights.sum()
         centre = weights @ offset
         offset -= centre

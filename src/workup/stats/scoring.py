@@ -33,6 +33,17 @@ class Scoring:
     def rows(self) -> Floats:
         return self.weights.sum(-1, keepdims=True, dtype=float)
 
+    def of_rows(self, rows: Ints) -> "Scoring":
+        repeats = self.weights[:, rows].sum(-1) > 0
+        folds = None if self.folds is None else self.folds[repeats][:, rows]
+        return Scoring(
+            self.predictions[repeats][..., rows],
+            self.y[rows],
+            self.weights[repeats][:, rows],
+            self.threshold,
+            folds,
+        )
+
     def mean(self, values: Floats | Bools) -> Estimate:
         """The average of (repeats, rows) or (rows,) values."""
         value = np.vecdot(values, self.weights)[:, None] / self.rows
@@ -89,3 +100,11 @@ def _average(estimates: list[Estimate], shares: Floats) -> Estimate:
 def net_benefit(true_positives: Share, false_positives: Share, threshold: Any) -> Share:
     """True positives less false ones at the threshold's odds, both as shares of all patients."""
     return true_positives - false_positives * (threshold / (1 - threshold))
+
+
+def as_population(weights: Floats, y: Floats, prevalence: float | None) -> Floats:
+    """Reweight cases and controls so that, in each row of weights, cases have the population's share."""
+    if prevalence is None:
+        return weights
+    share = np.clip(weights @ y / np.maximum(weights.sum(-1), 1e-300), 1e-12, 1 - 1e-12)[:, None]
+    return weights * np.where(y > 0, prevalence / share, (1 - prevalence) / (1 - share))

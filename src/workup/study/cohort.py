@@ -1,6 +1,6 @@
 """The patients of a study as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from workup.arrays import Floats, Ints
 from workup.study.variables import Outcome, Variable
@@ -18,7 +18,19 @@ class Cohort:
     """(rows,): the quantity, or the index into the outcome's levels."""
     patients: Ints
     """(rows,): whose row each is, numbered from 0 with no gap."""
+    twins: int = 0
+    """Patients who share a number with another, since they look like altered copies and must not be parted."""
+    centres: tuple[str, ...] = ()
+    centre: Ints | None = None
+    """(rows,): the index into `centres`."""
+    comparator: Floats | None = None
+    """(rows,): an existing score; NaN where not known."""
 
     @property
     def n_patients(self) -> int:
-        return int(self.patients.max()) + 1
+        return int(self.patients.max()) + 1 + self.twins
+
+    def with_variables(self, indices: Ints) -> "Cohort":
+        return replace(
+            self, variables=tuple(self.variables[index] for index in indices), values=self.values[indices]
+        )

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.study.settings import Study, ValidationSettings, VariableSettings, as_list
+from workup.study.settings import Study, TestSettings, ValidationSettings, VariableSettings, as_list
 from workup.tables.cells import cell_text
 from workup.tables.names import name_key, suggestion
 
@@ -39,6 +39,19 @@ _COMMENTS = {
     "keep": "Columns to use as predictors even if the audit objects.",
     "missing": 'Codes for "not known" in every column, besides blank, NA and the like.',
     "overrule": 'Codes of findings that the audit must not act on, such as "copied-rows".',
+    "rules": "A file of the doctor's rules; the path starts from this file's folder.",
+    "within": "Use only the columns within this many links of the diagnosis in the rules.",
+    "by": "Predictors by which to break down performance; by default, sex and age.",
+    "preselected": "The predictors were chosen on these same patients, so validating here would flatter.",
+    "compare": "The column of an existing score to set the model against; never a predictor.",
+    "prevalence": "Of the event in the population, if the data are a case-control sample.",
+    "population": "Whom the model is for.",
+    "setting": "Where it is to be used.",
+    "reference_standard": "How the outcome was established.",
+    "required": "Columns without which the app gives no risk.",
+    "rule_out": "The risk below which the diagnosis is ruled out.",
+    "treat": "The risk at or above which it is acted on.",
+    "unlikely": "Testing stops when the chance that further tests cross those thresholds is below this.",
     "threshold": "The risk at or above which a patient is called positive.",
     "seed": "The same seed gives the same numbers.",
 }
@@ -52,11 +65,16 @@ def load_study(source: Any, **flags: Any) -> tuple[Study, Any]:
     known = [*(name for name in Study.model_fields if name != "data"), *sum(_TABLE_FLAGS.values(), ())]
     for name in flags.keys() - known:
         raise WorkupError(f"There is no setting {name!r}. {suggestion(name, known)}")
+    if isinstance(flags.get("rules"), str | os.PathLike):
+        # An empty name takes a study file's rules away.
+        flags["rules"] = str(Path(flags["rules"]).expanduser().resolve()) if flags["rules"] else None
     written: dict[str, Any] = {}
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.suffix.lower() == ".toml":
             written = _read(path)
+            if "rules" in written:
+                written["rules"] = str((path.parent / Path(written["rules"]).expanduser()).resolve())
             path = path.parent / Path(written["data"]).expanduser()
         written["data"], source = str(path.resolve()), path
     return checked(Study, _overridden(written, flags)), source
@@ -132,6 +150,7 @@ def checked(kind: type[_Settings], settings: Mapping[str, Any], place: str = "")
             tables: dict[str, type[BaseModel]] = {
                 "variables": VariableSettings,
                 "validation": ValidationSettings,
+                "tests": TestSettings,
             }
             known = (tables[path[0]] if len(path) > 1 else kind).model_fields
             homes = [f"[{table}]" for table, names in _TABLE_FLAGS.items() if path[-1] in names and place]
@@ -157,12 +176,28 @@ def study_toml(study: Study, folder: Path, findings: Iterable[Finding] = ()) -> 
         )
     else:
         settings["data"] = _path_from(folder, Path(study.data))
+    if study.rules:
+        settings["rules"] = _path_from(folder, Path(study.rules))
+    if study.rule_out is None and study.treat is None:
+        del settings["unlikely"]
     for name, comment in _COMMENTS.items():
         value = settings.get(name)
-        if value not in (None, "", ()) or name in ("ignore", "keep", "missing", "overrule"):
+        if (value not in (None, "", ()) and value is not False) or name in (
+            "ignore",
+            "keep",
+            "missing",
+            "overrule",
+        ):
             document.add(tomlkit.comment(comment)).add(name, _plain(value)).add(tomlkit.nl())
     for name in ("model", "validation"):
         document.add(name, settings[name])
+    if study.shared_costs:
+        document.add("shared_costs", settings["shared_costs"])
+    if study.tests:
+        tests = tomlkit.table(is_super_table=True)
+        for name, test in study.tests.items():
+            tests.add(name, test.model_dump(mode="json", exclude_defaults=True))
+        document.add("tests", tests)
     variables = tomlkit.table(is_super_table=True)
     for name, variable in settings["variables"].items():
         shown = {key: _plain(value) for key, value in variable.items() if value or key in ("label", "unit")}

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat
 
 from workup.study.variables import KindName
 from workup.tables.cells import Mark, cell_text
@@ -47,7 +47,7 @@ class ModelSettings(Section):
 class ValidationSettings(Section):
     """The `[validation]` table. What is left out is sized to the cohort."""
 
-    method: Literal["cv", "bootstrap", "holdout", "none"] = "cv"
+    method: Literal["cv", "bootstrap", "holdout", "centres", "none"] = "cv"
     resamples: int | None = Field(default=None, ge=1, le=100_000)
     folds: int | None = Field(default=None, ge=2)
     holdout: float = Field(default=0.25, gt=0, lt=1)
@@ -62,6 +62,17 @@ class VariableSettings(Section):
     levels: Names = ()
     missing: Names = ()
     overrule: Repairs = ()
+
+
+class TestSettings(Section):
+    """A `[tests.NAME]` table: a procedure that is bought once and gives one or more columns."""
+
+    columns: Names = ()
+    """By default, the column of the test's own name."""
+    cost: NonNegativeFloat | None = None
+    shares: Names = ()
+    """Entries of `[shared_costs]` that it needs, each paid once for all the tests that do."""
+    pinned: bool = False
 
 
 class FileSettings(Section):
@@ -95,6 +106,22 @@ class Study(FileSettings):
     variables: dict[Name, VariableSettings] = {}
     title: str = ""
     credit: str = ""
+    rules: str | None = None
+    """The rules file's full path."""
+    within: int | None = Field(default=None, ge=1)
+    by: Names = ()
+    preselected: bool = False
+    compare: Name | None = None
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
+    population: str = ""
+    setting: str = ""
+    reference_standard: str = ""
+    required: Names = ()
+    rule_out: float | None = None
+    treat: float | None = None
+    unlikely: float = Field(default=0.04, gt=0, lt=1)
+    tests: dict[Name, TestSettings] = {}
+    shared_costs: dict[Name, NonNegativeFloat] = {}
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """The risk at or above which a patient is called positive."""
     seed: int = Field(default=0, ge=0, lt=2**63)

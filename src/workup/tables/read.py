@@ -19,7 +19,9 @@ _PACKAGES = {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"}
 
 
 def read_table(data: Any, reading: Reading) -> Table:
-    """`data` is a path, or a pandas or polars frame."""
+    """`data` is a path, a pandas or polars frame, or a table that has been read."""
+    if isinstance(data, Table):
+        return data
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame) or is_pandas(data):

@@ -119,7 +119,7 @@ class Network(Learner):
         )
         null = kind.link(kind.baseline(problems.y, problems.weights))
         parameters[..., -kind.n_scores :] = ((null[..., 0] - origin[:, None]) / unit[:, None])[:, None]
-        size = self.batch or int(np.clip(rows // 12, 256, 1024))
+        size = self.batch or int(np.clip(rows // 12, 64, 1024))
         size = min(size, rows) if self.trainer in ("adam", "momentum") else rows
         record: dict[str, Floats] = {}
         for some in blocks(stack, networks * size * sum(architecture.hidden), 2 * BLOCK):

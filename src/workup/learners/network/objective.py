@@ -2,18 +2,33 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
 from workup.arrays import Floats, Ints
-from workup.learners.network.backpropagation import Architecture, Dropout
+from workup.learners.network.backpropagation import Dropout
+from workup.stats.kinds import Kind
+
+
+class Differentiable(Protocol):
+    """A stack of networks whose last parameters are the intercepts of the scores."""
+
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def size(self) -> int: ...
+    def forward(
+        self, parameters: Floats, x: Floats, dropout: Dropout | None = None
+    ) -> tuple[Floats, Any]: ...
+    def backward(self, parameters: Floats, x: Floats, trace: Any, by_score: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Objective:
     """For each network, (total loss + penalty x |weights|^2 / 2) / its training rows."""
 
-    architecture: Architecture
+    architecture: Differentiable
     x: Floats
     """(stack, columns + 1, rows), scaled."""
     y: Floats

@@ -30,6 +30,8 @@ class Kind(ABC):
     """The metrics of a short summary."""
     loss_name: ClassVar[str] = "log_loss"
     """The metric by which models are compared."""
+    per_log_odds: ClassVar[float] = 1.0
+    """The change of score, in `unit`s, that tells as much as one unit of log odds."""
     skill_name: ClassVar[str] = "auc"
     """The one by which a reader judges a model first."""
 
@@ -57,6 +59,14 @@ class Kind(ABC):
         """The scores, from a learner that gives each level a logit of its own."""
         odds = np.exp(np.maximum(logits - logits.max(-2, keepdims=True), -30))
         return self.link(odds / odds.sum(-2, keepdims=True))
+
+    def toward(self, level: int | None) -> Floats:
+        """(sets of slopes,): the change that argues by one unit for a level or, given None, for more."""
+        return np.ones(1) if level is None else np.array([2 * level / (self.n_levels - 1) - 1])
+
+    def tidy(self, scores: Floats) -> Floats:
+        """The nearest scores that give probabilities."""
+        return scores
 
     def call(self, predictions: Floats) -> Ints:
         """The most probable level."""
@@ -126,6 +136,10 @@ class Kind(ABC):
         variance, and the multiple of an SD that holds 95%.
         """
         raise NotImplementedError
+
+    def sureness(self, predictions: Floats) -> Floats:
+        """(..., rows): minus the entropy, up to a constant. Its expected rise is the information in a test."""
+        return (predictions * np.log(np.maximum(predictions, SMALLEST_RISK))).sum(-2)
 
     def events(self, predictions: Floats) -> Floats:
         """The risks of the yes-or-no events by which discrimination and calibration are judged."""

@@ -51,6 +51,9 @@ class Binary(Kind):
     def setback(self, change: Floats, y: Floats) -> Floats:
         return change[..., 0, :] * (1 - 2 * y).astype(change.dtype)
 
+    def sureness(self, predictions: Floats) -> Floats:
+        return super().sureness(predictions) + super().sureness(1 - predictions)
+
     def column_names(self, levels: Sequence[str]) -> list[str]:
         return ["risk"]
 
@@ -72,7 +75,7 @@ class Binary(Kind):
         called = risk >= threshold
         cases, positive, true_positive = scoring.mean(y), scoring.mean(called), scoring.mean(called & (y > 0))
         false_positive = positive - true_positive
-        true_negative = scoring.mean(~called & (y == 0))
+        true_negative, controls = scoring.mean(~called & (y == 0)), scoring.mean(y == 0)
         negative = scoring.mean(~called)
         error = np.abs(risk - y)
         return scoring.risk_metrics(scoring.predictions, self.targets(y)) | {
@@ -80,7 +83,7 @@ class Binary(Kind):
             "log_loss": (scoring.mean(np.log(np.maximum(1 - error, SMALLEST_RISK))) * -1.0).on("positive"),
             "accuracy": scoring.proportion(true_positive + true_negative),
             "sensitivity": scoring.proportion(true_positive, cases),
-            "specificity": scoring.proportion(true_negative, 1 - cases),
+            "specificity": scoring.proportion(true_negative, controls),
             "ppv": scoring.proportion(true_positive, positive),
             "npv": scoring.proportion(true_negative, negative),
             "net_benefit": net_benefit(true_positive, false_positive, threshold),

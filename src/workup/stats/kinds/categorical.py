@@ -67,6 +67,10 @@ class Categorical(Levels):
     def setback(self, change: Floats, y: Floats) -> Floats:
         return -(self._logits(change) * self.targets(y)).sum(-2)
 
+    def toward(self, level: int | None) -> Floats:
+        assert level is not None
+        return self._helmert[level]
+
     def contrasts(self, levels: Sequence[str]) -> tuple[list[str], Floats]:
         return [f"{level} against {levels[0]}" for level in levels[1:]], self._helmert[1:] - self._helmert[0]
 

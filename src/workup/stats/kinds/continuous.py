@@ -16,6 +16,7 @@ class Continuous(Kind):
     ratio_name = ""
     headline = ("r2", "rmse", "mae", "calibration_slope")
     loss_name = "rmse"
+    per_log_odds = 0.45
     skill_name = "r2"
 
     def predict(self, scores: Floats) -> Floats:
@@ -51,6 +52,9 @@ class Continuous(Kind):
 
     def dispersion(self, loss: Callable[[], Floats], degrees_of_freedom: Floats) -> Floats:
         return 2 * loss() / np.maximum(degrees_of_freedom, 1e-3)
+
+    def sureness(self, predictions: Floats) -> Floats:
+        return np.square(predictions[..., 0, :])
 
     def column_names(self, levels: Sequence[str]) -> list[str]:
         return ["estimate"]

@@ -95,6 +95,9 @@ class Ordinal(Levels):
         closing = np.diff(change[..., 0]) > np.diff(scores[..., 0]) * -0.3
         return super().may_overshoot(scores, change) | closing.any(-1)
 
+    def tidy(self, scores: Floats) -> Floats:
+        return -np.sort(-scores, axis=-2)
+
     def contrasts(self, levels: Sequence[str]) -> tuple[list[str], Floats]:
         return self.event_names(levels), np.eye(self.n_scores)
 

@@ -1,0 +1,144 @@
+"""A model meets another hospital's patients: validation with no refit, and updating."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workup.audit.elsewhere import NewCohort
+from workup.errors import WorkupError
+from workup.evidence.analysis import Analysis, evidence_summary, results_of
+from workup.evidence.groups import level_counts, miscalibration
+from workup.evidence.metric import metrics_of
+from workup.evidence.plan import plan_validation
+from workup.evidence.results import CaseMix
+from workup.evidence.validation import Evidence, Validation, validate
+from workup.evidence.workers import Workers
+from workup.findings import Finding
+from workup.learners.forms import Updated
+from workup.model.fingerprint import column_prints
+from workup.model.model import Model
+from workup.model.procedure import ModelStack
+from workup.model.updating import CHANGES, Update, Updating
+from workup.stats.scoring import Scoring, as_population
+from workup.study.cohort import Cohort
+from workup.study.settings import Study
+
+FEW = 30
+"""Patients in a level of the outcome, below which what is said of that level is very unsure."""
+
+
+def validate_elsewhere(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
+    cohort, kind = new.cohort, model.kind
+    _refuse_own_patients(model, cohort)
+    workers.tell("Predicting")
+    predictions = model.numbers(cohort.values)[None, : len(kind.column_names(model.outcome.levels))]
+    weights = as_population(np.ones((1, len(cohort.y))), cohort.y, study.prevalence)
+    scoring = Scoring(predictions, cohort.y, weights, study.threshold)
+    metrics = metrics_of(kind, scoring, kind.metrics(scoring), cohort.patients)
+    evidence = Evidence(
+        Validation("external", "prediction for new patients, with no refit", 0, 0), metrics, scoring, ()
+    )
+    results = results_of(cohort, study, model.method, evidence, (*new.findings, *_few(cohort)))
+    findings = (*results.findings, *miscalibration([], metrics) * (cohort.centre is None))
+    results = replace(results, task="validate", findings=findings, case_mix=_case_mix(model, cohort))
+    return Analysis(study, model, results, scoring, cohort)
+
+
+def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
+    cohort, kind, outcome = new.cohort, model.kind, model.outcome
+    _refuse_own_patients(model, cohort)
+    if absent := [name for name, count in level_counts(cohort, cohort.y).items() if not count]:
+        raise WorkupError(
+            f"No new patient has {outcome.name} = {' or '.join(absent)}, so the data cannot show how common each "
+            "outcome is, and the model cannot be updated. `workup validate` will report what they can show."
+        )
+    if study.prevalence or study.validation.method == "bootstrap":
+        raise WorkupError(
+            "An update needs a sample with the hospital's own prevalence, and cross-validation."
+        )
+    procedure = Updating(cohort, Update(), old=model.fitted)
+    study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
+    workers.tell("Updating")
+    revision, (chosen,), (dispersion,) = procedure.revise(np.ones((1, len(cohort.y))))
+    change, fitted, posterior = CHANGES[chosen], model.fitted, model.posterior
+    if chosen:
+        fitted = ModelStack(
+            model.fitted.joint, Updated(model.fitted.predictor, revision), np.zeros((1, 1, 1))
+        )
+        if posterior:
+            residual = 0.0 if kind.n_levels else float(dispersion)
+            posterior = replace(
+                posterior, revisions=(*posterior.revisions, revision), residual_variance=residual
+            )
+    evidence = validate(procedure, study, fitted, workers)
+    done = {
+        "none": "The new patients give no clear reason to change the model, so it is as it was.",
+        "intercept": "The intercept was changed; the data give no clear reason to change more.",
+        "intercept and slope": "The intercept and the overall slope were changed, and no more was needed.",
+        "revision": "The effects of the predictors were revised, each shrunk toward the old model's.",
+    }[change]
+    method = model.method + f"; updated ({change})" * bool(chosen)
+    results = results_of(
+        cohort, study, method, evidence, (*new.findings, *_few(cohort), Finding("update", (), done))
+    )
+    results = replace(results, task="update", change=change, case_mix=_case_mix(model, cohort))
+    origin = {"method": model.method, "change": change} | {
+        key: value for key, value in model.evidence.items() if key != "updated_from"
+    }
+    summary = evidence_summary(cohort, results) | {
+        "updated_from": [*model.evidence.get("updated_from", ()), origin]
+    }
+    updated = replace(model, method=method, fitted=fitted, posterior=posterior, evidence=summary)
+    return Analysis(study, updated, results, evidence.held_out, cohort)
+
+
+def _refuse_own_patients(model: Model, cohort: Cohort) -> None:
+    sources = [model.evidence, *model.evidence.get("updated_from", ())]
+    known = {part for source in sources for part in source.get("fingerprint", "").split("-")}
+    if known & set(column_prints(cohort)):
+        raise WorkupError(
+            "These are the patients that the model was fitted on, so any figure from them would flatter it. "
+            "Its validated performance is in its own report; give new patients here."
+        )
+
+
+def _few(cohort: Cohort) -> list[Finding]:
+    findings = []
+    for name, count in level_counts(cohort, cohort.y).items():
+        who = f"{cohort.outcome.name} = {name}"
+        if not count:
+            findings.append(
+                Finding("rare-class", (), f"No patient has {who}. Figures that need some are undefined.")
+            )
+        elif count < FEW:
+            findings.append(
+                Finding(
+                    "rare-class",
+                    (),
+                    f"Only {count} of the patients have {who}, so the figures are very unsure.",
+                )
+            )
+    return findings
+
+
+def _case_mix(model: Model, cohort: Cohort) -> tuple[CaseMix, ...]:
+    """The model keeps no patient, but its joint distribution has the old patients' means and SDs."""
+    joint, lines = model.fitted.joint, []
+    assert joint is not None
+    for (index, level), values, mean, sd in zip(
+        model.encoding.terms, model.encoding.encode(cohort.values), joint.mean[0], joint.scale[0], strict=True
+    ):
+        variable, known = model.variables[index], values[~np.isnan(values)]
+        new = float(known.mean()) if len(known) else None
+        difference = None if new is None else float((new - mean) / np.sqrt((sd**2 + known.var()) / 2))
+        lines.append(
+            CaseMix(
+                variable.name,
+                variable.levels[level] if level else None,
+                float(mean),
+                new,
+                difference,
+                1 - len(known) / len(values),
+            )
+        )
+    return tuple(lines)

@@ -1,0 +1,121 @@
+"""A panel study carried out: the search, and the model on the recommended tests."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from workup.audit.prepare import Prepared
+from workup.errors import WorkupError
+from workup.evidence.analysis import Analysis, evidence_summary, results_of
+from workup.evidence.metric import metrics_of
+from workup.evidence.panels.panel import Panels, choose_panels
+from workup.evidence.resampling import Splits
+from workup.evidence.validation import REFITTING, Evidence, Validation, describe_plan
+from workup.evidence.workers import Workers
+from workup.findings import Finding
+from workup.model.development import develop
+from workup.model.model import Model
+from workup.model.procedure import Procedure
+from workup.model.use import use_of
+from workup.study.settings import ValidationSettings
+from workup.tables.names import listed
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A new patient whose diagnosis depends on the tests that were dropped."""
+
+    patient: int
+    """Their place in the file, from 1."""
+    full: str
+    reduced: str
+
+
+@dataclass(frozen=True)
+class Reduction:
+    analysis: Analysis
+    """Of the recommended panel."""
+    panels: Panels
+    full_model: Model
+
+    def disagreements(self, patients: Any, **reading: Any) -> tuple[int, tuple[Disagreement, ...]]:
+        """How many new patients both models can diagnose, and those on whom they differ."""
+        full, reduced = self.full_model, self.analysis.model
+        if not full.outcome.levels:
+            raise WorkupError(
+                "A quantity has no diagnosis to differ. Predict with each model, and compare the estimates."
+            )
+        read = full.reader.read(patients, **reading)
+        kept = [full.variables.index(variable) for variable in reduced.variables]
+        calls = []
+        for model, values in ((full, read.values), (reduced, read.values[kept])):
+            numbers = model.numbers(values)
+            calls.append(
+                numbers.argmax(0)
+                if model.kind.n_levels > 2
+                else 1 * (numbers[0] >= self.analysis.study.threshold)
+            )
+        rows = [row for row in np.flatnonzero(calls[0] != calls[1]).tolist() if row not in read.refusals]
+        found = tuple(
+            Disagreement(row + 1, *(full.outcome.levels[call[row]] for call in calls)) for row in rows
+        )
+        return read.values.shape[1] - len(read.refusals), found
+
+
+def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, workers: Workers) -> Reduction:
+    cohort, study, plan = procedure.cohort, prepared.study, prepared.study.validation
+    if plan.method not in ("cv", "centres"):
+        raise WorkupError(
+            "Choosing tests needs cross-validation, since a search flatters itself. Use --validation cv."
+        )
+    assert plan.resamples
+    use = use_of(study, cohort.variables, cohort.outcome, prepared.left_out)
+    panels, held_out = choose_panels(
+        procedure, Splits.plan(procedure, study), use, study.threshold, margin, workers
+    )
+    workers.tell("Fitting")
+    kept = {column for test in use.tests if test.name in panels.recommended.tests for column in test.columns}
+    dropped = tuple(variable.name for variable in cohort.variables if variable.name not in kept)
+    reduced = procedure.with_variables(
+        np.flatnonzero([variable.name in kept for variable in cohort.variables])
+    )
+    study = study.model_copy(
+        update={
+            "ignore": (*study.ignore, *dropped),
+            "keep": tuple(name for name in study.keep if name in kept),
+            "preselected": True,
+            "validation": ValidationSettings(method="none"),
+        }
+    )
+    development = develop(reduced, study.seed)
+    model = Model.of(
+        reduced,
+        development,
+        use_of(study, reduced.cohort.variables, cohort.outcome, (*prepared.left_out, *dropped)),
+    )
+    metrics = metrics_of(
+        procedure.kind, held_out, procedure.kind.metrics(held_out), cohort.patients, REFITTING
+    )
+    description = f"{describe_plan(plan, False)}, choosing the tests anew each time"
+    evidence = Evidence(
+        Validation(plan.method, description, plan.resamples, 0), metrics, held_out, (), widening=REFITTING
+    )
+    note = Finding(
+        "panel",
+        dropped,
+        f"The recommended panel drops {listed(dropped, 30)}." if dropped else "No test can be dropped.",
+    )
+    results = results_of(
+        reduced.cohort, study, model.method, evidence, (*prepared.findings, *development.findings, note)
+    )
+    results = replace(
+        results,
+        task="panel",
+        coefficients=development.coefficients,
+        knots=development.knots,
+        training=development.record,
+    )
+    model = replace(model, title=study.title, credit=study.credit, evidence=evidence_summary(cohort, results))
+    full = Model.of(procedure, develop(procedure, study.seed), use)
+    return Reduction(Analysis(study, model, results, held_out, reduced.cohort), panels, full)

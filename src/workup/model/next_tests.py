@@ -1,0 +1,144 @@
+"""Which test to order next.
+
+A patient's unknown values are drawn many times, and each completed patient gets a score. Regressing those
+scores on one test's drawn values splits their variation into what that test would reveal and what would
+remain, which gives the prediction after each result that it might have.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from workup.arrays import Bools, Floats
+from workup.model.encoding import Encoding
+from workup.model.procedure import ModelStack
+from workup.model.use import Use
+from workup.stats.kinds import Kind
+from workup.stats.logistic import softplus
+
+DRAWS = 256
+_REMAINING = 8
+"""Points that stand for what would still be unknown after a test."""
+NEARNESS = 0.08
+"""A test is worth most if it may move the risk across a threshold, and something if it comes this near:
+it may then be the first of two that do."""
+
+
+@dataclass(frozen=True)
+class NextTest:
+    name: str
+    columns: tuple[str, ...]
+    cost: float | None
+    """What it would add to the bill, given the tests already done."""
+    benefit: float
+    low: float
+    high: float
+    """Where the prediction may land after it, 19 times in 20; of several levels, the most probable now."""
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """Each array is (tests, patients) but the prediction."""
+
+    prediction: Floats
+    """(width, patients), as things stand."""
+    cost: Floats
+    benefit: Floats
+    low: Floats
+    high: Floats
+    worth_doing: Bools
+
+    @property
+    def merit(self) -> Floats:
+        """Benefit for the price. Free tests come first."""
+        return np.where(self.worth_doing, self.benefit / (self.cost + 1e-9), -np.inf)
+
+
+@dataclass(frozen=True)
+class Adviser:
+    fitted: ModelStack
+    encoding: Encoding
+    kind: Kind
+    use: Use
+
+    @cached_property
+    def gives(self) -> Bools:
+        """(tests, variables)"""
+        return np.array(
+            [[one.name in test.columns for one in self.encoding.variables] for test in self.use.tests]
+        )
+
+    def next_tests(self, values: Floats, unavailable: Bools) -> list[NextTest]:
+        found = self.appraise(values[:, None], unavailable[:, None])
+        return [
+            NextTest(
+                self.use.tests[index].name,
+                self.use.tests[index].columns,
+                round(float(found.cost[index, 0]), 6) if self.use.priced else None,
+                *(float(array[index, 0]) for array in (found.benefit, found.low, found.high)),
+            )
+            for index in np.argsort(-found.merit[:, 0], kind="stable")
+            if found.worth_doing[index, 0]
+        ]
+
+    def appraise(self, values: Floats, unavailable: Bools) -> Appraisal:
+        """For (variables, patients) values, and the (tests, patients) that cannot be had."""
+        unknown, kind, variable = np.isnan(values), self.kind, self.encoding.layout.variable
+        parts = self.fitted.completions(self.encoding.encode(values)[None], self.encoding.layout, DRAWS)
+        drawn = np.concatenate([part[0] for _, part in parts], 1)
+        scores = (
+            self.fitted.scores(drawn.reshape(1, len(drawn), -1), kind)
+            .reshape(-1, *drawn.shape[1:])
+            .swapaxes(0, 1)
+        )
+        # From here on, arrays are (patients, columns or scores, draws).
+        drawn, each = drawn.swapaxes(0, 1), kind.predict(scores)
+        drawn = drawn - drawn.mean(-1, keepdims=True)
+        drawn *= unknown[variable].T[..., None] / np.maximum(drawn.std(-1, keepdims=True), 1e-12)
+        now, open_tests = each.mean(-1), (self.gives @ unknown) & ~unavailable
+        benefit, low, high = np.zeros((3, *open_tests.shape))
+        shown, ends = (np.arange(len(now)), now.argmax(-1)), [DRAWS // 40, -1 - DRAWS // 40]
+        spread = 1.0 if kind.n_levels else np.maximum(scores.std((1, 2)), 1e-12)[:, None, None] * 5
+        for index in np.flatnonzero(open_tests.any(-1)):
+            columns = self.gives[index, variable]
+            after = self._after(scores, drawn[:, columns], ~self.encoding.layout.indicator[columns])
+            benefit[index] = (
+                self._worth(after, spread).mean(-1) - self._worth(after.mean(-1, keepdims=True), spread)[:, 0]
+            )
+            low[index], high[index] = np.sort(after[shown])[:, ends].T
+        if self.use.thresholds:
+            obtainable = (self.gives.T @ open_tests)[variable]
+            if (obtainable != unknown[variable]).any():
+                partly = self._after(scores, drawn * obtainable.T[..., None], np.zeros(len(variable), bool))
+                each = np.where((obtainable != unknown[variable]).any(0)[:, None, None], partly, each)
+            zones = [
+                np.searchsorted(self.use.thresholds, kind.events(one), "right")
+                for one in (each, now[..., None])
+            ]
+            open_tests &= (zones[0] != zones[1]).any(1).mean(-1) >= self.use.unlikely
+        return Appraisal(
+            now.T, self.use.added_prices(self.gives @ ~unknown), np.maximum(benefit, 0), low, high, open_tests
+        )
+
+    def _after(self, scores: Floats, results: Floats, curved: Bools) -> Floats:
+        """(patients, width, draws): the prediction once each draw's results are known."""
+        squares = np.square(results[:, curved])
+        terms = np.concatenate([results, squares - squares.mean(-1, keepdims=True)], 1)
+        slopes = np.linalg.solve(terms @ terms.mT + 1e-6 * DRAWS * np.eye(terms.shape[1]), terms @ scores.mT)
+        expected = scores.mean(-1, keepdims=True) + slopes.mT @ terms
+        left = scores - expected
+        evenly = np.argsort(left.sum(1))[:, None, DRAWS // (2 * _REMAINING) :: DRAWS // _REMAINING]
+        points = np.take_along_axis(left, evenly, -1)
+        points -= points.mean(-1, keepdims=True)
+        points *= np.sqrt(np.square(left).mean((1, 2)) / (np.square(points).mean((1, 2)) + 1e-300))[
+            :, None, None
+        ]
+        return self.kind.predict(self.kind.tidy(expected + np.moveaxis(points, -1, 0)[..., None])).mean(0)
+
+    def _worth(self, predictions: Floats, spread: Floats | float) -> Floats:
+        """(patients, draws): a convex measure of how well placed one is, whose expected rise is a test's benefit."""
+        if not self.use.thresholds:
+            return self.kind.sureness(predictions)
+        events, width = self.kind.events(predictions), NEARNESS * spread
+        return np.sum([width * softplus((events - at) / width) for at in self.use.thresholds], (0, 2))

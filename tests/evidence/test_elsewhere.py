@@ -1,0 +1,229 @@
+"""External validation, updating, centres, an existing score, and case-control samples."""
+
+import numpy as np
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from polars.testing import assert_frame_equal
+from pytest import approx
+from scipy.special import expit, logit
+from sklearn.metrics import roc_auc_score
+
+import workup
+from tests.cohorts import KINDS, codes, patients
+
+UCI = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
+
+
+def model_of(kind="binary", rows=1500, **flags):
+    table, needed = patients(kind, rows)
+    return workup.fit(table, **needed, **{"model": "regression", "validation": "none", **flags}).model
+
+
+@pytest.fixture(scope="module")
+def model():
+    return model_of()
+
+
+def redrawn(model, log_odds, rows=1500, gaps=0.0):
+    """New patients whose true log odds are a function of the model's and of the table."""
+    table = patients(rows=rows, seed=1)[0]
+    risk = expit(log_odds(logit(model.predict(table)["risk"].to_numpy()), table))
+    y = np.random.default_rng(2).random(rows) < risk
+    return patients(rows=rows, seed=1, gaps=gaps)[0].with_columns(y=y.astype(int))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_validation_scores_the_bedside_predictions(kind, tmp_path):
+    model, new = model_of(kind), patients(kind, 300, seed=1)[0].drop("pain")
+    result, predicted = workup.validate(model, new), model.predict(new).to_numpy()
+    y = new["y"].to_numpy()
+    if kind == "continuous":
+        assert result.metrics["mae"].estimate == approx(np.abs(predicted[:, 0] - y).mean())
+    else:
+        chance = (
+            np.abs(1 - y - predicted[:, 0]) if kind == "binary" else predicted[np.arange(300), y.astype(int)]
+        )
+        assert result.metrics["log_loss"].estimate == approx(-np.log(chance.astype(float)).mean())
+    assert "absent-columns" in codes(result)
+    mix = {(one["variable"], one["level"]): one for one in result.to_dict()["case_mix"]}
+    assert mix["age", None]["new"] == approx(new["age"].mean()) and mix["pain", "some"]["missing"] == 1
+    result.save(tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == {"report.html", "results.json"}
+
+
+def test_cases_alone_give_sensitivity_and_no_update(model, tmp_path):
+    cases = patients(seed=1)[0].filter(y=1)
+    result = workup.validate(model, cases)
+    assert result.metrics["sensitivity"].estimate == approx((model.predict(cases)["risk"] >= 0.5).mean())
+    assert [result.metrics[name].estimate for name in ("auc", "specificity", "calibration_slope")] == [
+        None
+    ] * 3
+    assert "undefined" in result.save(tmp_path).read_text(encoding="utf-8")
+    with pytest.raises(workup.WorkupError, match="No new patient has y = 0"):
+        workup.update(model, cases)
+
+
+@pytest.mark.parametrize("task", [workup.validate, workup.update])
+def test_a_models_own_patients_are_no_external_validation(model, task):
+    with pytest.raises(workup.WorkupError, match="fitted on"):
+        task(model, patients(rows=1500)[0].reverse().drop("age"))
+
+
+def test_rows_that_the_bedside_would_refuse_are_counted(model):
+    new = patients(seed=1)[0].with_columns(pl.col("pain").replace("typical", "crushing"))
+    result = workup.validate(model, new)
+    assert result.to_dict()["patients"] == (new["pain"] != "crushing").sum() and "refused-rows" in codes(
+        result
+    )
+
+
+def test_pooling_does_not_hide_centres_that_err_in_opposite_ways(model):
+    site = np.arange(1500) % 2
+    new = redrawn(model, lambda old, _: old + 2 * site - 1).with_columns(
+        site=np.array(["north", "south"])[site]
+    )
+    result = workup.validate(model, new, centre="site")
+    groups = {one["name"]: one["metrics"] for one in result.to_dict()["groups"]}
+    assert abs(result.metrics["calibration_in_the_large"].estimate) < 0.15
+    assert [groups[name]["calibration_in_the_large"]["estimate"] for name in ("north", "south")] == approx(
+        [-1, 1], abs=0.25
+    )
+    assert [one.code for one in result.findings].count("miscalibrated") == 2 and "60 to under 70" in groups
+
+
+@pytest.mark.parametrize("gaps", [0, 0.6])
+@pytest.mark.parametrize(
+    ("change", "log_odds"),
+    [
+        ("none", lambda old, _: old),
+        ("intercept", lambda old, _: old + 1.5),
+        ("intercept and slope", lambda old, _: 0.4 * old - 0.5),
+        ("revision", lambda old, table: old + 1.5 * (table["smoker"] == "yes").to_numpy()),
+    ],
+)
+def test_an_update_makes_the_least_change_that_is_needed(model, change, log_odds, gaps, tmp_path):
+    new = redrawn(model, log_odds, gaps=gaps)
+    result = workup.update(model, new, folds=3, resamples=3)
+    result.save(tmp_path)
+    updated, complete = workup.load(tmp_path / "model.workup"), patients(seed=5)[0]
+    assert result.to_dict()["change"] == updated.evidence["updated_from"][0]["change"] == change
+    truth, found = (
+        expit(log_odds(logit(model.predict(complete)["risk"].to_numpy()), complete)),
+        updated.predict(complete),
+    )
+    assert np.abs(found["risk"].to_numpy() - truth).mean() < 0.035
+    assert np.mean((found["low"].to_numpy() <= truth) & (truth <= found["high"].to_numpy())) > 0.85
+    if change == "none":
+        assert_frame_equal(found, model.predict(complete))
+    else:
+        assert result.to_dict()["comparison"][1]["excess_loss"]["low"] > 0
+
+
+def test_a_new_intercept_is_the_offset_regression(model):
+    new = redrawn(model, lambda old, _: old + 1.5, 300)
+    old = logit(model.predict(new)["risk"].to_numpy())
+    expected = sm.GLM(new["y"].to_numpy(), np.ones(300), sm.families.Binomial(), offset=old).fit().predict()
+    assert workup.update(model, new, validation="none").model.predict(new)["risk"].to_numpy() == approx(
+        expected, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "categorical", "continuous"])
+def test_other_kinds_update_too_and_again(kind):
+    model, new = model_of(kind, 300, model="auto"), patients(kind, 900, seed=1, gaps=0.1)[0]
+    new = (
+        new.with_columns(pl.col("y") + 2)
+        if kind == "continuous"
+        else new.filter((pl.col("y") > 0) | (pl.int_range(900) % 5 == 0))
+    )
+    first = workup.update(model, new[::2], folds=3, resamples=3)
+    assert first.to_dict()["comparison"][1]["excess_loss"]["estimate"] > 0
+    assert len(workup.update(first.model, new[1::2], validation="none").model.evidence["updated_from"]) == 2
+
+
+def test_an_existing_score_is_compared_on_the_same_patients(model):
+    new = patients(rows=400, seed=1)[0].with_columns(points=(pl.col("age") // 10))
+    rival, risk = workup.validate(model, new, compare="points").to_dict()["rival"], model.predict(new)["risk"]
+    assert rival["theirs"]["estimate"] == approx(roc_auc_score(new["y"], new["points"]))
+    assert rival["difference"]["estimate"] == approx(
+        roc_auc_score(new["y"], risk) - roc_auc_score(new["y"], new["points"])
+    )
+    assert rival["difference"]["low"] > 0
+    assert (
+        "points"
+        not in workup.fit(new, outcome="y", compare="points", model="regression").to_dict()["predictors"]
+    )
+
+
+def test_a_case_control_sample_is_corrected_to_its_population():
+    population = patients(rows=60_000)[0]
+    population = population.filter((pl.col("y") == 0) | (pl.int_range(60_000) % 12 == 0))
+    sample, prevalence = population.group_by("y", maintain_order=True).head(1200), population["y"].mean()
+    result = workup.fit(sample, outcome="y", model="regression", prevalence=prevalence, threshold=0.1)
+    others = population.tail(15_000)
+    truth = workup.validate(result.model, others).metrics
+    for name in ("ppv", "npv", "net_benefit", "brier"):
+        found = result.metrics[name]
+        assert found.low < truth[name].estimate < found.high < found.low + 0.08, name
+    assert result.model.predict(others.select("age", "smoker"))["risk"].mean() == approx(prevalence, rel=0.08)
+
+
+def test_leaving_one_centre_out_matches_r(shared):
+    import json
+
+    entry = json.loads((shared / "reference/r.json").read_text(encoding="utf-8"))["leave_one_centre_out"]
+    parts = []
+    for name, file in zip(entry["held_out"], entry["files"], strict=True):
+        rows = [
+            line.replace(",", " ").split()
+            for line in (shared / file).read_text(encoding="ascii").splitlines()
+            if line.strip()
+        ]
+        values = np.array([[np.nan if cell in ("?", "-9") else float(cell) for cell in row] for row in rows])
+        parts.append(
+            pl.DataFrame(values, UCI.split(","), orient="row", nan_to_null=True).with_columns(
+                site=pl.lit(name)
+            )
+        )
+    table = (
+        pl.concat(parts).select("age", "sex", "cp", "thalach", "exang", "oldpeak", "num", "site").drop_nulls()
+    )
+    result = workup.fit(
+        table,
+        outcome="num",
+        positive="1,2,3,4",
+        centre="site",
+        penalty=0,
+        variables={"cp": {"type": "levels"}},
+    )
+    found = {one["name"]: one["metrics"] for one in result.to_dict()["groups"] if one["by"] == "centre"}
+    for name, expected in entry["held_out"].items():
+        ours = [
+            found[name][key]["estimate"]
+            for key in ("auc", "calibration_slope", "calibration_in_the_large", "brier")
+        ]
+        assert ours == approx([expected[key] for key in ("auc", "slope", "citl", "brier")], abs=1e-4)
+
+
+def test_the_cleveland_model_in_three_other_hospitals(shared):
+    folder = shared / "data/studies"
+    levels = {name: {"type": "levels"} for name in ("cp", "restecg", "slope", "thal")}
+    flags = {
+        "columns": UCI,
+        "outcome": "num",
+        "positive": "1,2,3,4",
+        "validation": "none",
+        "variables": levels,
+    }
+    model = workup.fit(folder / "processed.cleveland.data", **flags).model
+    files = "reprocessed.hungarian.data", "processed.switzerland.data", "processed.va.data"
+    hungary, zurich, long_beach = (workup.validate(model, folder / file, columns=UCI) for file in files)
+    assert sum(one.to_dict()["patients"] for one in (hungary, zurich, long_beach)) == 617
+    assert hungary.metrics["auc"].estimate >= 0.88
+    assert zurich.metrics["calibration_in_the_large"].estimate == approx(
+        2.5, abs=0.4
+    ) and "miscalibrated" in codes(zurich)
+    update = workup.update(model, folder / files[1], columns=UCI)
+    assert update.metrics["log_loss"].estimate < 0.23 and zurich.metrics["log_loss"].estimate > 0.4
+    assert any("Only 8 of the patients have num = 0" in finding.message for finding in update.findings)
