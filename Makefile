@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo serve test browser-test messages lint bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -12,8 +12,17 @@ demo: .venv/installed
 	$(BIN)/workup example heart demo
 	$(BIN)/workup fit demo/study.toml --out demo/results
 
+serve: .venv/installed
+	$(BIN)/workup serve --data demo/app --examples
+
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto
+
+browser-test: .venv/installed
+	$(BIN)/pytest -m browser tests/web
+
+messages: .venv/installed
+	$(BIN)/pybabel compile --domain django --directory src/workup/web/locale
 
 lint: .venv/installed
 	$(BIN)/ruff check .

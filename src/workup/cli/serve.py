@@ -1,0 +1,74 @@
+"""`workup serve`, `workup backup` and `workup restore`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workup.cli.terminal import say
+
+Data = Annotated[Path, typer.Option(help="The folder of the application's data.", metavar="DIR")]
+_DATA = Path("workup-data")
+
+
+def serve(
+    models: Annotated[
+        list[Path] | None, typer.Argument(help="Model files to register.", show_default=False)
+    ] = None,
+    data: Data = _DATA,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8000,
+    public_url: Annotated[
+        str, typer.Option(help="The HTTPS address at which a proxy offers it to others.", metavar="URL")
+    ] = "",
+    proxy: Annotated[str, typer.Option(help="The address that the proxy connects from.")] = "127.0.0.1",
+    examples: Annotated[
+        bool, typer.Option("--examples", help="Add the example studies and fit them.")
+    ] = False,
+    reset_password: Annotated[
+        str | None, typer.Option(help="Print a link with which this person sets a password.", metavar="NAME")
+    ] = None,
+) -> None:
+    """Start the application: diagnose patients, edit rules, fit and approve models."""
+    from workup.web import server
+
+    def announce(text: str) -> None:
+        say(text)
+        sys.stdout.flush()
+
+    server.serve(
+        data,
+        models or [],
+        host=host,
+        port=port,
+        public_url=public_url,
+        proxy=proxy,
+        examples=examples,
+        reset=reset_password,
+        say=announce,
+    )
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write.", show_default=False)], data: Data = _DATA
+) -> None:
+    """Copy the application's data into one file. The server may be running."""
+    from workup.web.backup import back_up
+
+    back_up(data, file)
+    say(f"Wrote {file}. It holds patients' data and is not encrypted.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that backup wrote.", show_default=False)],
+    data: Data = _DATA,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the folder's data, after keeping a copy of them.")
+    ] = False,
+) -> None:
+    """Bring the application's data back from a backup."""
+    from workup.web import backup
+
+    kept = backup.restore(file, data, replace)
+    say(f"Restored {file} into {data}." + (f" What was there is kept in {kept}." if kept else ""))

@@ -1,0 +1,1 @@
+"""The application: pages over the library, and the records that they keep."""

@@ -1,0 +1,88 @@
+"""Saving a patient's assessments, and confirming the diagnosis. Nothing saved is ever changed."""
+
+import json
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from workup.errors import WorkupError
+from workup.study.variables import Outcome
+from workup.tables.cells import fold
+from workup.web.assessment import Advice
+from workup.web.audit import record
+from workup.web.entries import Entries
+from workup.web.models import Assessment, Case, ModelVersion, Person
+
+
+def question_of(outcome: Outcome) -> str:
+    return json.dumps([outcome.name, outcome.levels, outcome.unit])
+
+
+def find(study_id: int, reference: str) -> Case | None:
+    return Case.objects.filter(study_id=study_id, reference_key=fold(reference)).first()
+
+
+def save(case: Case, version: ModelVersion, advice: Advice, author: Person) -> Assessment:
+    """`case` is new, or is as its editor last saw it."""
+    # A value that this model does not use is carried along, as the next model may.
+    entries = {name: entry for name, entry in entries_of(case).items() if name not in advice.inputs}
+    entries |= {field.variable.name: [field.text, field.unit] for field in advice.fields if field.text}
+    assessment = Assessment(
+        author=author,
+        version=version,
+        entries=entries,
+        unavailable=advice.unavailable,
+        inputs=advice.inputs,
+        prediction=advice.prediction,
+        predicted=advice.predicted,
+        level=advice.level,
+        unlike=bool(advice.prediction and advice.prediction["warning"]),
+    )
+    with transaction.atomic():
+        if case.pk is None:
+            if find(case.study_id, case.reference):
+                raise WorkupError(_("A patient is already saved under this reference."))
+            case.reference_key = fold(case.reference)
+            case.save()
+        assessment.case = case
+        assessment.save()
+        if not Case.objects.filter(pk=case.pk, latest=case.latest_id, outcome="").update(latest=assessment):
+            raise WorkupError(_("Someone else has just changed this record. Check it, and save again."))
+        record(
+            author, "saved an assessment", case, f"assessment {assessment.pk}, model version {version.number}"
+        )
+    case.latest = assessment
+    return assessment
+
+
+def entries_of(case: Case) -> Entries:
+    return case.latest.entries if case.latest else {}
+
+
+def merged(base: Entries, theirs: Entries, mine: Entries) -> Entries:
+    """Two people started from `base`. Each keeps what they changed; where both did, mine is offered."""
+    changed = {name for name in {*base, *mine} if list(mine.get(name, ())) != list(base.get(name, ()))}
+    return {name: entry for name, entry in theirs.items() if name not in changed} | {
+        name: entry for name, entry in mine.items() if name in changed
+    }
+
+
+@transaction.atomic
+def confirm(case: Case, outcome: Outcome, answer: str, author: Person) -> None:
+    """This closes the record: values added once the answer is known would flatter the model."""
+    if not Case.objects.filter(pk=case.pk, outcome="").update(
+        outcome=answer, question=question_of(outcome), confirmed=timezone.now(), confirmed_by=author
+    ):
+        raise WorkupError(_("Someone else has just changed this record. Check it, and save again."))
+    record(author, "confirmed a diagnosis", case)
+
+
+@transaction.atomic
+def withdraw(case: Case, author: Person) -> None:
+    if (
+        Case.objects.filter(pk=case.pk)
+        .exclude(outcome="")
+        .update(outcome="", question="", confirmed=None, confirmed_by=None)
+    ):
+        record(author, "withdrew a diagnosis", case)

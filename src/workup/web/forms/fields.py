@@ -1,0 +1,63 @@
+"""What all forms share."""
+
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
+from django.forms.renderers import TemplatesSetting
+from django.utils.text import get_valid_filename
+from django.utils.translation import gettext_lazy as _
+
+from workup.study.columns import as_number
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "parts/form.html"
+    field_template_name = "parts/field.html"
+
+
+def options(*names: str, blank: str | None = None) -> list[tuple[str, str]]:
+    return ([] if blank is None else [("", blank)]) + [(name, name) for name in names]
+
+
+class Number(forms.FloatField):
+    """With a decimal point or a decimal comma."""
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off"}), **arguments)
+
+    def to_python(self, value: Any) -> Any:
+        number = as_number(value, None) if value and value[0] not in "<>≤≥" else None
+        return super().to_python(value if number is None else number)
+
+
+class Upload(forms.FileField):
+    too_large = _("This file is over 200 MB, which is the limit.")
+
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        return {"data-most": settings.MOST_UPLOAD_BYTES, "data-too-large": self.too_large}
+
+    def validate(self, file: "UploadedFile[bytes] | None") -> None:
+        super().validate(file)
+        if file is None:
+            return
+        if (file.size or 0) > settings.MOST_UPLOAD_BYTES:
+            raise ValidationError(self.too_large)
+        name = Path(file.name or "")
+        file.name = get_valid_filename(
+            (name.stem[:60].strip(".") or "file") + name.suffix[:10].lower() + "_"
+        )[:-1]
+        # The library would follow a study file to any path on the server that it names.
+        if file.name.lower().endswith(".toml"):
+            raise ValidationError(_("This is a study file. Upload the table of patients itself."))
+
+
+def on_disk(file: "UploadedFile[bytes]", folder: str) -> Path:
+    """Under its own name, by which the library tells its format and speaks of it."""
+    path = Path(folder, file.name or "")
+    with path.open("wb") as copy:
+        copy.writelines(file.chunks())
+    return path

@@ -1,0 +1,140 @@
+"""The queue of fits. A job is held by a lease, so one whose worker dies is taken up again."""
+
+import json
+import logging
+import time
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic_core import to_json
+
+from workup.errors import WorkupError
+from workup.web import knowledge, versions
+from workup.web.audit import record
+from workup.web.fitting import WORK, Fitted
+from workup.web.models import Job, ModelVersion, Person, Study
+from workup.web.storage import store
+
+LEASE = timedelta(seconds=10)
+MOST_ATTEMPTS = 2
+"""A fit that kills its worker, by taking all the memory, must not do so for ever."""
+
+_OPEN = (Job.State.WAITING, Job.State.RUNNING)
+
+
+class _Unwanted(Exception):
+    """The job was cancelled, or has passed to another worker."""
+
+
+def order_fit(
+    study: Study,
+    author: Person | None,
+    flags: dict[str, Any],
+    *,
+    rules: bool = True,
+    cases: bool = True,
+    approve: bool = False,
+) -> Job:
+    latest = knowledge.current(study)
+    order = {
+        "data": study.data_id,
+        "data_name": study.data_name,
+        "flags": study.settings | flags | {"title": study.title},
+        "knowledge": latest.pk if rules and knowledge.parsed(latest.text).rules else None,
+        "cases": cases,
+        "approve": approve,
+    }
+    return _order(study, author, "fit", order)
+
+
+def order_update(version: ModelVersion, author: Person) -> Job:
+    return _order(version.study, author, "update", {"version": version.pk})
+
+
+@transaction.atomic
+def _order(study: Study, author: Person | None, kind: str, order: dict[str, Any]) -> Job:
+    if study.jobs.filter(state__in=_OPEN).exists():
+        raise WorkupError("This study is being fitted already. Wait for that, or cancel it.")
+    job = study.jobs.create(author=author, kind=kind, order=order)
+    record(author, "started a job", study, f"{kind}, job {job.pk}")
+    return job
+
+
+@transaction.atomic
+def cancel(study: Study, author: Person) -> None:
+    if study.jobs.filter(state__in=_OPEN).update(state=Job.State.CANCELLED):
+        record(author, "cancelled a job", study)
+
+
+def claim() -> Job | None:
+    """The oldest job that no living worker holds. Of workers that ask at once, one gets it."""
+    free = Job.objects.filter(state__in=_OPEN).exclude(heartbeat__gt=timezone.now() - LEASE)
+    for job in free.order_by("pk"):
+        same = free.filter(pk=job.pk, attempt=job.attempt)
+        if job.attempt >= MOST_ATTEMPTS:
+            failure = "It was interrupted twice: the server was stopped, or ran out of memory."
+            same.update(state=Job.State.FAILED, failure=failure)
+        elif same.update(state=Job.State.RUNNING, attempt=job.attempt + 1, heartbeat=timezone.now()):
+            job.attempt += 1
+            return job
+    return None
+
+
+def _held(job: Job) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job.pk, attempt=job.attempt, state=Job.State.RUNNING)
+
+
+def beat(job: Job, **progress: Any) -> bool:
+    """Renew the lease, and say whether the job is still wanted of this worker."""
+    return bool(_held(job).update(heartbeat=timezone.now(), **progress))
+
+
+def run(job: Job) -> None:
+    told = 0.0
+
+    def progress(task: str, done: int, total: int) -> None:
+        nonlocal told
+        if not done or time.monotonic() - told > 0.5:
+            told = time.monotonic()
+            if not beat(job, task=task, done=done, total=total):
+                raise _Unwanted
+
+    try:
+        with TemporaryDirectory() as name:
+            fitted = WORK[job.kind](job, Path(name), progress)
+            progress("Writing the report", 0, 0)
+            fitted.result.save(Path(name))
+            _keep(job, fitted, Path(name))
+    except _Unwanted:
+        pass
+    except WorkupError as error:
+        _held(job).update(state=Job.State.FAILED, failure=str(error))
+    except Exception as error:
+        logging.getLogger(__name__).exception("A job failed")
+        failure = f"Workup itself failed ({type(error).__name__}). The server's log says where."
+        _held(job).update(state=Job.State.FAILED, failure=failure)
+
+
+@transaction.atomic
+def _keep(job: Job, fitted: Fitted, folder: Path) -> None:
+    if not _held(job).update(state=Job.State.DONE):
+        raise _Unwanted
+    version = versions.add(
+        job.study,
+        fitted.result.model,
+        (folder / "model.workup").read_bytes(),
+        job.author,
+        origin=fitted.origin,
+        report_id=store((folder / "report.html").read_bytes()),
+        metrics=json.loads(to_json(fitted.result.metrics, inf_nan_mode="null")),
+        findings=[finding.message for finding in fitted.result.findings],
+        knowledge_id=fitted.knowledge_id,
+    )
+    version.cases.add(*fitted.case_ids)
+    if job.order.get("approve") and version.number == 1:
+        versions.make_live(job.study, version, None, None)

@@ -1,0 +1,116 @@
+"""Serving the pages, with a worker process beside them."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Thread
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.wsgi import get_wsgi_application
+from waitress.server import create_server
+
+from workup.errors import WorkupError
+from workup.web.site import open_site
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def checked_address(host: str, public_url: str) -> str:
+    """Passwords and patients cross a network only under HTTPS."""
+    if not public_url:
+        if host not in LOOPBACK:
+            raise WorkupError(
+                f"Other machines could reach {host}, so it needs HTTPS. Put an HTTPS proxy in front, and "
+                "give its address, as in --public-url https://workup.example.org."
+            )
+        return ""
+    try:
+        parts = urlsplit(public_url.lower())
+        whole = parts.scheme == "https" and parts.hostname and parts.port != 0 and "@" not in parts.netloc
+    except ValueError:
+        whole = False
+    if not whole or public_url.lower().rstrip("/") != f"https://{parts.netloc}":
+        raise WorkupError(f"--public-url is {public_url!r}, but must be https:// and a host, with no path.")
+    return f"https://{parts.netloc.removesuffix(':443')}"
+
+
+def serve(
+    folder: Path,
+    models: Sequence[Path],
+    *,
+    host: str,
+    port: int,
+    public_url: str,
+    proxy: str,
+    examples: bool,
+    reset: str | None,
+    say: Callable[[str], None],
+) -> None:
+    public_url = checked_address(host, public_url)
+    os.umask(0o077)
+    # Each request is one patient's small arrays, for which further threads only get in each other's way.
+    for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(library, "1")
+    open_site(folder, public_url)
+    call_command(
+        "check", deploy=bool(public_url), fail_level="WARNING", stdout=sys.stderr if public_url else None
+    )
+    from workup.web import people, studies, versions
+
+    forwarding: dict[str, Any] = {
+        "trusted_proxy": proxy,
+        "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
+    }
+    try:
+        server: Any = create_server(
+            get_wsgi_application(),
+            host="127.0.0.1" if host == "localhost" else host,
+            port=port,
+            threads=8,
+            connection_limit=400,
+            ident="",
+            max_request_body_size=settings.MOST_UPLOAD_BYTES + 1_000_000,
+            **(forwarding if public_url else {}),
+        )
+    except (OSError, ValueError) as error:
+        raise WorkupError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from None
+    _fresh_scratch_folder()
+    for path in models:
+        version = versions.register_named(path)
+        say(f"{path}: version {version.number} of {version.study.title!r}, {version.standing.lower()}.")
+    if examples:
+        studies.add_examples()
+    address = public_url or f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
+    if link := people.first_link():
+        say(f"Create the administrator with this link, which works once:\n  {address}{link}")
+    if reset:
+        say(f"{reset} can choose a new password with this link, once:\n  {address}{people.reset_link(reset)}")
+    Thread(target=_keep_a_worker, daemon=True).start()
+    say(f"Workup is at {address}/ and keeps its data in {folder}. Stop it with Ctrl+C.")
+    server.run()
+
+
+def _fresh_scratch_folder() -> None:
+    """Uploads pass through temporary files, which belong with the data and must not outlast a crash."""
+    scratch = settings.DATA / "scratch"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(exist_ok=True)
+    tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
+
+
+def _keep_a_worker() -> None:
+    while True:
+        # The worker ends when this pipe closes, however the server dies.
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", "workup.web.worker"], stdin=subprocess.PIPE
+        ) as worker:
+            worker.wait()
+        time.sleep(1)

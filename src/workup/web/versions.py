@@ -1,0 +1,70 @@
+"""A study's models: candidates, the one that is live, and the way back."""
+
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from workup import api
+from workup.web.audit import record
+from workup.web.models import KnowledgeVersion, ModelVersion, Person, Study
+from workup.web.storage import model_of, store
+from workup.web.studies import Conflict
+
+
+@transaction.atomic
+def add(study: Study, model: api.Model, content: bytes, author: Person | None, **more: Any) -> ModelVersion:
+    more.setdefault("metrics", model.evidence.get("metrics", {}))
+    version = study.versions.create(
+        number=study.versions.count() + 1, file_id=store(content), author=author, **more
+    )
+    record(author, "added a model", study, f"version {version.number}")
+    return version
+
+
+def register(path: Path, author: Person | None) -> ModelVersion:
+    """A model file joins the study with its title and outcome, or starts one. The same file joins once."""
+    model, content = api.load(path), path.read_bytes()
+    title = (model.title or model.outcome.label)[:200]
+    with transaction.atomic():
+        if known := ModelVersion.objects.filter(file=store(content)).first():
+            return known
+        for study in Study.objects.filter(title=title):
+            if (newest := study.versions.first()) and model_of(newest).outcome == model.outcome:
+                break
+        else:
+            study = Study.objects.create(title=title, author=author, settings={"outcome": model.outcome.name})
+            if model.rules:
+                KnowledgeVersion.objects.create(
+                    study=study, number=1, text=model.rules, summary="Came with the model"
+                )
+        return add(study, model, content, author, origin=f"From the file {path.name}")
+
+
+def register_named(path: Path) -> ModelVersion:
+    """Whoever starts the server with a study's first model has approved it. Later ones are candidates."""
+    version = register(path, None)
+    if not version.study.versions.exclude(approved=None).exists() and version.number == 1:
+        make_live(version.study, version, None, None)
+    return version
+
+
+@transaction.atomic
+def make_live(
+    study: Study, version: ModelVersion | None, instead_of: int | None, author: Person | None
+) -> None:
+    """`instead_of` is the live model that the approver compared it with. No version takes the study out of use."""
+    if not Study.objects.filter(pk=study.pk, live=instead_of).update(live=version, previous=instead_of):
+        raise Conflict("Someone else has just changed the live model. Compare them again.")
+    study.refresh_from_db()
+    if version is None:
+        record(author, "took a model out of use", study)
+        return
+    record(
+        author,
+        "went back to a model" if version.approved else "approved a model",
+        study,
+        f"version {version.number}",
+    )
+    study.versions.filter(pk=version.pk, approved=None).update(approved=timezone.now())

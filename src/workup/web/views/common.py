@@ -1,0 +1,49 @@
+"""What several views do alike."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+
+from workup.errors import WorkupError
+from workup.web.access import DOCUMENT_POLICY
+from workup.web.sentences import without_flags
+
+PAGE = 50
+
+
+@contextmanager
+def telling_faults(request: HttpRequest, tell: Callable[[str], Any] | None = None) -> Iterator[None]:
+    """A fault in the input ends the block, and is shown at the head of the next page."""
+    try:
+        yield
+    except WorkupError as error:
+        tell(without_flags(error)) if tell else messages.error(request, without_flags(error))
+
+
+def whole(text: Any) -> int | None:
+    """A record's number from a form or a query."""
+    return int(text) if isinstance(text, str) and text.isdecimal() and len(text) < 18 else None
+
+
+def newest(records: QuerySet[Any, Any], order: str, before: Any) -> tuple[list[Any], int | None]:
+    """A page, and where the next starts. Unlike an offset, this costs the same however long the list is."""
+    if start := whole(before):
+        records = records.filter(**{f"{order}__lt": start})
+    found = list(records.order_by(f"-{order}")[: PAGE + 1])
+    return found[:PAGE], getattr(found[PAGE - 1], order) if len(found) > PAGE else None
+
+
+def document(content: bytes | str, kind: str) -> HttpResponse:
+    return HttpResponse(
+        content, f"{kind}; charset=utf-8", headers={"Content-Security-Policy": DOCUMENT_POLICY}
+    )
+
+
+def download(content: bytes | str, name: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name)
+    return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": disposition})

@@ -1,0 +1,202 @@
+"""Facts and rules: the lists, the forms, the text, the graph and the history."""
+
+from collections.abc import Callable
+from functools import wraps
+from itertools import count
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from workup import api
+from workup.errors import WorkupError
+from workup.rules.parse import read_rules
+from workup.rules.problems import Problem, RulesError
+from workup.rules.syntax import Fact, Rule
+from workup.rules.write import rules_text
+from workup.study.variables import Outcome, Variable
+from workup.web import knowledge
+from workup.web.access import Request
+from workup.web.forms.fields import on_disk
+from workup.web.forms.files import RulesFile
+from workup.web.forms.statements import FactForm, RuleForm, Terms
+from workup.web.knowledge import Part, parsed
+from workup.web.models import Study
+from workup.web.sentences import Sentences
+from workup.web.studies import Conflict, vocabulary
+from workup.web.views.common import document, download, newest, telling_faults, whole
+
+
+def _with_outcome(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Rules conclude an outcome, so these pages wait for the study to have one."""
+
+    @wraps(view)
+    def found(request: Request, study_id: int, **arguments: Any) -> HttpResponse:
+        study = get_object_or_404(Study, pk=study_id)
+        if vocabulary(study) is None:
+            return render(request, "knowledge/no_outcome.html", {"study": study})
+        return view(request, study, **arguments)
+
+    return found
+
+
+def _vocabulary(study: Study) -> tuple[tuple[Variable, ...], Outcome]:
+    known = vocabulary(study)
+    assert known
+    return known
+
+
+def _within(problem: Problem, statement: Fact | Rule) -> bool:
+    return statement.place.line <= problem.place.line <= statement.place.end_line
+
+
+@_with_outcome
+def listing(request: Request, study: Study, part: Part) -> HttpResponse:
+    version = knowledge.current(study)
+    base, checked = parsed(version.text), knowledge.check(study, version.text)
+    words = Sentences(base, *_vocabulary(study))
+    counts = {one.name: one for one in checked.rules if one.is_fact == (part == "facts")}
+    rows = [
+        {
+            "statement": one,
+            "words": words.rule(one)
+            if isinstance(one, Rule)
+            else one.condition and words.condition(one.condition),
+            "counts": counts.get(one.name.text),
+            "problems": [problem for problem in checked.problems if _within(problem, one)],
+        }
+        for one in getattr(base, part)
+    ]
+    # An error anywhere hides every count, so it must be seen from here.
+    elsewhere = [p for p in checked.errors if version.text and not any(p in row["problems"] for row in rows)]
+    context = {"study": study, "part": part, "version": version, "rows": rows, "checked": checked}
+    return render(request, "knowledge/list.html", context | {"elsewhere": elsewhere})
+
+
+@_with_outcome
+def statement(request: Request, study: Study, part: Part) -> HttpResponse:
+    version, name = knowledge.current(study), request.GET.get("name", "")
+    data, base = request.POST if request.method == "POST" else None, whole(request.POST.get("base")) or 0
+    now = parsed(version.text)
+    old = knowledge.statement_named(now, part, name)
+    if name and not old and data is None:
+        raise Http404
+    fresh = next(f"R{n}" for n in count(1) if not knowledge.statement_named(now, "rules", f"R{n}"))
+    initial = {"base": version.number, "name": fresh if part == "rules" else ""}
+    form = (RuleForm if part == "rules" else FactForm)(Terms(now, *_vocabulary(study)), old, initial, data)  # type: ignore[arg-type]
+    faults: list[str] = []
+    if (new := form.statement()) or "remove" in request.POST:
+        try:
+            knowledge.change(study, base, part, name, new, request.user)
+        except RulesError as error:
+            faults = [problem.message for problem in error.problems]
+        except WorkupError as error:
+            faults, base = [str(error)], version.number
+        else:
+            messages.success(
+                request, "Saved as a new version. The live model is unchanged until you fit and approve."
+            )
+            return redirect(part, study.pk)
+    context = {"study": study, "part": part, "form": form, "old": old, "faults": faults}
+    return render(
+        request, "knowledge/statement.html", context | {"base": version.number if data is None else base}
+    )
+
+
+@_with_outcome
+def text(request: Request, study: Study) -> HttpResponse:
+    version = knowledge.current(study)
+    typed, base = (
+        request.POST.get("text", version.text).replace("\r\n", "\n"),
+        whole(request.POST.get("base")) or 0,
+    )
+    context: dict[str, Any] = {"study": study, "part": "text", "text": typed, "base": version.number}
+    if request.method == "POST":
+        with telling_faults(request):
+            try:
+                knowledge.save(study, base, typed, request.user, "Edited as text")
+            except RulesError as error:
+                context["problems"] = [_marked(problem, typed) for problem in error.problems]
+            except Conflict:
+                context["theirs"] = knowledge.difference(knowledge.text_at(study, base), version.text)
+                raise
+            else:
+                messages.success(request, "Saved as a new version.")
+                return redirect("rules", study.pk)
+    return render(
+        request, "knowledge/text.html", context | {"form": RulesFile(initial={"base": version.number})}
+    )
+
+
+def _marked(problem: Problem, text: str) -> tuple[Problem, str, str, str]:
+    """The problem, and its line before, at and after the fault."""
+    place = problem.place
+    line = text.split("\n")[place.line - 1] if place.line else ""
+    start, end = max(place.column - 1, 0), place.end_column - 1 if place.end_line == place.line else len(line)
+    return problem, line[:start], line[start:end], line[end:]
+
+
+@require_POST
+@_with_outcome
+def upload(request: Request, study: Study) -> HttpResponse:
+    form = RulesFile(request.POST, request.FILES)
+    with TemporaryDirectory() as folder, telling_faults(request):
+        if not form.is_valid():
+            raise WorkupError(next(iter(form.errors.values()))[0])
+        path = on_disk(form.cleaned_data["file"], folder)
+        is_workbook = path.suffix in (".xlsx", ".xls", ".ods")
+        read = api.import_rules(path) if is_workbook else rules_text(read_rules(path))
+        knowledge.save(
+            study, form.cleaned_data["base"], read, request.user, f"Imported {path.name}", imported=True
+        )
+        messages.success(request, "Imported as a new version.")
+        return redirect("rules", study.pk)
+    return redirect("text", study.pk)
+
+
+def export(request: Request, study_id: int) -> HttpResponse:
+    version = knowledge.current(get_object_or_404(Study, pk=study_id))
+    return download(version.text, f"knowledge-{version.number}.rules")
+
+
+def _graph(study: Study) -> api.RulesGraph:
+    path, flags = knowledge.source_of(study)
+    return api.graph_rules(parsed(knowledge.current(study).text), path, **flags)
+
+
+@_with_outcome
+def graph(request: Request, study: Study) -> HttpResponse:
+    context: dict[str, Any] = {"study": study, "part": "graph"}
+    if parsed(knowledge.current(study).text).rules:
+        with telling_faults(request):
+            labels = {variable.name: variable.label for variable in _vocabulary(study)[0]}
+            context["distances"] = [
+                (labels.get(name, name), far) for name, far in _graph(study).attributes.items()
+            ]
+    return render(request, "knowledge/graph.html", context)
+
+
+@_with_outcome
+def drawing(request: Request, study: Study) -> HttpResponse:
+    try:
+        return document(_graph(study).svg(), "image/svg+xml")
+    except WorkupError:
+        raise Http404 from None
+
+
+def history(request: Request, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    if request.method == "POST":
+        old = get_object_or_404(study.knowledge, number=whole(request.POST.get("version")))
+        with telling_faults(request):
+            base = whole(request.POST.get("base")) or 0
+            knowledge.save(study, base, old.text, request.user, f"Restored version {old.number}")
+            messages.success(request, f"The rules are again those of version {old.number}.")
+        return redirect("history", study.pk)
+    page, older = newest(study.knowledge.select_related("author"), "number", request.GET.get("before"))
+    rows = [(one, knowledge.difference(knowledge.text_at(study, one.number - 1), one.text)) for one in page]
+    context = {"study": study, "part": "history", "rows": rows, "older": older}
+    return render(request, "knowledge/history.html", context | {"latest": knowledge.current(study)})

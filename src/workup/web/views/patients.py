@@ -1,0 +1,122 @@
+"""Saved patients: finding one, reading what was said, confirming the diagnosis."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import F
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from workup.study.variables import Outcome
+from workup.tables.cells import cell_text, fold
+from workup.web import cases
+from workup.web.access import Request
+from workup.web.assessment import Advice, reproduces
+from workup.web.audit import record
+from workup.web.forms.fields import Number
+from workup.web.models import Assessment, Case
+from workup.web.sentences import level_words
+from workup.web.storage import model_of, stored_model
+from workup.web.templatetags.figures import figure, when
+from workup.web.views.common import newest, telling_faults
+from workup.web.views.diagnose import assess
+
+_LISTED = {
+    "title": F("study__title"),
+    "model": F("latest__version__file"),
+    **{name: F(f"latest__{name}") for name in ("predicted", "level", "created")},
+}
+
+
+def patients(request: Request) -> HttpResponse:
+    """A search is posted, since a reference in an address would stay in histories and logs."""
+    found = Case.objects.annotate(**_LISTED).values_list(
+        "id", "reference", "outcome", "latest_id", *_LISTED, named=True
+    )
+    if search := fold(request.POST.get("search", "")):
+        found = found.filter(reference_key__contains=search)
+    if request.POST.get("waiting"):
+        found = found.filter(outcome="")
+    page, older = newest(found, "latest_id", request.POST.get("before"))
+    record(request.user, "searched the patients" if search else "listed the patients")
+    return render(request, "patients/list.html", {"rows": [_row(case) for case in page], "older": older})
+
+
+def _row(case: Any) -> dict[str, str]:
+    outcome = stored_model(case.model).outcome
+    return {
+        "number": str(case.id),
+        "reference": case.reference,
+        "title": case.title,
+        "figure": figure(case.predicted, outcome),
+        "level": "" if outcome.kind == "binary" else case.level,
+        "outcome": level_words(case.outcome, outcome.levels),
+        "saved": when(case.created),
+    }
+
+
+def _case(case_id: int) -> tuple[Case, Assessment]:
+    records = Case.objects.select_related("study__live", "latest__version")
+    case = get_object_or_404(records.defer("study__description", "study__settings"), pk=case_id)
+    assert case.latest
+    return case, case.latest
+
+
+def _history(case: Case) -> list[tuple[Assessment, Outcome]]:
+    return [
+        (one, model_of(one.version).outcome) for one in case.assessments.select_related("version", "author")
+    ]
+
+
+class _Confirmation(forms.Form):
+    def __init__(self, outcome: Outcome, data: Any = None) -> None:
+        super().__init__(data)
+        choices = [("", "–"), *((level, level_words(level, outcome.levels)) for level in outcome.levels)]
+        label = outcome.label + (outcome.unit and f" ({outcome.unit})")
+        self.fields["answer"] = (
+            forms.ChoiceField(label=label, choices=choices) if outcome.levels else Number(label=label)
+        )
+
+
+def case(request: Request, case_id: int) -> HttpResponse:
+    case, latest = _case(case_id)
+    if case.outcome or case.study.live is None:
+        if request.method == "POST":
+            messages.error(request, _("This record has been closed meanwhile. Your changes were not saved."))
+        return redirect("assessment", latest.pk)
+    record(request.user, "saw a patient", case)
+    context = {"history": _history(case), "confirmation": _Confirmation(model_of(latest.version).outcome)}
+    return assess(request, case, case.study.live, context)
+
+
+def assessment(request: Request, assessment_id: int) -> HttpResponse:
+    saved = get_object_or_404(Assessment.objects.select_related("case__study", "version"), pk=assessment_id)
+    record(request.user, "saw an assessment", saved.case, f"assessment {saved.pk}")
+    advice = Advice(model_of(saved.version), saved.entries, saved.unavailable)
+    same = reproduces(saved)
+    # What the clinician was told stands, whatever a later Workup would say.
+    advice.prediction = saved.prediction
+    latest = saved.case.latest or saved
+    outcome = model_of(latest.version).outcome
+    context = {"saved": saved, "case": saved.case, "study": saved.case.study, "advice": advice, "same": same}
+    more = {"history": _history(saved.case), "confirmation": _Confirmation(outcome), "asked": outcome}
+    return render(request, "patients/assessment.html", context | more)
+
+
+@require_POST
+def confirm(request: Request, case_id: int) -> HttpResponse:
+    case, latest = _case(case_id)
+    outcome = model_of(latest.version).outcome
+    form = _Confirmation(outcome, request.POST)
+    with telling_faults(request):
+        if "withdraw" in request.POST:
+            cases.withdraw(case, request.user)
+        elif form.is_valid():
+            cases.confirm(case, outcome, cell_text(form.cleaned_data["answer"]), request.user)
+            messages.success(request, _("The diagnosis is recorded."))
+        else:
+            messages.error(request, str(form.errors["answer"][0]))
+    return redirect("case", case.pk)

@@ -1,0 +1,121 @@
+"""A study's models: comparing, approving, going back."""
+
+import json
+from collections.abc import Mapping, Sequence
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from pydantic_core import to_json
+
+from workup import api
+from workup.errors import WorkupError
+from workup.evidence.metric import Interval
+from workup.report.wording import METRICS, rounder, span
+from workup.web import knowledge, learning, versions
+from workup.web.access import Request
+from workup.web.audit import record
+from workup.web.forms.fields import on_disk
+from workup.web.forms.files import ModelFile
+from workup.web.forms.study import FitForm
+from workup.web.models import ModelVersion, Study
+from workup.web.storage import content_of, model_of
+from workup.web.views.common import document, download, telling_faults, whole
+
+_MOST_COMPARED = 5_000
+
+
+def _figures(
+    shown: Sequence[ModelVersion], metrics: Sequence[Mapping[str, Any]]
+) -> list[tuple[str, str, list[Any]]]:
+    """Each headline metric with its meaning, then each model's estimate and interval."""
+
+    rows = []
+    for name in dict.fromkeys(name for version in shown for name in model_of(version).kind.headline):
+        found = [one.get(name) for one in metrics]
+        figures = [one and Interval(one["estimate"], one["low"], one["high"]) for one in found]
+        if first := next(filter(None, figures), None):
+            rounded = rounder(name, first)
+            cells = [(rounded(one.estimate), span(rounded, one)) if one else ("–", "") for one in figures]
+            rows.append((*METRICS[name], cells))
+    return rows
+
+
+def _side_by_side(request: Request, study: Study) -> list[ModelVersion]:
+    """The live model, and the one asked for or else a newer candidate."""
+    asked = whole(request.GET.get("version"))
+    other = study.versions.filter(**({"number": asked} if asked else {})).first()
+    if other and not asked and other.approved:
+        other = None
+    return list(dict.fromkeys(filter(None, (study.live, other))))
+
+
+def models(request: Request, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    shown = _side_by_side(request, study)
+    context = {
+        "study": study,
+        "job": study.jobs.first(),
+        "form": FitForm(study),
+        "shown": [(version, model_of(version)) for version in shown],
+        "figures": _figures(shown, [version.metrics for version in shown]),
+        "versions": study.versions.select_related("author", "knowledge").defer("knowledge__text"),
+        "rules": knowledge.current(study),
+    }
+    return render(request, "models/models.html", context)
+
+
+def on_new_cases(request: Request, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    shown = _side_by_side(request, study)
+    cases = list(learning.fair_to(shown).reverse()[:_MOST_COMPARED]) if shown else []
+    for version in shown:
+        cases = learning.as_table(cases, model_of(version).reader)[1]
+    context: dict[str, Any] = {"count": len(cases), "shown": shown}
+    if cases:
+        with telling_faults(request, lambda text: context.update(fault=text)):
+            tested = [api.validate(m, learning.as_table(cases, m.reader)[0]) for m in map(model_of, shown)]
+            metrics = [json.loads(to_json(one.metrics, inf_nan_mode="null")) for one in tested]
+            context["figures"] = _figures(shown, metrics)
+    return render(request, "models/new_cases.html", context)
+
+
+@require_POST
+def approve(request: Request, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    number = whole(request.POST.get("version"))
+    version = None if "withdraw" in request.POST else get_object_or_404(study.versions, number=number)
+    with telling_faults(request):
+        versions.make_live(study, version, whole(request.POST.get("live")), request.user)
+        messages.success(
+            request, f"Version {number} is live." if version else "Clinicians no longer see a model."
+        )
+    return redirect("models", study.pk)
+
+
+@require_POST
+def upload(request: Request) -> HttpResponse:
+    form = ModelFile(request.POST, request.FILES)
+    with TemporaryDirectory() as folder, telling_faults(request):
+        if not form.is_valid():
+            raise WorkupError(form.errors["file"][0])
+        version = versions.register(on_disk(form.cleaned_data["file"], folder), request.user)
+        return redirect("models", version.study_id)
+    return redirect("studies")
+
+
+def report(request: Request, version_id: int) -> HttpResponse:
+    version = get_object_or_404(ModelVersion, pk=version_id)
+    if version.report_id is None:
+        raise Http404
+    record(request.user, "saw a report", version.study, f"version {version.number}")
+    return document(content_of(version.report_id), "text/html")
+
+
+def file(request: Request, version_id: int) -> HttpResponse:
+    version = get_object_or_404(ModelVersion, pk=version_id)
+    record(request.user, "downloaded a model", version.study, f"version {version.number}")
+    return download(content_of(version.file_id), f"model-{version.number}.workup")

@@ -1,0 +1,104 @@
+"""A real `workup serve` on loopback, and a visitor who speaks HTTP to it."""
+
+import re
+import subprocess
+import sys
+import time
+from http.client import HTTPConnection
+from http.cookies import SimpleCookie
+from urllib.parse import urlencode
+
+import psutil
+
+PASSWORD = "a long and private phrase"
+
+
+def workup(*arguments):
+    command = [sys.executable, "-m", "workup", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+
+def until(found, patience=90):
+    """The limit only keeps a broken test from hanging."""
+    end = time.monotonic() + patience
+    while not (answer := found()):
+        assert time.monotonic() < end, "It never happened."
+        time.sleep(0.1)
+    return answer
+
+
+class Server:
+    def __init__(self, folder, *arguments):
+        self.folder, self._log = folder, folder.with_suffix(".log")
+        command = [sys.executable, "-m", "workup", "serve", "--data", folder, "--port", "0", *arguments]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        until(lambda: "Ctrl+C" in self.said or self.process.poll() is not None)
+        assert "Ctrl+C" in self.said, self.said
+        sockets = psutil.Process(self.process.pid).net_connections()
+        self.host, self.port = next(one.laddr for one in sockets if one.status == "LISTEN")
+        self.address = f"http://{self.host}:{self.port}"
+
+    @property
+    def said(self):
+        return self._log.read_text()
+
+    @property
+    def first_link(self):
+        return re.search(r"/first-start/\S+", self.said)[0]
+
+    def worker(self):
+        return until(psutil.Process(self.process.pid).children)[0]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+
+class Visitor:
+    def __init__(self, server, cookies=(), headers=()):
+        self._connection = HTTPConnection(server.host, server.port, timeout=60)
+        self.cookies, self._headers = dict(cookies), dict(headers)
+
+    def ask(self, path, form=None):
+        """A GET, or with a form a POST. Redirections are not followed."""
+        headers = self._headers | {"Cookie": "; ".join(map("=".join, self.cookies.items()))}
+        if form is not None:
+            headers["X-CSRFToken"] = self.cookies["workup_csrf"]
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+        self._connection.request("GET" if form is None else "POST", path, form and urlencode(form), headers)
+        response = self._connection.getresponse()
+        response.text = response.read().decode()
+        for line in response.headers.get_all("Set-Cookie", ()):
+            self.cookies |= {name: morsel.value for name, morsel in SimpleCookie(line).items()}
+        return response
+
+    def enter(self, path, form):
+        self.ask(path)
+        assert self.ask(path, form).status == 302
+        return self
+
+    def become_administrator(self, server):
+        return self.enter(
+            server.first_link, {"username": "admin", "password1": PASSWORD, "password2": PASSWORD}
+        )
+
+    def sign_in(self):
+        return self.enter("/sign-in/", {"username": "admin", "password": PASSWORD})
+
+    def make_heart_live(self, model="regression"):
+        self.ask("/studies/example/", {"name": "heart"})
+        self.ask("/studies/1/fit/", {"model": model, "validation": "holdout", "rules": "on"})
+        until(lambda: self.ask("/studies/1/progress/").headers["HX-Refresh"])
+        assert self.ask("/studies/1/models/approve/", {"version": 1}).status == 302
+        return self
+
+    def save(self, reference, **values):
+        patient = {
+            f"v:{name}": value
+            for name, value in ({"age": 58, "sex": "male", "cp": "asymptomatic"} | values).items()
+        }
+        return self.ask("/diagnose/1/", {"version": 1, "reference": reference, "save": "", **patient})

@@ -1,0 +1,270 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+import workup
+from tests.web.clinic import (
+    PATIENT,
+    QUICK,
+    client_for,
+    example,
+    form_with,
+    heart_rows,
+    save,
+    upload,
+    words,
+    work,
+)
+from workup.study.file import load_study
+from workup.web import fitting, jobs, learning, studies, versions
+from workup.web.models import Case, Job, ModelVersion, StoredFile, Study
+from workup.web.storage import model_of
+
+
+def uploaded(client, name, content):
+    address = client.post("/studies/", {"title": "Trial", "file": upload(name, content)}).url
+    return Study.objects.latest("pk"), address
+
+
+def box(column, name):
+    return f"c{column.encode().hex()}-{name}"
+
+
+def revise(client, address, changes):
+    return client.post(address, form_with("revision", client.get(address)) | changes, follow=True)
+
+
+def confirmed(client, study, count, start=0, answer=lambda row: row["disease"]):
+    """Patients like the cohort's, but a year older, since the audit would drop exact copies."""
+    for index, row in enumerate(heart_rows()[start : start + count], start):
+        values = {name: value for name, value in row.items() if name != "disease"}
+        address = save(client, study, f"P{index}", values | {"age": str(int(row["age"]) + 1)}).url
+        client.post(f"{address}diagnosis/", {"answer": answer(row)})
+
+
+def test_from_a_file_to_a_live_model_with_the_librarys_numbers(expert):
+    study, address = uploaded(expert, "../tim mạch.csv", example("heart").read_bytes())
+    changes = {"outcome": "disease", "rule_out": "7,5", "population": "Adults", box("ca", "type"): "levels"}
+    changes |= {
+        box("chol", "label"): "Cholesterol",
+        box("fbs", "role"): "ignore",
+        box("age", "role"): "required",
+    }
+    revise(expert, address, changes | {box(name, "test"): "Scan" for name in ("ca", "thal")})
+    expert.post(f"{address}fit/", QUICK)
+    assert "Waiting for its turn" in words(expert.get(f"{address}progress/"))
+    work()
+    assert expert.get(f"{address}progress/")["HX-Refresh"] == "true"
+    assert expert.get(f"/diagnose/{study.pk}/").status_code == 404
+
+    version = study.versions.get()
+    direct = workup.fit(
+        example("heart"), outcome="disease", ignore="fbs", variables={"ca": {"type": "levels"}}, **QUICK
+    )
+    assert version.metrics["auc"]["estimate"] == direct.metrics["auc"].estimate
+    use = model_of(version).use
+    assert (use.rule_out, use.required, use.tests[0].columns) == (0.075, ("age",), ("ca", "thal"))
+    expert.post(f"{address}models/approve/", {"version": 1})
+    assert "Cholesterol" in words(expert.get(f"/diagnose/{study.pk}/"))
+    assert "Trial" in words(expert.get(f"/models/{version.pk}/report/"))
+
+
+@pytest.mark.parametrize("name", workup.examples.NAMES)
+def test_saving_the_settings_untouched_keeps_the_study(expert, name):
+    def meaning():
+        study.refresh_from_db()
+        said = load_study(None, **study.settings)[0].model_dump()
+        for test, about in said["tests"].items():
+            about["columns"] = set(about["columns"] or [test])
+        return said | {"required": set(said["required"])}
+
+    study = studies.add_example(name, None)
+    before = meaning()
+    assert "Saved" in words(revise(expert, f"/studies/{study.pk}/", {}))
+    assert meaning() == before
+
+
+def test_a_file_in_doubt_is_kept_and_mended_in_the_form(expert):
+    rows = "".join(f"{30 + i};{'bénin' if i % 3 else 'malin'}\n" for i in (*range(40), 7, 21, 22))
+    study, address = uploaded(expert, "old.csv", f"âge;nature\n{rows}".encode("cp1252"))
+    assert "“Text encoding”" in words(expert.get(address))
+    revise(expert, address, {"encoding": "cp1252"})
+    assert "Say which is the event with “Event”" in words(revise(expert, address, {"outcome": "nature"}))
+    assert "Go on to fit" in words(revise(expert, address, {"positive": "malin"}))
+    assert "Some tests have a cost" not in words(revise(expert, address, {box("âge", "cost"): "2"}))
+    assert "No rules yet" in words(expert.get(f"/studies/{study.pk}/rules/"))
+
+
+def test_a_price_that_is_missing_is_told_before_a_fit(heart, expert):
+    assert "Some tests have a cost" in words(
+        revise(expert, f"/studies/{heart.pk}/", {box("age", "cost"): ""})
+    )
+
+
+def test_refused_uploads(expert, monkeypatch):
+    study_file = upload("study.TOML", f'data = "{example("heart")}"')
+    assert "This is a study file" in words(expert.post("/studies/", {"title": "x", "file": study_file}))
+    assert "not a Workup model" in words(
+        expert.post("/models/", {"file": upload("m.workup", "text")}, follow=True)
+    )
+    monkeypatch.setattr("django.conf.settings.MOST_UPLOAD_BYTES", 10)
+    assert "the limit" in words(
+        expert.post("/studies/", {"title": "x", "file": upload("a.csv", "a,b\n" * 9)})
+    )
+    assert Study.objects.count() == 1
+
+
+def test_a_table_can_be_replaced_and_removed(heart, expert):
+    study, address = uploaded(expert, "mistake.csv", "name,age\nsomeone,50\n")
+    mistake = studies.data_path(study)
+    expert.post(f"{address}data/", {"file": upload("heart.csv", example("heart").read_bytes())})
+    assert not mistake.exists() and not StoredFile.objects.filter(pk=study.data_id).exists()
+    expert.post(f"{address}data/", {"remove": ""})
+    assert "needs its outcome" in words(expert.get(f"{address}rules/"))
+    assert StoredFile.objects.filter(pk=heart.data_id).exists()
+    expert.post(f"/studies/{heart.pk}/data/", {"remove": ""})
+    assert not StoredFile.objects.filter(pk=heart.data_id).exists()
+    assert save(expert, heart, "A1", PATIENT).status_code == 302
+
+
+def test_two_people_saving_settings(heart, expert):
+    address = f"/studies/{heart.pk}/"
+    form = form_with("revision", expert.get(address))
+    client_for("administrator").post(address, form | {"setting": "theirs"})
+    response = expert.post(address, form | {"setting": "mine"})
+    assert "Someone else changed" in words(response) and form_with("revision", response)["setting"] == "mine"
+    assert Study.objects.get().settings["setting"] == "theirs"
+
+
+def test_approving_going_back_and_withdrawing(heart, expert):
+    first, address = heart.live, f"/studies/{heart.pk}/models/"
+    second = heart.versions.create(number=2, file_id=first.file_id, metrics=first.metrics)
+    assert [version for version, _ in expert.get(address).context["shown"]] == [first, second]
+    assert "Go back to version 1" in words(
+        expert.post(f"{address}approve/", {"version": 2, "live": first.pk}, follow=True)
+    )
+    stale = expert.post(f"{address}approve/", {"version": 1, "live": first.pk}, follow=True)
+    assert "Someone else" in words(stale) and Study.objects.get().live == second
+    expert.post(f"{address}approve/", {"version": 1, "live": second.pk})
+    assert Study.objects.get().live == first
+    expert.post(f"{address}approve/", {"withdraw": "", "live": first.pk})
+    assert "No model is live" in words(expert.get("/"))
+
+
+def test_model_files_are_registered_once_and_only_the_first_goes_live(expert, tmp_path):
+    for name, seed in (("a", 0), ("b", 1)):
+        flags = {"outcome": "disease", "title": "Named", "rules": example("heart", "rules"), "seed": seed}
+        workup.fit(example("heart"), **flags, **QUICK).model.save(tmp_path / name)
+    registered = [versions.register_named(tmp_path / name) for name in "aba"]
+    assert [(one.number, one.standing) for one in registered] == [(1, "Live"), (2, "Candidate"), (1, "Live")]
+    for page in ("", "rules/", "rules/graph/", "rules/edit/?name=H1", "models/", "learning/"):
+        assert "Named" in words(expert.get(f"/studies/{registered[0].study_id}/{page}"))
+
+
+def test_cancelling_stops_a_fit_and_leaves_no_model(heart, expert, monkeypatch):
+    def cancelled_midway(job, folder, progress):
+        expert.post(f"/studies/{heart.pk}/cancel/")
+        fitting._fit(job, folder, progress)
+        pytest.fail("The fit went on")
+
+    monkeypatch.setitem(fitting.WORK, "fit", cancelled_midway)
+    expert.post(f"/studies/{heart.pk}/fit/", QUICK)
+    assert "being fitted already" in words(expert.post(f"/studies/{heart.pk}/fit/", QUICK, follow=True))
+    work("cancelled")
+    assert heart.versions.count() == 1
+
+
+def test_a_failed_fit_says_why(heart, expert):
+    revise(expert, f"/studies/{heart.pk}/", {"positive": "7"})
+    expert.post(f"/studies/{heart.pk}/fit/", QUICK)
+    work("failed")
+    assert "The last fit failed. “Event” '7' is not a value" in words(
+        expert.get(f"/studies/{heart.pk}/models/")
+    )
+
+
+def test_a_dead_workers_job_is_rerun_once_and_then_failed(heart):
+    def lease_runs_out():
+        Job.objects.update(heartbeat=timezone.now() - timedelta(minutes=1))
+
+    jobs.order_fit(heart, None, QUICK)
+    first = jobs.claim()
+    assert jobs.claim() is None
+    lease_runs_out()
+    assert jobs.claim().attempt == 2
+    jobs.run(first)
+    assert heart.versions.count() == 1
+    lease_runs_out()
+    assert jobs.claim() is None and Job.objects.first().state == "failed"
+
+
+def test_calibration_beside_the_share_confirmed(heart, expert):
+    confirmed(expert, heart, 30)
+    save(expert, heart, "open", {"age": "35", "sex": "female", "cp": "atypical angina"})
+    page = expert.get(f"/studies/{heart.pk}/learning/").context
+    known = [(case.latest.predicted, int(case.outcome)) for case in Case.objects.exclude(outcome="")]
+    for band in page["bands"]:
+        own = [outcome for risk, outcome in known if band.name[0] <= risk < band.name[1]]
+        assert (band.confirmed, band.observed) == (len(own), pytest.approx(sum(own) / len(own)))
+    assert (page["overall"].saved, page["overall"].confirmed, page["months"][0].saved) == (31, 30, 31)
+    assert not any(shift.is_notable for shift in page["shifts"])
+
+
+def test_drift_in_the_patients_is_flagged(heart, expert):
+    for index in range(12):
+        save(expert, heart, f"P{index}", {"age": "75", "sex": "male", "cp": "asymptomatic"})
+    age = expert.get(f"/studies/{heart.pk}/learning/").context["shifts"][0]
+    assert (age.label, age.now, age.is_notable) == ("Age", 75, True)
+
+
+def test_confirmed_cases_join_each_fit_and_update_once(heart, expert):
+    address = f"/studies/{heart.pk}/"
+
+    def learned(page, form):
+        expert.post(address + page, form)
+        work()
+        version = heart.versions.first()
+        return model_of(version).evidence["patients"], version.cases.count()
+
+    confirmed(expert, heart, 24)
+    assert learned("fit/", QUICK | {"cases": "on", "rules": "on"}) == (303 + 24, 24)
+    assert "None yet" in words(expert.get(f"{address}models/new-cases/"))
+    confirmed(expert, heart, 30, start=24)
+    fair = expert.get(f"{address}models/new-cases/").context
+    assert fair["count"] == 30 and len(fair["figures"][0][2]) == 2
+    assert learned("learning/update/", {"version": 2}) == (30, 54)
+    assert learned("fit/", QUICK | {"cases": "on"}) == (303 + 54, 54)
+    expert.post(f"{address}learning/update/", {"version": 3})
+    assert "no confirmed case" in work("failed").failure
+    assert model_of(heart.versions.first()).variables[4].bounds.unit == "mg/dL"
+
+
+def test_cases_join_an_untidy_cohort_as_it_was_read(expert):
+    lines = [
+        f"{1000 + i // 2};{row['age']};{'-9' if i % 9 == 0 else row['oldpeak'].replace('.', ',')};"
+        f"{'abc'[int(row['disease']) * (1 + i % 2)]}"
+        for i, row in enumerate(heart_rows())
+    ]
+    study, address = uploaded(expert, "untidy.csv", "\n".join(["patient_id;age;st;grade", *lines]))
+    revise(expert, address, {"outcome": "grade", "positive": "b, c"})
+    study.refresh_from_db()
+    jobs.order_fit(study, None, QUICK, approve=True)
+    work()
+    study.refresh_from_db()
+    expert.post(save(expert, study, "new", {"age": "61", "st": "2,5"}).url + "diagnosis/", {"answer": "b, c"})
+    alone = workup.check(studies.data_path(study), **study.settings).description
+    table, flags, _ = learning.with_cases(study, studies.data_path(study), study.settings)
+    both = workup.check(table, **flags).description
+    assert (both["patients"], both["predictors"]) == (alone["patients"] + 1, ["age", "st"])
+    (_, _, st, grade), (_, _, old_st, old_grade) = both["columns"], alone["columns"]
+    assert (st["missing"], st["min"], st["max"]) == (old_st["missing"], old_st["min"], old_st["max"])
+    assert grade["levels"] == old_grade["levels"] | {"b, c": old_grade["levels"]["b, c"] + 1}
+
+
+def test_a_diagnosis_does_not_answer_another_question(heart, expert):
+    confirmed(expert, heart, 3)
+    revise(expert, f"/studies/{heart.pk}/", {"outcome": "fbs", box("disease", "role"): "ignore"})
+    expert.post(f"/studies/{heart.pk}/fit/", QUICK | {"cases": "on"})
+    work()
+    assert not ModelVersion.objects.first().cases.exists()
