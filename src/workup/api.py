@@ -1,5 +1,6 @@
 """The one door to Workup, for Python, the command line and the app alike."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,10 +8,6 @@ from workup.audit.check import Check, check
 from workup.errors import WorkupError
 from workup.evidence.analysis import analyse, set_up
 from workup.evidence.workers import Progress, Workers, one_thread
-from workup.expert.check import RulesCheck, check_rules
-from workup.expert.graph import RulesGraph, graph_rules
-from workup.expert.imports import import_rules
-from workup.expert.run import RulesRun, run_rules
 from workup.model.model import Model
 from workup.outputs import PanelResult, Result
 from workup.study.file import load_study
@@ -18,6 +15,10 @@ from workup.study.settings import ModelSettings, Study
 
 if TYPE_CHECKING:
     from workup.audit.elsewhere import NewCohort
+    from workup.expert.check import RulesCheck, check_rules
+    from workup.expert.graph import RulesGraph, graph_rules
+    from workup.expert.imports import import_rules
+    from workup.expert.run import RulesRun, run_rules
     from workup.model.extraction import Extraction
 
 __all__ = ["Check", "Model", "PanelResult", "Result", "check", "fit", "load", "panel", "update", "validate"]
@@ -31,6 +32,16 @@ __all__ += [
     "import_rules",
     "run_rules",
 ]
+
+_ABOUT_RULES = {"check_rules": "check", "graph_rules": "graph", "import_rules": "imports", "run_rules": "run"}
+_ABOUT_RULES |= {"RulesCheck": "check", "RulesGraph": "graph", "RulesRun": "run"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, since most studies have no rules.
+    if name in _ABOUT_RULES:
+        return getattr(import_module(f"workup.expert.{_ABOUT_RULES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def fit(source: Any, *, jobs: int | None = None, progress: Progress | None = None, **flags: Any) -> Result:

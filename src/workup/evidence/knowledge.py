@@ -51,7 +51,13 @@ def with_rules(prepared: Prepared, as_written: Study) -> tuple[Prepared, Knowled
         message = f"Left out as further than {as_written.within} from the diagnosis in the rules: {listed(far, 30)}."
         findings += [Finding("distance", far, message)] * bool(far)
         cohort, set_aside = cohort.with_variables(np.flatnonzero(near)), (*set_aside, *far)
-    knowledge = Knowledge(rules_text(rules), cohort.variables, cohort.outcome, set_aside, prepared.declared)
+    seen = {variable.name: variable.levels for variable in cohort.variables}
+    unseen = {
+        name: tuple(sorted({*levels} - {*seen.get(name, levels)}))
+        for name, levels in prepared.declared.items()
+    }
+    declared = {name: levels for name, levels in unseen.items() if levels}
+    knowledge = Knowledge(rules_text(rules), cohort.variables, cohort.outcome, set_aside, declared)
     return replace(prepared, cohort=cohort, findings=(*prepared.findings, *findings)), knowledge
 
 

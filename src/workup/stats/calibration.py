@@ -19,7 +19,13 @@ def recalibrate(
     coefficients = np.tile(np.array([0.0, 1.0]), (len(scores), 1))
     inverse = np.zeros((len(scores), 2, 2))
     last_step, last_gain = np.zeros_like(coefficients), np.full(len(scores), np.inf)
-    active, x, w = np.arange(len(scores)), scores, weights
+    defined = (
+        _overlap(scores, events, weights) if slope else (weights @ events > 0) & (weights @ (1 - events) > 0)
+    )
+    active, x, w = (
+        np.flatnonzero(defined),
+        *((scores, weights) if defined.all() else (scores[defined], weights[defined])),
+    )
     # The error left is about the square of the last step, so this reaches the arrays' own precision.
     tolerance = np.finfo(scores.dtype).eps ** 0.4
     for _ in range(60):
@@ -42,10 +48,7 @@ def recalibrate(
             active, x, w = active[moving], x[moving], w[moving]
         if not active.size:
             break
-    coefficients[active] = np.nan
-    if slope:
-        coefficients[~_overlap(scores, events, weights)] = np.nan
-    coefficients[(weights @ events == 0) | (weights @ (1 - events) == 0)] = np.nan
+    coefficients[active] = coefficients[~defined] = np.nan
     shares = np.empty((len(scores), 2, 0))
     if influence:
         residual = weights * (events - expit(coefficients[:, :1] + coefficients[:, 1:] * scores))

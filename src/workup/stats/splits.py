@@ -12,11 +12,7 @@ def deal_folds(y: Floats, patients: Ints, n_levels: int, folds: int, rng: np.ran
     """Give each row a fold, with each patient's rows together and each level spread evenly."""
     patients = np.unique(patients, return_inverse=True)[1]
     order = _stratified_order(y, patients, n_levels, rng)
-    hands = np.tile(rng.permutation(folds), (-(-len(order) // folds), 1))
-    if not n_levels:
-        # Quantities have no ties to shuffle, so each run of neighbours is dealt in a new order.
-        hands = rng.permuted(hands, axis=1)
-    return _assign(hands.ravel()[: len(order)], order, y, patients, n_levels)
+    return _assign(np.resize(rng.permutation(folds), len(order)), order, y, patients, n_levels)
 
 
 def hold_out(y: Floats, patients: Ints, n_levels: int, share: float, rng: np.random.Generator) -> Ints:
@@ -27,14 +23,15 @@ def hold_out(y: Floats, patients: Ints, n_levels: int, share: float, rng: np.ran
 
 
 def _stratified_order(y: Floats, patients: Ints, n_levels: int, rng: np.random.Generator) -> Ints:
-    """The patients sorted by their rarest level, or their mean quantity, with ties in random order."""
+    """The patients sorted by their rarest level, with ties in random order.
+
+    A quantity is not stratified: every fit would then know the held-out patients' mean, which flatters it.
+    """
+    strata = np.zeros(patients.max() + 1)
     if n_levels:
         levels = y.astype(np.intp)
         rarity = np.argsort(np.argsort(-np.bincount(levels, minlength=n_levels), kind="stable"))
-        strata = np.zeros(patients.max() + 1)
         np.maximum.at(strata, patients, rarity[levels].astype(float))
-    else:
-        strata = np.bincount(patients, y) / np.bincount(patients)
     shuffled = rng.permutation(len(strata))
     return shuffled[np.argsort(strata[shuffled], kind="stable")]
 

@@ -26,13 +26,13 @@ from workup.stats.moments import mean_and_sd
 if TYPE_CHECKING:
     from workup.learners.informed.wiring import Wiring
 
-RELAXED_SPREAD = 1.5
+RELAXED_SPREAD = 1.0
 """The SD over patients of a relaxed unit's net input."""
 
 
 class Kbann(Learner):
     penalty: float = Field(default=1.0, gt=0)
-    """The pull toward the rules; at 1, their weights are expected to move by about a quarter."""
+    """The pull toward the rules; at 1, their weights are expected to move by about 40%."""
     relax: bool = True
     """Train from a reading of the rules that gives credit for a partial match."""
     softness: float = Field(default=0.25, ge=0, le=10)
@@ -122,10 +122,10 @@ def _start(
     layer = np.array([unit.layer for unit in wiring.units] + [np.inf] * (len(written) - units))
     own_inputs = np.arange(inputs) < wiring.first_inputs[-1]
     possible = np.hstack([own_inputs & (layer > 0)[:, None], layer[:units] < layer[:, None]])
-    # All of a unit's weak links together can move it by about as much as one input that it heeds.
-    weak = possible / np.sqrt(len(wiring.knowledge.variables) + units)
+    # All of a unit's weak links together are expected to move its net input by about a half.
+    weak = 0.5 * possible / np.sqrt(len(wiring.knowledge.variables) + units)
     weak[:units][[unit.spare for unit in wiring.units]] *= 3
-    freedom = np.where(written != 0, 0.25 * np.abs(anchor), weak)
+    freedom = np.where(written != 0, 0.4 * np.abs(anchor), weak)
     freedom[:, units:] = np.where(written[units:] != 0, 0.5 * np.abs(anchor[:, units:]), weak[units:])
     freedom[..., inputs - 1] = np.where(layer < np.inf, 1.0, 0)
     return anchor, freedom
