@@ -9,6 +9,7 @@ from workup.learners.learner import Fit
 from workup.learners.linear import Discriminants, Linear
 from workup.learners.problems import Problems
 from workup.learners.regression import Regression
+from workup.model.imputation import multiple_imputations
 from workup.model.procedure import Procedure
 from workup.stats.rubin import pool, wald_interval
 from workup.stats.splits import bootstrap_counts
@@ -138,7 +139,7 @@ def _imputed_fits(procedure: Procedure, problems: Problems, fit: Fit) -> list[Fi
             bootstrap_counts(problems.patients, seed, some),
             seed + 1 + np.arange(some.start, some.stop),
         )
-        for completed in procedure.imputations(weights, seeds, prior_rows=1, steps=60):
+        for completed in multiple_imputations(procedure.x, problems, weights, seeds):
             imputed = replace(problems, x=completed[None])
             fits.append(learner.fit(fit.predictor.splines.expand_problems(imputed), final=True))
     return fits

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from workup.arrays import Bools, Floats, Stored
+from workup.arrays import BLOCK, Bools, Floats, Stored, blocks
 from workup.learners.problems import Layout
 from workup.model.gaps import Gaps, find_gaps
 from workup.stats.moments import least_and_greatest, mean_and_sd
@@ -108,6 +108,19 @@ class Joint:
                 values[:, gap] = value
             drawn[member, column, row] = np.clip(values, least, greatest)
         return drawn[:, :-1]
+
+    def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
+        """The same fixed draws for every row, a few rows at a time: (stack, columns, rows, draws)."""
+        for rows in blocks(x.shape[-1], self.mean.size * draws, 16 * BLOCK):
+            yield (
+                rows,
+                self.draw(
+                    x[..., rows],
+                    layout,
+                    draws,
+                    lambda gaps: even_normals(gaps.pattern_columns.shape[1], draws),
+                ),
+            )
 
     def _conditionals(self, x: Floats, count: int) -> Iterator[tuple[Gaps, Floats, Floats]]:
         """For each group of rows, the unknowns' means (rows, gaps) and scaled covariance by pattern."""

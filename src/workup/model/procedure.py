@@ -7,13 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from workup.arrays import BLOCK, Bools, Floats, Ints, Stored, blocks
+from workup.arrays import Bools, Floats, Ints, Stored
 from workup.learners.forms import Blend, Predictor
 from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
 from workup.learners.problems import Layout, Problems
 from workup.model.encoding import Encoding
-from workup.model.joint import Joint, even_normals
+from workup.model.imputation import draw_for_training
+from workup.model.joint import Joint
 from workup.stats.kinds import KINDS, Kind
 from workup.stats.logistic import logit
 from workup.stats.scoring import as_population
@@ -39,13 +40,8 @@ class ModelStack:
     """(stack or 1, 1, 1): added to the log odds where the sample's prevalence is not the population's."""
 
     def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
-        """What incomplete rows could be, a few rows at a time: (stack, columns, rows, draws)."""
         assert self.joint is not None
-        for rows in blocks(x.shape[-1], self.joint.mean.size * draws, 16 * BLOCK):
-            drawn = self.joint.draw(
-                x[..., rows], layout, draws, lambda gaps: even_normals(gaps.pattern_columns.shape[1], draws)
-            )
-            yield rows, drawn
+        return self.joint.completions(x, layout, draws)
 
     def scores(self, x: Floats, kind: Kind) -> Floats:
         return self.predictor.scores(x, kind) + self.shift
@@ -120,39 +116,17 @@ class Procedure:
 
     def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
         """Learn each problem's joint distribution, and fill its gaps."""
-        x, layout, joint, means = self.x[None], self.encoding.layout, None, None
+        x, layout, joint = self.x[None], self.encoding.layout, None
+        problems = Problems(
+            x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds, self.knowledge
+        )
         if final or self.incomplete.any():
             joint = Joint.fit(x, self.as_population(weights), layout)
         if joint and self.incomplete.any():
-            x = joint.fill(x)
+            problems = replace(problems, x=joint.fill(x))
             if (self.impute or self.learner.impute) == "draw":
-                x, means = self.imputations(weights, seeds), x
-        return joint, Problems(
-            x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds, self.knowledge, means
-        )
-
-    def imputations(self, weights: Floats, seeds: Ints, **effort: int) -> Floats:
-        """(stack, columns, rows) to train on, with gaps drawn at random given the other values and the outcome.
-
-        A draw that ignored the outcome would dilute the effect of a test by the share of patients who lack it.
-        These are never scored: a held-out patient is predicted from a distribution that has no outcome in it.
-        """
-        kind, own = self.kind, self.encoding.layout
-        outcome = kind.per_slope(kind.events(kind.targets(self.cohort.y))[-kind.n_scores :], 0)
-        x, added = np.concatenate([self.x, outcome])[None], len(outcome)
-        layout = Layout(
-            np.append(own.variable, np.full(added, -2)), np.append(own.indicator, np.ones(added, bool))
-        )
-        normals = np.stack(
-            [
-                np.random.default_rng(seed).standard_normal((x.shape[1] + 1, x.shape[2]), np.float32)
-                for seed in seeds
-            ]
-        )
-        drawn = Joint.fit(x, weights, layout, **effort).draw(
-            x, layout, 1, lambda gaps: normals[gaps.cells][..., None]
-        )
-        return drawn[:, :-added, :, 0]
+                problems = replace(problems, x=draw_for_training(joint, x, problems), means=problems.x)
+        return joint, problems
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
         joint, problems = self.pose(weights, seeds)
