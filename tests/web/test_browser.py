@@ -115,6 +115,8 @@ def first_start(admin, doctor):
     expect(doctor.page.get_by_role("link", name="Studies")).to_have_count(0)
     admin.press("Done")
     admin.looks_at("people")
+    admin.press("Ward 7 registrar")
+    admin.looks_at("person")
 
 
 def fit(admin, version):
@@ -264,6 +266,7 @@ def test_the_examples_screens(hospital):
     admin.enter({"Method": "network", "Validation": "Bootstrap", "Resamples": "100000"})
     admin.press("Fit and validate")
     admin.sees("Validating")
+    admin.looks_at("fitting")
     admin.press("Cancel")
     admin.sees("The last fit was cancelled")
     for link, name in (("Facts", "facts"), ("older", "fact-form"), ("Rules", "rules"), ("Graph", "graph")):

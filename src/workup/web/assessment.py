@@ -85,12 +85,13 @@ class Advice:
         fields = {field.variable.name: field for field in self.fields}
         changes = sorted(self._changes[1:], key=lambda pair: -abs(pair[1]))
         largest = abs(changes[0][1]) or 1
-        shown = [pair for pair in changes if fields[pair[0]].value is not None][:_REASONS_SHOWN]
+        # A test not done is a reason too, as what is known shifts what it is expected to show.
+        shown = changes[:_REASONS_SHOWN]
         return [Reason(fields[name], change, abs(change) / largest) for name, change in shown]
 
     @property
     def rest(self) -> float | None:
-        """Of the weaker reasons and the tests not done, so that what is shown adds up to the result."""
+        """Of the weaker reasons, so that what is shown adds up to the result."""
         shown = {reason.field.variable.name for reason in self.reasons}
         others = [change for name, change in self._changes[1:] if name not in shown]
         return sum(others) if others else None

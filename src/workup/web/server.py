@@ -60,9 +60,8 @@ def serve(
     for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(library, "1")
     open_site(folder, public_url)
-    call_command(
-        "check", deploy=bool(public_url), fail_level="WARNING", stdout=sys.stderr if public_url else None
-    )
+    if public_url:
+        call_command("check", deploy=True, fail_level="WARNING")
     from workup.web import people, studies, versions
 
     forwarding: dict[str, Any] = {

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from workup import api
 from workup.web.audit import record
+from workup.web.cases import question_of
 from workup.web.models import KnowledgeVersion, ModelVersion, Person, Study
 from workup.web.storage import model_of, store
 from workup.web.studies import Conflict
@@ -26,12 +27,12 @@ def add(study: Study, model: api.Model, content: bytes, author: Person | None, *
 def register(path: Path, author: Person | None) -> ModelVersion:
     """A model file joins the study with its title and outcome, or starts one. The same file joins once."""
     model, content = api.load(path), path.read_bytes()
-    title = (model.title or model.outcome.label)[:200]
+    title, question = (model.title or model.outcome.label)[:200], question_of(model.outcome)
     with transaction.atomic():
         if known := ModelVersion.objects.filter(file=store(content)).first():
             return known
         for study in Study.objects.filter(title=title):
-            if (newest := study.versions.first()) and model_of(newest).outcome == model.outcome:
+            if (newest := study.versions.first()) and question_of(model_of(newest).outcome) == question:
                 break
         else:
             study = Study.objects.create(title=title, author=author, settings={"outcome": model.outcome.name})
