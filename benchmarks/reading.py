@@ -1,6 +1,6 @@
 """Reading and auditing a large CSV, beside pandas.read_csv alone.
 
-    python benchmarks/reading.py [ROWS]
+    python -m benchmarks.reading [ROWS]
 
 Both use every core that the process may use; `taskset -c 0` holds both to one.
 """

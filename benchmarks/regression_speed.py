@@ -11,6 +11,7 @@ os.environ.update(ONE_THREAD)
 import subprocess
 import sys
 import warnings
+from compileall import compile_dir
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -143,6 +144,8 @@ x = rng.normal(size=(1_000_000, 30)) + 0.5 * rng.normal(size=(1_000_000, 1))
 y = x @ rng.normal(0, 0.3, 30) + rng.logistic(size=len(x)) > 1
 pl.DataFrame(x, orient="row").with_columns(y=y.astype(int)).write_csv(sys.argv[1], float_precision=4)
 """
+    # The peers have their bytecode from being installed.
+    compile_dir(Path(workup.__file__).parent, quiet=1)
     path = folder / "large.csv"
     whole_process(write, path)
     print_header("CSV of 1,000,000 x 30 to a fit", "Cores", "Whole process", "Peak memory")

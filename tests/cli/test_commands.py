@@ -84,3 +84,31 @@ def test_a_fault_is_told_plainly_and_nothing_is_written(run, line, message):
     status, output, errors = run(line)
     assert (status, output) == (2, "") and message in errors
     assert [file.name for file in Path().iterdir()] == ["old.csv"]
+
+
+def test_a_list_given_twice_is_one_list(run):
+    patients()[0].write_csv("old.csv")
+    output = run(f"fit old.csv --outcome y --out fit --json --ignore age --ignore pain,smoker {QUICK}")[1]
+    assert json.loads(output)["predictors"] == ["marker"]
+
+
+def test_a_whole_study_from_rules_to_another_hospital(run):
+    run("example heart")
+    table = pl.read_csv("heart/heart.csv")
+    table[:200].write_csv("heart/heart.csv")
+    table[200:].drop("thal").write_csv("new.csv")
+    assert run("fit heart/study.toml --model kbann --out fit --resamples 10")[0] == 0
+    status, output, _ = run("rules extract fit/model.workup --out revised.rules")
+    assert status == 0 and "agree with the network" in output
+    assert run("rules check revised.rules heart/study.toml")[0] == 0
+    assert "same patients" in run("fit heart/study.toml --rules revised.rules --out again")[2]
+    assert "Recommended" in run("panel heart/study.toml --out panel --folds 3 --resamples 3 --new new.csv")[1]
+    advice = pl.read_csv(io.StringIO(run("predict fit/model.workup new.csv --next-test")[1]))
+    assert "thallium" in advice["next_test"] and advice["next_test"].null_count() > 0
+    reasons = pl.read_csv(io.StringIO(run("predict fit/model.workup new.csv --reasons")[1]))
+    assert reasons.filter(patient=1)["risk"].sum() == pytest.approx(advice["risk"][0])
+    # None of the first 200 has this level, so the model refuses those who do.
+    known = (table[200:]["restecg"] != "st-t abnormality").sum()
+    assert json.loads(run("validate fit/model.workup new.csv --out external --json")[1])["patients"] == known
+    assert "overwritten" in run("update fit/model.workup new.csv --out fit")[2]
+    assert "before updating" in run("update fit/model.workup new.csv --out updated --resamples 10")[1]

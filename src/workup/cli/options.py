@@ -10,22 +10,31 @@ def option(panel: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
+def listing(panel: str, text: str) -> Any:
+    """A comma-separated list. Giving the flag twice adds to it, so a second --ignore does not undo the first."""
+
+    def joined(given: list[str] | None) -> str | None:
+        return ",".join(given) if given else None
+
+    return typer.Option(help=text, metavar="LIST", rich_help_panel=panel, show_default=False, callback=joined)
+
+
 Source = Annotated[Path, typer.Argument(help="A data file, or a study.toml.", show_default=False)]
 
 Outcome = Annotated[str | None, option("Outcome", "The column to predict.", "COLUMN")]
 Kind = Annotated[str | None, option("Outcome", "binary, ordinal, categorical or continuous.", "KIND")]
-Positive = Annotated[str | None, option("Outcome", "The values that count as the event.", "LIST")]
-Levels = Annotated[str | None, option("Outcome", "The grades, from lowest to highest.", "LIST")]
+Positive = Annotated[list[str] | None, listing("Outcome", "The values that count as the event.")]
+Levels = Annotated[list[str] | None, listing("Outcome", "The grades, from lowest to highest.")]
 
 Patient = Annotated[
     str | None, option("Columns", "Says whose row each is, where patients have several.", "COLUMN")
 ]
 Centre = Annotated[str | None, option("Columns", "The hospital or site. It is not a predictor.", "COLUMN")]
-Ignore = Annotated[str | None, option("Columns", "Columns to leave out.", "LIST")]
-Keep = Annotated[str | None, option("Columns", "Columns to use although the audit would not.", "LIST")]
+Ignore = Annotated[list[str] | None, listing("Columns", "Columns to leave out.")]
+Keep = Annotated[list[str] | None, listing("Columns", "Columns to use although the audit would not.")]
 
-Missing = Annotated[str | None, option("Reading", "Further codes that mean a missing value.", "LIST")]
-Columns = Annotated[str | None, option("Reading", "Names, for a file without a header.", "LIST")]
+Missing = Annotated[list[str] | None, listing("Reading", "Further codes that mean a missing value.")]
+Columns = Annotated[list[str] | None, listing("Reading", "Names, for a file without a header.")]
 Sheet = Annotated[str | None, option("Reading", "The sheet of a workbook.", "NAME")]
 Encoding = Annotated[str | None, option("Reading", "Of a text file, if it is not UTF-8.", "NAME")]
 Decimal = Annotated[
@@ -43,7 +52,7 @@ Prevalence = Annotated[
 ]
 Compare = Annotated[str | None, option("Columns", "An existing score to set the model against.", "COLUMN")]
 By = Annotated[
-    str | None, option("Columns", "Predictors that define subgroups; by default, sex and age.", "LIST")
+    list[str] | None, listing("Columns", "Predictors that define subgroups; by default, sex and age.")
 ]
 Rules = Annotated[str | None, option("Model", "A file of the doctor's rules.", "FILE")]
 Learner = Annotated[

@@ -56,17 +56,19 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         raise WorkupError(
             "An update needs a sample with the hospital's own prevalence, and cross-validation."
         )
-    procedure = Updating(cohort, Update(), old=model.fitted)
+    procedure = Updating(cohort, Update(old=model.fitted))
     study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
     workers.tell("Updating")
-    revision, (chosen,), (dispersion,) = procedure.revise(np.ones((1, len(cohort.y))))
+    fit = procedure.learner.fit(
+        procedure.pose(np.ones((1, len(cohort.y))), np.array([study.seed]))[1], final=True
+    )
+    assert isinstance(fit.predictor, Updated)
+    chosen, revision = int(fit.record["change"][0]), fit.predictor.revision
     change, fitted, posterior = CHANGES[chosen], model.fitted, model.posterior
     if chosen:
-        fitted = ModelStack(
-            model.fitted.joint, Updated(model.fitted.predictor, revision), np.zeros((1, 1, 1))
-        )
+        fitted = ModelStack(model.fitted.joint, fit.predictor, np.zeros((1, 1, 1)))
         if posterior:
-            residual = 0.0 if kind.n_levels else float(dispersion)
+            residual = 0.0 if kind.n_levels else float(fit.record["dispersion"][0])
             posterior = replace(
                 posterior, revisions=(*posterior.revisions, revision), residual_variance=residual
             )

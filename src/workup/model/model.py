@@ -20,7 +20,7 @@ from workup.model.predictions import as_frame, prediction_columns
 from workup.model.procedure import ModelStack, Procedure, kind_of
 from workup.model.reasons import reasons_table
 from workup.model.use import Use
-from workup.stats.kinds import Kind
+from workup.stats.kinds import Kind, OneNumber
 from workup.study.patients import PatientReader, Patients
 from workup.study.settings import as_list
 from workup.study.variables import Outcome, Variable
@@ -185,7 +185,7 @@ class Model:
             len(self.kind.column_names(self.outcome.levels)), rows, draws
         )
         mean = each.sum(-1) / draws
-        if len(mean) > 1:
+        if not isinstance(self.kind, OneNumber):
             return mean
         posterior, each = self.posterior, each[0]
         assert posterior is not None

@@ -1,7 +1,7 @@
 """Adapting a model to new patients by the least change that they support, without the old patients."""
 
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,18 +15,23 @@ from workup.learners.penalty import Penalty
 from workup.learners.problems import Problems
 from workup.learners.revision import Revision, revision_terms
 from workup.model.joint import Joint
-from workup.model.procedure import ModelStack, Procedure, WithMembers
+from workup.model.procedure import ModelStack, Procedure
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
 
-CHANGES = ("none", "intercept", "intercept and slope", "revision")
-_FIXED, _SLOPE_SIZE, _REVISION_SIZE = 1e-5, 1.5, 0.2
-"""Prior SDs, for standardised terms: of one that may not change, of the old score, and of each column."""
+_FIXED = 1e-5
+_PRIOR_SDS = {"intercept": (_FIXED, _FIXED), "intercept and slope": (1.5, _FIXED), "revision": (1.5, 0.2)}
+"""Of the change in the slope of the standardised old score, and of each scaled column."""
+CHANGES = ("none", *_PRIOR_SDS)
 _DRAWS = 32
+_EM_STEPS = 8
 
 
 class Update(Learner):
-    """Only says what an update is; `Updating` carries it out, since it needs the gaps unfilled."""
+    """A learner whose problems keep their gaps, since the old model must average over them as it always does."""
+
+    old: Any
+    """A `ModelStack` of one."""
 
     @property
     def flexible(self) -> bool:
@@ -36,112 +41,119 @@ class Update(Learner):
         return ["updated", "before updating"]
 
     def describe(self, kind: Kind) -> str:
-        return "an update"
+        return "the least change that passes a closed test"
 
     def fit(self, problems: Problems, *, final: bool = False) -> Fit:
-        raise NotImplementedError
+        """Vergouwe's closed test: the first of `CHANGES` that is not clearly worse than the last."""
+        from scipy.special import chdtrc
+
+        mixture, stack = _Mixture(self.old, problems), np.arange(len(problems))
+        fits = [mixture.unchanged()]
+        for sizes in _PRIOR_SDS.values():
+            fits.append(mixture.changed(sizes, fits[-1]))
+        each = _Change(*map(np.stack, zip(*fits, strict=True)))
+        gain = 2 * np.maximum(each.loss - each.loss[-1], 0)
+        change = (chdtrc(np.maximum(each.freedom[-1] - each.freedom, 0.5), gain) > 0.05).argmax(0)
+        chosen = _Change(*(part[change, stack] for part in each))
+        updated, as_it_was = (Updated(self.old.predictor, mixture.revision(one)) for one in (chosen, fits[0]))
+        record = {"change": change * 1.0, "dispersion": mixture.dispersion(chosen)}
+        if final:
+            return Fit(updated, np.zeros(1, bool), record)
+        weights = np.tile([1.0, 0], (len(stack), 1))
+        blend = Blend((Member(updated, False), Member(as_it_was, False)), None, weights, np.zeros((1, 1, 1)))
+        return Fit(blend, np.zeros(len(stack), bool), record | {"weights": weights})
 
 
 @dataclass(frozen=True)
 class Updating(Procedure):
-    old: ModelStack = field(kw_only=True)
+    def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
+        """The old joint distribution stays: the new hospital may never do some of the tests."""
+        assert isinstance(self.learner, Update)
+        joint = Joint(
+            *(getattr(self.learner.old.joint, part.name).repeat(len(weights), 0) for part in fields(Joint))
+        )
+        cohort = self.cohort
+        return joint, Problems(
+            self.x[None], cohort.y, weights, self.kind, self.encoding.layout, cohort.patients, seeds
+        )
 
-    @cached_property
-    def _completed(self) -> tuple[Ints, Floats, Floats]:
-        """A line for each complete row and for each draw of the others: its row, its terms and its old scores."""
-        lacking, x = np.flatnonzero(self.incomplete), self.x[None]
+
+class _Change(NamedTuple):
+    loss: Floats
+    freedom: Floats
+    coefficients: Floats
+    covariance: Floats
+    shares: Floats
+    """(stack, lines): each line's weight, given its row's outcome."""
+
+
+class _Mixture:
+    """A line for each complete row, and for each draw of the others. A row's likelihood is the mean of its lines'."""
+
+    def __init__(self, old: ModelStack, problems: Problems) -> None:
+        kind, x, self.shift = problems.kind, problems.x, old.shift[0]
+        lacking = np.isnan(x[0].sum(0))
         drawn = [
             part.reshape(1, x.shape[1], -1)
-            for _, part in self.old.completions(x[..., lacking], self.encoding.layout, _DRAWS)
+            for _, part in old.completions(x[..., lacking], problems.layout, _DRAWS)
         ]
-        x = np.concatenate([x[..., ~self.incomplete], *drawn], -1)
-        old = self.old.predictor.scores(x, self.kind)
-        return (
-            np.append(np.flatnonzero(~self.incomplete), lacking.repeat(_DRAWS)),
-            revision_terms(old, x, self.kind),
-            old + self.old.shift,
+        x = np.concatenate([x[..., ~lacking], *drawn], -1)
+        self.row = np.append(np.flatnonzero(~lacking), np.flatnonzero(lacking).repeat(_DRAWS))
+        self.even, self.steps = 1 / np.bincount(self.row)[self.row], _EM_STEPS if lacking.any() else 1
+        self.weights = problems.weights / problems.rows_per_patient[:, None]
+        scores = old.predictor.scores(x, kind)
+        terms, shares = revision_terms(scores, x, kind), self.weights[:, self.row] * self.even
+        self.likelihood = Likelihood(Design(terms), problems.y[self.row], shares, kind, scores + old.shift)
+        sd = np.where(
+            np.append(np.zeros(kind.n_slopes), problems.layout.indicator), 0.5, mean_and_sd(terms, shares)[1]
+        )
+        unit = kind.unit(problems.y, self.weights)[:, None] * kind.per_log_odds
+        self.root = np.eye(sd.shape[1]) * (np.where(sd > 0, sd, 1.0) / unit)[:, None]
+        # A quantity's errors, less their mean, give the scale on which to judge a better fit.
+        self.noise = (
+            kind.unit(problems.y - np.bincount(self.row, scores[0, 0] * self.even), self.weights)[:, None]
+            ** 2
         )
 
-    def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
-        revision, _, _ = self.revise(weights)
-        unchanged = replace(
-            revision, intercepts=0 * revision.intercepts + self.old.shift[0], slopes=0 * revision.slopes
+    def unchanged(self) -> _Change:
+        zeros = np.zeros_like(self.likelihood.null_coefficients())
+        loss, shares = self._loss_and_shares(zeros)
+        return _Change(loss, zeros[:, 0], zeros, zeros[..., None] * zeros[:, None], shares)
+
+    def changed(self, prior_sds: tuple[float, float], start: _Change) -> _Change:
+        """The penalised maximum, by EM."""
+        sets, count = self.likelihood.kind.n_slopes, self.root.shape[1]
+        penalty = Penalty.even(
+            self.root, np.repeat(np.eye(2), [sets, count - sets], 0), np.array(prior_sds) ** -2.0
         )
-        members = tuple(Member(Updated(self.old.predictor, one), False) for one in (revision, unchanged))
-        blend = Blend(members, None, np.tile([1.0, 0], (len(weights), 1)), np.zeros((1, 1, 1)))
-        joint = Joint(*(getattr(self.old.joint, part.name).repeat(len(weights), 0) for part in fields(Joint)))
-        return WithMembers(joint, blend, np.zeros((1, 1, 1))), Fit(
-            blend, np.zeros(len(weights), bool), {"weights": blend.weights}
+        coefficients, shares = start.coefficients, start.shares
+        for _ in range(self.steps):
+            likelihood = replace(self.likelihood, weights=shares / self.noise)
+            coefficients = newton(likelihood, penalty, ROUGH, start=coefficients).coefficients
+            loss, shares = self._loss_and_shares(coefficients)
+        hessian = likelihood.hessian(
+            likelihood.kind.derivatives(likelihood.scores(coefficients), likelihood.y)[1]
+        )
+        covariance = np.linalg.inv(penalised(hessian.copy(), likelihood, penalty.matrix()))
+        return _Change(loss, np.einsum("sij,sij->s", covariance, hessian), coefficients, covariance, shares)
+
+    def revision(self, change: _Change) -> Revision:
+        intercepts = change.coefficients[:, : self.likelihood.kind.n_scores] + self.shift
+        return Revision(intercepts, self.likelihood.slopes(change.coefficients), change.covariance)
+
+    def dispersion(self, change: _Change) -> Floats:
+        likelihood = replace(self.likelihood, weights=change.shares)
+        left = self.weights.sum(-1) - change.freedom
+        return likelihood.kind.dispersion(
+            lambda: likelihood.loss(likelihood.scores(change.coefficients)), left
         )
 
-    def revise(self, weights: Floats) -> tuple[Revision, Ints, Floats]:
-        """Vergouwe's closed test: the first of `CHANGES` that is not clearly worse than the last.
-
-        Gives each problem's revision, the index of its change, and its dispersion.
-        """
-        from scipy.special import chdtrc
-
-        (row, terms, old), kind, y = self._completed, self.kind, self.cohort.y
-        even, (sets, count) = 1 / np.bincount(row)[row], (kind.n_slopes, terms.shape[1])
-        patients = weights @ (1 / np.bincount(self.cohort.patients)[self.cohort.patients])
-        weights = weights * (patients / weights.sum(-1))[:, None]
-        _, sd = mean_and_sd(terms, weights[:, row] * even)
-        sd[:, sets:] = np.where(self.encoding.layout.indicator, 0.5, sd[:, sets:])
-        sd = np.where(sd > 0, sd, 1.0)
-        unit = (kind.unit(y, weights) * kind.per_log_odds)[:, None, None]
-        noise = (
-            np.ones(len(weights))
-            if kind.n_levels
-            else kind.unit(y - np.bincount(row, old[0, 0] * even), weights) ** 2
-        )
-        design, groups = Design(terms), np.repeat(np.eye(2), [sets, count - sets], 0)
-
-        def loss_and_shares(scores: Floats) -> tuple[Floats, Floats]:
-            """The log likelihood of a row is that of the mean over its draws, which then count by their fit."""
-            starts = np.flatnonzero(np.diff(row, prepend=-1))
-            losses = kind.loss(scores, y[row]) / noise[:, None]
-            lengths = np.diff(starts, append=len(row))
-            least = np.minimum.reduceat(losses, starts, -1)
-            odds = np.exp(least.repeat(lengths, -1) - losses) * even
-            total = np.add.reduceat(odds, starts, -1)
-            return np.vecdot(least - np.log(total), weights[:, row[starts]]), weights[
-                :, row
-            ] * odds / total.repeat(lengths, -1)
-
-        scores, coefficients = (
-            np.broadcast_to(old, (len(weights), *old.shape[1:])),
-            np.zeros((len(weights), kind.n_scores + sets * count)),
-        )
-        loss, shares = loss_and_shares(scores)
-        fits = [
-            (
-                loss,
-                np.zeros(len(weights)),
-                coefficients,
-                np.zeros((*coefficients.shape, coefficients.shape[1])),
-                shares,
-                scores,
-            )
-        ]
-        for sizes in ((_FIXED, _FIXED), (_SLOPE_SIZE, _FIXED), (_SLOPE_SIZE, _REVISION_SIZE)):
-            penalty = Penalty.even(np.eye(count) * sd[:, None] / unit, groups, np.array(sizes) ** -2.0)
-            for _ in range(8 if self.incomplete.any() else 1):
-                likelihood = Likelihood(design, y[row], shares / noise[:, None], kind, old)
-                coefficients = newton(likelihood, penalty, ROUGH, start=coefficients).coefficients
-                scores = likelihood.scores(coefficients)
-                loss, shares = loss_and_shares(scores)
-            hessian = likelihood.hessian(kind.derivatives(scores, y[row])[1])
-            covariance = np.linalg.inv(penalised(hessian.copy(), likelihood, penalty.matrix()))
-            fits.append(
-                (loss, np.einsum("sij,sij->s", covariance, hessian), coefficients, covariance, shares, scores)
-            )
-        losses, freedom, *rest = (np.stack(part) for part in zip(*fits, strict=True))
-        enough = chdtrc(np.maximum(freedom[-1] - freedom, 0.5), 2 * np.maximum(losses - losses[-1], 0)) > 0.05
-        change = enough.argmax(0)
-        coefficients, covariance, shares, scores = (part[change, np.arange(len(weights))] for part in rest)
-        dispersion = kind.dispersion(
-            lambda: np.vecdot(kind.loss(scores, y[row]), shares),
-            patients - freedom[change, np.arange(len(weights))],
-        )
-        intercepts = coefficients[:, : kind.n_scores] + self.old.shift[0]
-        return Revision(intercepts, likelihood.slopes(coefficients), covariance), change, dispersion
+    def _loss_and_shares(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        likelihood, starts = self.likelihood, np.flatnonzero(np.diff(self.row, prepend=-1))
+        lengths = np.diff(starts, append=len(self.row))
+        losses = likelihood.kind.loss(likelihood.scores(coefficients), likelihood.y) / self.noise
+        least = np.minimum.reduceat(losses, starts, -1)
+        odds = np.exp(least.repeat(lengths, -1) - losses) * self.even
+        total = np.add.reduceat(odds, starts, -1)
+        loss = np.vecdot(least - np.log(total), self.weights[:, self.row[starts]])
+        return loss, self.weights[:, self.row] * odds / total.repeat(lengths, -1)

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 from collections import Counter, deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -124,7 +124,7 @@ class _Body:
         self.width = len(layout.names)
         self.cells = Collector(self.width, most_rows)
         self.row = layout.start + 1
-        self.gaps = {"NA", "?", "."}
+        self.gaps: set[str] = set()
         self.numeric = []
         for index in range(self.width):
             cells = {row[index] for row in sample if index < len(row)}
@@ -151,6 +151,9 @@ class _Body:
         typed = self.numeric if points_are_decimal or "." not in block else [False] * self.width
         frame = self._parsed(block, typed, comma)
         if frame is None and any(typed):
+            # Looking out for gaps slows parsing by a fifth, so it is done only where there are some.
+            frame = self._parsed(block, typed, comma, {"NA", "?", "."})
+        if frame is None and any(typed):
             frame = self._parsed(block, [False] * self.width, False)
             if frame is not None and not comma:
                 # Only the columns with a stray cell need be read as text.
@@ -165,7 +168,9 @@ class _Body:
             self.cells.add(frame.get_columns(), np.arange(self.row, self.row + frame.height))
             self.row += frame.height
 
-    def _parsed(self, block: str, numeric: list[bool], comma: bool) -> pl.DataFrame | None:
+    def _parsed(
+        self, block: str, numeric: list[bool], comma: bool, gaps: Set[str] = frozenset()
+    ) -> pl.DataFrame | None:
         has_quotes = '"' in block
         if has_quotes and (block.count('"') % 2 or f'{self.separator} "' in block):
             return None
@@ -175,7 +180,7 @@ class _Body:
                 has_header=False,
                 separator=self.separator,
                 schema={str(i): pl.Float64 if number else pl.String for i, number in enumerate(numeric)},
-                null_values=sorted(self.gaps),
+                null_values=sorted(self.gaps | gaps) or None,
                 decimal_comma=comma,
             )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):

@@ -127,16 +127,6 @@ class Kind(ABC):
     def column_names(self, levels: Sequence[str]) -> list[str]:
         """What the predictions are called in a table."""
 
-    def interval(
-        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
-    ) -> tuple[Floats, Floats]:
-        """The 95% interval of the mean of (patients, draws) predictions, where these are one number.
-
-        `variance` gives that of a weighted sum of each patient's scores. `noise` is a quantity's residual
-        variance, and the multiple of an SD that holds 95%.
-        """
-        raise NotImplementedError
-
     def sureness(self, predictions: Floats) -> Floats:
         """(..., rows): minus the entropy, up to a constant. Its expected rise is the information in a test."""
         return (predictions * np.log(np.maximum(predictions, SMALLEST_RISK))).sum(-2)
@@ -150,6 +140,23 @@ class Kind(ABC):
 
     @abstractmethod
     def metrics(self, scoring: Scoring) -> dict[str, Estimate]: ...
+
+
+class OneNumber(Kind):
+    """What risks and quantities share: a single prediction, which has an interval."""
+
+    def targets(self, y: Floats) -> Floats:
+        return y[..., None, :]
+
+    @abstractmethod
+    def interval(
+        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
+    ) -> tuple[Floats, Floats]:
+        """The 95% interval of the mean of (patients, draws) predictions.
+
+        `variance` gives that of a weighted sum of each patient's scores. `noise` is a quantity's residual
+        variance, and the multiple of an SD that holds 95%.
+        """
 
 
 class Levels(Kind):

@@ -6,12 +6,12 @@ import numpy as np
 
 from workup.arrays import Floats, Ints
 from workup.stats.estimate import Z95, Estimate
-from workup.stats.kinds.base import Kind
+from workup.stats.kinds.base import OneNumber
 from workup.stats.logistic import SMALLEST_RISK, expit, logit, softplus
 from workup.stats.scoring import Scoring, net_benefit
 
 
-class Binary(Kind):
+class Binary(OneNumber):
     regression_name = "logistic regression"
     headline = ("auc", "calibration_slope", "brier", "accuracy", "sensitivity", "specificity")
 
@@ -26,9 +26,6 @@ class Binary(Kind):
 
     def call(self, predictions: Floats) -> Ints:
         return (predictions[..., 0, :] >= 0.5).astype(np.intp)
-
-    def targets(self, y: Floats) -> Floats:
-        return y[..., None, :]
 
     def loss(self, scores: Floats, y: Floats) -> Floats:
         return softplus(self.setback(scores, y))

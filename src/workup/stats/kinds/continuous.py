@@ -6,12 +6,12 @@ import numpy as np
 
 from workup.arrays import Bools, Floats
 from workup.stats.estimate import Estimate
-from workup.stats.kinds.base import Kind
+from workup.stats.kinds.base import OneNumber
 from workup.stats.moments import mean_and_sd
 from workup.stats.scoring import Scoring
 
 
-class Continuous(Kind):
+class Continuous(OneNumber):
     regression_name = "linear regression"
     ratio_name = ""
     headline = ("r2", "rmse", "mae", "calibration_slope")
@@ -24,9 +24,6 @@ class Continuous(Kind):
 
     def link(self, predictions: Floats) -> Floats:
         return predictions
-
-    def targets(self, y: Floats) -> Floats:
-        return y[..., None, :]
 
     def loss(self, scores: Floats, y: Floats) -> Floats:
         return np.square(scores[..., 0, :] - y) / 2
