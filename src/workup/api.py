@@ -44,7 +44,14 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-def fit(source: Any, *, jobs: int | None = None, progress: Progress | None = None, **flags: Any) -> Result:
+def fit(
+    source: Any,
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+    **flags: Any,
+) -> Result:
     """Fit and validate a model. Nothing is written until `save`.
 
     Parameters
@@ -53,12 +60,14 @@ def fit(source: Any, *, jobs: int | None = None, progress: Progress | None = Non
         The path of a data file or a study.toml, or a pandas or polars DataFrame.
     jobs
         Processes to validate on. By default, long work uses every core. The results do not depend on it.
+    cluster
+        The address of a Dask scheduler to validate on instead. The patients are sent to its workers.
     progress
         Is called with what is being done, how much of it is done, and how much there is.
     flags
         The command line's flags, such as ``outcome="disease"``. They override a study file.
     """
-    workers = _start(jobs, progress)
+    workers = _start(jobs, progress, cluster)
     with one_thread():
         return Result(analyse(*set_up(*load_study(source, **flags)), workers))
 
@@ -69,6 +78,7 @@ def panel(
     margin: float = 0.01,
     new: Any = None,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
     **flags: Any,
 ) -> PanelResult:
@@ -81,7 +91,7 @@ def panel(
 
     if not 0 <= margin < 1:
         raise WorkupError(f"The margin is {margin}, but is a loss of AUC or R2, such as 0.01.")
-    workers, (study, data) = _start(jobs, progress), load_study(source, **flags)
+    workers, (study, data) = _start(jobs, progress, cluster), load_study(source, **flags)
     if not study.model.model_fields_set - {"impute"}:
         study = study.model_copy(
             update={"model": ModelSettings(name="regression", impute=study.model.impute)}
@@ -131,10 +141,10 @@ def extract_rules(model: Model | str | Path) -> "Extraction":
     return extraction.extract_rules(_opened(model))
 
 
-def _start(jobs: int | None, progress: Progress | None) -> Workers:
+def _start(jobs: int | None, progress: Progress | None, cluster: str | None = None) -> Workers:
     if jobs is not None and jobs < 1:
         raise WorkupError(f"jobs is {jobs}, but must be at least 1.")
-    workers = Workers(jobs, progress)
+    workers = Workers(jobs, progress, cluster)
     workers.tell("Reading")
     return workers
 

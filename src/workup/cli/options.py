@@ -63,3 +63,4 @@ Resamples = Annotated[int | None, option("Validation", "How many times to refit.
 Folds = Annotated[int | None, option("Validation", "Of cross-validation.")]
 Seed = Annotated[int | None, option("Validation", "The same seed gives the same numbers.")]
 Jobs = Annotated[int | None, option("Validation", "Processes. By default, long work uses every core.")]
+Cluster = Annotated[str | None, option("Validation", "A Dask scheduler to resample on.", "ADDRESS")]

@@ -54,6 +54,7 @@ def fit(
     folds: options.Folds = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Fit a model (by default, auto), validate it and write a report."""
@@ -94,6 +95,7 @@ def panel(
     folds: options.Folds = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Find which tests can be dropped, and fit a model (by default, a regression) on the rest."""

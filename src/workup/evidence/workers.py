@@ -1,7 +1,7 @@
-"""Running blocks of resamples, here or on several processes."""
+"""Running blocks of resamples, here, on several processes or on a cluster."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from time import perf_counter
@@ -9,6 +9,8 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from workup.evidence.cluster import on_cluster
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and how much there is."""
@@ -24,6 +26,8 @@ class Workers:
     jobs: int | None = None
     """None uses every core if the work turns out to be long."""
     progress: Progress | None = None
+    cluster: str | None = None
+    """The address of a Dask scheduler, whose workers take the place of `jobs`."""
 
     def tell(self, task: str, done: int = 0, total: int = 0) -> None:
         if self.progress:
@@ -38,7 +42,7 @@ class Workers:
 
     def _answers(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
         left = list(blocks)
-        while left and (self.jobs in (None, 1) or len(blocks) == 1):
+        while left and not self.cluster and (self.jobs in (None, 1) or len(blocks) == 1):
             started = perf_counter()
             yield work(left.pop(0))
             if self.jobs is None and len(left) > 1 and (perf_counter() - started) * len(left) > WORTH_SHARING:
@@ -46,9 +50,12 @@ class Workers:
         if left:
             from joblib import Parallel, delayed
 
-            yield from Parallel(self.jobs or -1, return_as="generator")(
-                delayed(_on_one_thread)(work, block) for block in left
-            )
+            with on_cluster(self.cluster, work) if self.cluster else nullcontext():
+                # One block to a task, so that a worker that dies takes little with it.
+                parallel = Parallel(
+                    -1 if self.cluster else self.jobs or -1, return_as="generator", batch_size=1
+                )
+                yield from parallel(delayed(_on_one_thread)(work, block) for block in left)
 
 
 def _on_one_thread(work: Callable[[slice], Answer], block: slice) -> Answer:
