@@ -60,6 +60,7 @@ SCENARIOS = [
     Scenario("Coin flip, 100 x 50", 100, 50, (0,)),
     Scenario("Coin flip, 300 x 5", 300, 5, (0,)),
     Scenario("Coin flip, 2,000 x 10", 2000, 10, (0,)),
+    Scenario("No signal, 10 events, 200 x 5", 200, 5, (0,), intercept=-2.94),
     Scenario("Weak signal, 200 x 20", 200, 20, (0.3, 0.3, -0.2)),
     Scenario("Moderate, 100 x 10", 100, 10, MODERATE),
     Scenario("Strong, 300 x 13", 300, 13, (1.5, 1, -1, 0.8, 0.5, 0.5)),

@@ -27,3 +27,10 @@ def test_a_search_over_a_pipeline_gives_the_products_own_numbers(kind, estimator
     np.testing.assert_allclose(
         search.predict_proba(x)[:, 1] if kind == "binary" else search.predict(x), expected, 1e-6
     )
+
+
+def test_a_count_that_was_only_ever_0_or_1_keeps_its_meaning():
+    table = patients("continuous")[0]
+    x = (table.select("marker").to_numpy() > 0) * 1.0
+    none, one, two = WorkupRegressor("regression").fit(x, table["y"]).predict([[0], [1], [2]])
+    assert two - one == pytest.approx(one - none) and one > none

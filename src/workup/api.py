@@ -4,14 +4,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workup.audit.check import Check, check
+from workup.audit import check as auditing
+from workup.audit.prepare import Prepared
 from workup.errors import WorkupError
 from workup.evidence.analysis import analyse, set_up
 from workup.evidence.workers import Progress, Workers, one_thread
 from workup.model.model import Model
-from workup.outputs import PanelResult, Result
+from workup.model.procedure import Procedure
+from workup.outputs import Check, PanelResult, Result
 from workup.study.file import load_study
 from workup.study.settings import ModelSettings, Study
+from workup.tables.read import read_table
 
 if TYPE_CHECKING:
     from workup.audit.elsewhere import NewCohort
@@ -69,7 +72,16 @@ def fit(
     """
     workers = _start(jobs, progress, cluster)
     with one_thread():
-        return Result(analyse(*set_up(*load_study(source, **flags)), workers))
+        procedure, prepared, rows_read = _set_up(*load_study(source, **flags))
+        return Result(analyse(procedure, prepared, workers), rows_read)
+
+
+def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
+    """Read, audit and describe data as `fit` would see them. The outcome may be left unnamed.
+
+    `by` are columns by which to show the outcome: by default, sex, age and the centre.
+    """
+    return Check(**vars(auditing.check(source, by=by, **flags)))
 
 
 def panel(
@@ -97,9 +109,10 @@ def panel(
             update={"model": ModelSettings(name="regression", impute=study.model.impute)}
         )
     with one_thread():
-        reduction = reduce_tests(*set_up(study, data, searching=True), margin, workers)
+        procedure, prepared, rows_read = _set_up(study, data, searching=True)
+        reduction = reduce_tests(procedure, prepared, margin, workers)
     reading = study.model_dump(include={"columns", "encoding", "decimal", "missing"})
-    return PanelResult(reduction, None if new is None else reduction.disagreements(new, **reading))
+    return PanelResult(reduction, rows_read, None if new is None else reduction.disagreements(new, **reading))
 
 
 def validate(
@@ -110,7 +123,8 @@ def validate(
 
     workers = _start(1, progress)
     with one_thread():
-        return Result(validate_elsewhere(*_meet(model, data, flags), workers))
+        model, new, study, rows_read = _meet(model, data, flags)
+        return Result(validate_elsewhere(model, new, study, workers), rows_read)
 
 
 def update(
@@ -126,7 +140,8 @@ def update(
 
     workers = _start(jobs, progress)
     with one_thread():
-        return Result(update_model(*_meet(model, data, flags), workers))
+        model, new, study, rows_read = _meet(model, data, flags)
+        return Result(update_model(model, new, study, workers), rows_read)
 
 
 def load(path: str | Path) -> Model:
@@ -149,11 +164,17 @@ def _start(jobs: int | None, progress: Progress | None, cluster: str | None = No
     return workers
 
 
+def _set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure, Prepared, int]:
+    """Also gives the number of rows before any was left out, with which a report's flow starts."""
+    table = read_table(data, study.reading)
+    return *set_up(study, table, searching), len(table.rows)
+
+
 def _opened(model: Model | str | Path) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
-def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study]":
+def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study, int]":
     from workup.audit.elsewhere import read_new_cohort
 
     model, (study, data) = _opened(model), load_study(data, **flags)
@@ -161,4 +182,5 @@ def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple
     study = study.model_copy(
         update={key: value for key, value in said.items() if key not in study.model_fields_set}
     )
-    return model, read_new_cohort(model.variables, model.outcome, study, data), study
+    table = read_table(data, study.reading)
+    return model, read_new_cohort(model.variables, model.outcome, study, table), study, len(table.rows)

@@ -68,7 +68,7 @@ class WorkupClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     model, settings
         The learner's name and its settings, as under ``[model]`` in a study file.
     ordinal
-        Whether the classes are grades, in their sorted order.
+        Whether the classes are grades, given as numbers.
     """
 
     def __init__(
@@ -85,6 +85,8 @@ class WorkupClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """`groups` says whose row each is, so that inner folds keep a patient's rows together."""
         X, y = validate_data(self, X, y, ensure_min_samples=2, **_ARRAY)
         check_classification_targets(y)
+        if self.ordinal and y.dtype.kind not in "iufb":
+            raise ValueError("Grades must be numbers, since the alphabet would put mild before none.")
         self.classes_, codes = np.unique(y, return_inverse=True)
         count = len(self.classes_)
         if count < 2:

@@ -227,3 +227,47 @@ def test_the_cleveland_model_in_three_other_hospitals(shared):
     update = workup.update(model, folder / files[1], columns=UCI)
     assert update.metrics["log_loss"].estimate < 0.23 and zurich.metrics["log_loss"].estimate > 0.4
     assert any("Only 8 of the patients have num = 0" in finding.message for finding in update.findings)
+
+
+@pytest.mark.parametrize("rows", [slice(1, None), slice(700), slice(700, None)])
+def test_a_registry_that_has_grown_or_shrunk_is_still_the_old_patients(model, rows):
+    mixed = pl.concat([patients(rows=1500)[0][rows], patients(rows=400, seed=1)[0]])
+    with pytest.raises(workup.WorkupError, match="of these are patients that the model was fitted on"):
+        workup.validate(model, mixed)
+
+
+def test_an_outcome_coded_in_reverse_is_named_and_not_learned(model):
+    new = patients(seed=1)[0].with_columns(y=1 - pl.col("y"))
+    assert "outcome-reversed" in codes(workup.validate(model, new))
+    with pytest.raises(workup.WorkupError, match="upside down"):
+        workup.update(model, new)
+    with pytest.raises(workup.WorkupError, match="cannot be changed here"):
+        workup.validate(model, new, positive=0)
+
+
+def test_a_quantitys_missing_code_and_new_noise_are_both_noticed():
+    model, new = model_of("continuous"), patients("continuous", 600, seed=1)[0]
+    new = new.with_columns(pl.col("y") + np.random.default_rng(0).normal(0, 3, 600))
+    coded = new.with_columns(y=pl.when(pl.int_range(600) < 30).then(-999).otherwise("y"))
+    assert workup.validate(model, coded).metrics == workup.validate(model, new[30:]).metrics
+    answer = workup.update(model, coded, validation="none").model.predict(new)
+    assert new["y"].is_between(answer["low"], answer["high"]).mean() == approx(0.95, abs=0.02)
+    with pytest.raises(workup.WorkupError, match="yes-or-no"):
+        workup.validate(model, new, prevalence=0.1)
+
+
+def test_differences_between_centres_pass_for_skill_nowhere():
+    rng, site = np.random.default_rng(0), np.arange(1200) % 6
+    table = pl.DataFrame(
+        {"x": site + rng.normal(size=1200), "sex": rng.choice(["F", "M"], 1200), "site": site}
+    )
+    table = table.with_columns(y=rng.random(1200) < expit(site - 2.5))
+    results = workup.fit(table, outcome="y", centre="site", model="regression", resamples=10).to_dict()
+    aucs = [one["metrics"]["auc"] for one in (results, *results["groups"]) if one.get("by") != "centre"]
+    assert len(aucs) == 3 and all(auc["low"] < 0.5 < auc["high"] for auc in aucs)
+
+
+def test_a_score_that_runs_backward_is_turned_round(model):
+    new = patients(rows=400, seed=1)[0].with_columns(points=-pl.col("marker"))
+    rival = workup.validate(model, new, compare="points").to_dict()["rival"]
+    assert rival["theirs"]["estimate"] == approx(roc_auc_score(new["y"], new["marker"]))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import workup
-from tests.cohorts import KINDS, patients
+from tests.cohorts import KINDS, noise, patients
 
 NUMBERS = pl.col(pl.Float64)
 
@@ -164,3 +164,28 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     with pytest.raises(workup.WorkupError, match="No space left"):
         model.save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_no_patients_give_an_empty_table(model):
+    assert model.predict([]).shape == (0, 8)
+
+
+@pytest.mark.parametrize("flags", [{"model": "spline"}, {"penalty": 0}, {"model": "trees"}])
+def test_a_wide_cohort_gets_neither_a_tiny_interval_nor_an_absurd_one(flags):
+    def cohort(seed, rows):
+        return noise(seed, rows, 40).with_columns(
+            y=2 * pl.col("column_0") + np.random.default_rng(seed + 100).normal(size=rows)
+        )
+
+    new = cohort(99, 200)
+    for seed in range(12):
+        answer = workup.fit(cohort(seed, 30), outcome="y", validation="none", **flags).model.predict(new)
+        assert new["y"].is_between(answer["low"], answer["high"]).mean() > 0.7
+        assert "penalty" in flags or (answer["high"] - answer["low"]).mean() < 16
+
+
+def test_a_remark_about_one_patient_stays_out_of_the_model():
+    remarks = ["ok"] * 198 + ["told partner", "ring 0113 555 0000"]
+    table = patients()[0].with_columns(note=pl.Series([*remarks[:199], "ok"]), other=pl.Series(remarks))
+    result = workup.fit(table, outcome="y", model="regression", validation="none")
+    assert result.to_dict()["predictors"] == ("age", "marker", "pain", "smoker")

@@ -153,3 +153,21 @@ def test_wilson_interval(successes):
     share = successes / 20
     found = wilson(share, np.sqrt(share * (1 - share) / 20), 20)
     assert found == approx(proportion_confint(successes, 20, method="wilson"))
+
+
+def test_a_perfect_figure_is_only_as_sure_as_its_patients_are_many():
+    y = np.repeat([0.0, 1], 10)
+    few = metrics_of(KINDS["binary"], (0.1 + 0.8 * y)[None, None], y)
+    many = metrics_of(
+        KINDS["binary"], (0.1 + 0.8 * y.repeat(30))[None, None], y.repeat(30), 50 - 49 * y.repeat(30)
+    )
+    for name in ("auc", "specificity"):
+        assert many[name].interval(1, np.arange(600) // 30) == few[name].interval(1, np.arange(20))
+    assert few["specificity"].interval(1, np.arange(20)) == approx(
+        proportion_confint(10, 10, method="wilson")
+    )
+
+
+def test_a_predictive_value_pools_the_calls_of_all_repeats():
+    risks, y = np.array([[[0.9, 0.1, 0.1, 0.1]], [[0.9, 0.9, 0.9, 0.9]]]), np.array([1.0, 0, 0, 0])
+    assert metrics_of(KINDS["binary"], risks, y)["ppv"].mean == approx(2 / 5)

@@ -10,6 +10,7 @@ from workup.audit.prepare import Audit
 from workup.errors import WorkupError
 from workup.files import replacing
 from workup.findings import Finding
+from workup.study.cohort import Cohort
 from workup.study.file import load_study, study_toml
 from workup.study.settings import Study, as_list
 
@@ -21,6 +22,8 @@ class Check:
     objection: str
     """Why `fit` would stop; empty if it would not."""
     description: dict[str, Any]
+    cohort: Cohort | None
+    """None without an outcome."""
 
     def __repr__(self) -> str:
         size = (
@@ -59,4 +62,4 @@ def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
         The command line's flags, such as ``outcome="disease"``. They override a study file.
     """
     audit = Audit(*load_study(source, **flags), only_checking=True)
-    return Check(audit.study, tuple(audit.findings), audit.objection, describe(audit, as_list(by)))
+    return Check(audit.study, tuple(audit.findings), audit.objection, describe(audit, as_list(by)), audit.cohort)

@@ -12,6 +12,7 @@ from workup.audit.prepare import Audit, centres_of
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cohort import Cohort
+from workup.study.columns import level_finder, level_of
 from workup.study.patients import PatientReader
 from workup.study.settings import Study, VariableSettings
 from workup.study.variables import Outcome, Variable
@@ -49,6 +50,11 @@ class _CodesAndRoles(Audit):
 
 def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: Study, data: Any) -> NewCohort:
     """Values are read as for prediction, once the audit has found this file's missing codes."""
+    events = {level_of(text, level_finder(outcome.levels, outcome.spellings)) for text in study.positive}
+    if events - {1} or study.kind not in (None, outcome.kind):
+        raise WorkupError(
+            f"The model fixes what {outcome.name!r} means, and it cannot be changed here. Recode the new data."
+        )
     table = read_table(data, study.reading)
     name = find(study.outcome or outcome.name, table.columns, f"--outcome: {table.source} has no column")
     own = {found: one for one in variables for found in matches(one.name, table.columns)}
@@ -61,11 +67,14 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
     unused = [
         other
         for other, column in table.columns.items()
-        if other not in {*own, *roles} and not names_patients(column)
+        if other not in {*own, *roles, *[name] * (not outcome.levels)} and not names_patients(column)
     ]
     as_trained = {
         found: VariableSettings(unit=one.unit, overrule=("identifier",)) for found, one in own.items()
     }
+    as_trained |= (
+        {} if outcome.levels else {name: VariableSettings(unit=outcome.unit, overrule=("identifier",))}
+    )
     plain = {"outcome": None, "ignore": tuple(unused), "keep": (), "variables": as_trained}
     audit = _CodesAndRoles(
         study.model_copy(update=plain), replace(table, columns=dict(table.columns)), only_checking=True
@@ -73,8 +82,12 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
     codes = {own[one.name].name: one.missing for one in audit.variables if one.name in own}
     # The outcome is read like any variable, in the spellings that the model remembers.
     as_variable = Variable(
-        **outcome.model_dump(exclude={"kind", "name"}),
+        **outcome.model_dump(exclude={"kind", "name", "missing"}),
         name=name,
+        missing=(
+            *outcome.missing,
+            *(code for one in audit.variables if one.name == name for code in one.missing),
+        ),
         seen=None if outcome.levels else (-1e300, 1e300),
         bounds=None,
     )

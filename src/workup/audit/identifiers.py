@@ -30,6 +30,8 @@ _PERSONAL = re.compile(
 )
 _JOINED_NUMBER = re.compile(r"[\d.,]+ ?[^\d\s]\D{0,9}\d?|\d{2,3} ?/ ?\d{2,3}")
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?)|ghi chu|备注")
+_REMARK = re.compile(r"(\S+\s+){6}\S|(\d[ -]?){7}|\w@\w")
+"""A sentence, a telephone or record number, or an e-mail address."""
 _DATES = re.compile(r"(.* )?(date|dob|timestamp|datetime)( .*)?|ngay .*|.*(日期|时间)")
 
 
@@ -65,7 +67,12 @@ def what_identifies(column: Column, alone: bool) -> str | None:
     if _PERSONAL.fullmatch(name):
         return "names or addresses"
     distinct = len(column.texts) * len(texts) / min(len(column.texts), 200)
-    if distinct > cells / 2 and (_NOTES.fullmatch(name) or max(map(len, texts)) > 60):
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.texts))
+    # A level's name goes into the model file, so what was written of one patient alone must not pass for one.
+    own = [text for text, count in zip(column.texts[:200], counts, strict=False) if count == 1]
+    if (own and _NOTES.fullmatch(name)) or any(map(_REMARK.search, own)):
+        return "free text"
+    if distinct > cells / 2 and max(map(len, texts)) > 60:
         return "free text"
     if distinct > 15 and all(map(_JOINED_NUMBER.fullmatch, texts)):
         return "numbers joined to a unit or to each other (each number needs a cell to itself)"

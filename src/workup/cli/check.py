@@ -20,6 +20,9 @@ def check(
     write: Annotated[
         Path | None, typer.Option(help="Write a study file to edit.", metavar="FILE", show_default=False)
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write a report to this folder.", metavar="DIR", show_default=False)
+    ] = None,
     outcome: options.Outcome = None,
     kind: options.Kind = None,
     positive: options.Positive = None,
@@ -37,10 +40,14 @@ def check(
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
+    png: options.Png = False,
     json: options.Json = False,
 ) -> None:
     """Read the data, describe them and look for what would spoil a model."""
-    flags = {name: value for name, value in context.params.items() if name not in ("source", "write", "json")}
+    own = ("source", "write", "out", "png", "json")
+    flags = {name: value for name, value in context.params.items() if name not in own}
+    if png and not out:
+        raise WorkupError("--png writes the report's figures, so it needs --out DIR.")
     with progress_display() as progress:
         from workup import api
 
@@ -48,12 +55,15 @@ def check(
         checked = api.check(source, **flags)
     if write:
         checked.write(write)
+    report = out and checked.save(out, png=png)
     if json:
         emit(checked.to_json())
     else:
         _show(checked.description)
     if write:
         say(f"\nStudy file: {write}", aside=json)
+    if report:
+        say(f"\nReport: {report}", aside=json)
     if checked.objection:
         raise WorkupError(f"A fit would stop here. {checked.objection}")
 

@@ -45,6 +45,7 @@ HeaderRow = Annotated[int | None, option("Reading", "The row of column names, if
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 
 Out = Annotated[Path, typer.Option(help="The folder to write to.", metavar="DIR", show_default=False)]
+Png = Annotated[bool, typer.Option("--png", help="Also write each figure as PNG, at 300 dpi.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model.workup.", show_default=False)]
 Threshold = Annotated[float | None, option("Outcome", "The risk that counts as a positive call; 0.5.")]
 Prevalence = Annotated[

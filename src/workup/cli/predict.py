@@ -46,6 +46,8 @@ def predict(
     }
     if out and out.exists() and data.exists() and out.samefile(data):
         raise WorkupError(f"--out would overwrite the patients in {data}. Choose another name.")
+    if reasons and (next_test or unavailable):
+        raise WorkupError("--reasons and --next-test give different tables. Ask for one at a time.")
     with progress_display() as progress:
         from workup import api
         from workup.model.predictions import as_frame
@@ -54,7 +56,7 @@ def predict(
         progress("Predicting", 0, 0)
         loaded = api.load(model)
         patients = loaded.reader.read(data, **flags)
-        advice = loaded.next_test_columns(patients, unavailable) if next_test else {}
+        advice = loaded.next_test_columns(patients, unavailable) if next_test or unavailable else {}
         table = loaded.reasons_for(patients) if reasons else as_frame(loaded.columns_for(patients) | advice)
         if out:
             write_table(table, out)

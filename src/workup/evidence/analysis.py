@@ -14,8 +14,9 @@ from workup.evidence.validation import Evidence, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.learners.catalogue import choose_learner, name_of
+from workup.learners.knowledge import Knowledge
 from workup.model.development import develop
-from workup.model.fingerprint import data_hash, fingerprint
+from workup.model.fingerprint import data_hash, fingerprint, sketch
 from workup.model.model import Model
 from workup.model.procedure import Procedure, kind_of
 from workup.model.use import use_of
@@ -33,6 +34,7 @@ class Analysis:
     results: Results
     held_out: Scoring | None
     cohort: Cohort
+    knowledge: Knowledge | None = None
 
 
 def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure, Prepared]:
@@ -87,8 +89,12 @@ def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analy
         filling=development.filling,
         training=development.record,
     )
+    if study.thorough:
+        from workup.evidence.thorough import go_further
+
+        results = replace(results, thorough=go_further(procedure, study, development.models, evidence, workers))
     model = replace(model, title=study.title, credit=study.credit, evidence=evidence_summary(cohort, results))
-    return Analysis(study, model, results, evidence.held_out, cohort)
+    return Analysis(study, model, results, evidence.held_out, cohort, procedure.knowledge)
 
 
 def results_of(
@@ -122,6 +128,7 @@ def results_of(
         comparison=evidence.comparison,
         importance=evidence.importance,
         findings=(*findings, *evidence.findings, *miscalibration(groups, {})),
+        widening=evidence.widening,
     )
 
 
@@ -132,6 +139,7 @@ def evidence_summary(cohort: Cohort, results: Results) -> dict[str, Any]:
         "levels": results.levels,
         "data_hash": results.data_hash,
         "fingerprint": fingerprint(cohort),
+        "sketch": sketch(cohort),
         "validation": asdict(results.validation),
         "threshold": results.threshold,
         "metrics": {name: asdict(metric) for name, metric in results.metrics.items()},

@@ -1,5 +1,6 @@
 """A model meets another hospital's patients: validation with no refit, and updating."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,14 @@ from workup.audit.elsewhere import NewCohort
 from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis, evidence_summary, results_of
 from workup.evidence.groups import level_counts, miscalibration
-from workup.evidence.metric import metrics_of
+from workup.evidence.metric import Interval, Metric, metrics_of
 from workup.evidence.plan import plan_validation
 from workup.evidence.results import CaseMix
 from workup.evidence.validation import Evidence, Validation, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.learners.forms import Updated
-from workup.model.fingerprint import column_prints
+from workup.model.fingerprint import column_prints, shared_rows, sources
 from workup.model.model import Model
 from workup.model.procedure import ModelStack
 from workup.model.updating import CHANGES, Update, Updating
@@ -28,25 +29,24 @@ FEW = 30
 
 
 def validate_elsewhere(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
-    cohort, kind = new.cohort, model.kind
-    _refuse_own_patients(model, cohort)
+    cohort = new.cohort
+    _refuse_unfair_data(model, cohort, study)
     workers.tell("Predicting")
-    predictions = model.numbers(cohort.values)[None, : len(kind.column_names(model.outcome.levels))]
-    weights = as_population(np.ones((1, len(cohort.y))), cohort.y, study.prevalence)
-    scoring = Scoring(predictions, cohort.y, weights, study.threshold)
-    metrics = metrics_of(kind, scoring, kind.metrics(scoring), cohort.patients)
+    scoring, metrics = _as_at_the_bedside(model, cohort, study)
     evidence = Evidence(
         Validation("external", "prediction for new patients, with no refit", 0, 0), metrics, scoring, ()
     )
     results = results_of(cohort, study, model.method, evidence, (*new.findings, *_few(cohort)))
     findings = (*results.findings, *miscalibration([], metrics) * (cohort.centre is None))
+    if backward := _backward(cohort, metrics):
+        findings += (Finding("outcome-reversed", (cohort.outcome.name,), backward),)
     results = replace(results, task="validate", findings=findings, case_mix=_case_mix(model, cohort))
     return Analysis(study, model, results, scoring, cohort)
 
 
 def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
     cohort, kind, outcome = new.cohort, model.kind, model.outcome
-    _refuse_own_patients(model, cohort)
+    _refuse_unfair_data(model, cohort, study)
     if absent := [name for name, count in level_counts(cohort, cohort.y).items() if not count]:
         raise WorkupError(
             f"No new patient has {outcome.name} = {' or '.join(absent)}, so the data cannot show how common each "
@@ -56,6 +56,8 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         raise WorkupError(
             "An update needs a sample with the hospital's own prevalence, and cross-validation."
         )
+    if backward := _backward(cohort, _as_at_the_bedside(model, cohort, study)[1]):
+        raise WorkupError(f"{backward} An update would turn its predictions upside down.")
     procedure = Updating(cohort, Update(old=model.fitted))
     study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
     workers.tell("Updating")
@@ -67,14 +69,14 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     change, fitted, posterior = CHANGES[chosen], model.fitted, model.posterior
     if chosen:
         fitted = ModelStack(model.fitted.joint, fit.predictor, np.zeros((1, 1, 1)))
-        if posterior:
-            residual = 0.0 if kind.n_levels else float(fit.record["dispersion"][0])
-            posterior = replace(
-                posterior, revisions=(*posterior.revisions, revision), residual_variance=residual
-            )
+        posterior = posterior and replace(posterior, revisions=(*posterior.revisions, revision))
+    if posterior and not kind.n_levels:
+        # Even where the predictions stand, this hospital's errors are its own.
+        residual, freedom = float(fit.record["dispersion"][0]), cohort.n_patients - 1.0
+        posterior = replace(posterior, residual_variance=residual, degrees_of_freedom=freedom)
     evidence = validate(procedure, study, fitted, workers)
     done = {
-        "none": "The new patients give no clear reason to change the model, so it is as it was.",
+        "none": "The new patients give no clear reason to change the model, so it predicts as it did.",
         "intercept": "The intercept was changed; the data give no clear reason to change more.",
         "intercept and slope": "The intercept and the overall slope were changed, and no more was needed.",
         "revision": "The effects of the predictors were revised, each shrunk toward the old model's.",
@@ -94,14 +96,39 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     return Analysis(study, updated, results, evidence.held_out, cohort)
 
 
-def _refuse_own_patients(model: Model, cohort: Cohort) -> None:
-    sources = [model.evidence, *model.evidence.get("updated_from", ())]
-    known = {part for source in sources for part in source.get("fingerprint", "").split("-")}
-    if known & set(column_prints(cohort)):
+def _refuse_unfair_data(model: Model, cohort: Cohort, study: Study) -> None:
+    if study.prevalence and cohort.outcome.kind != "binary":
+        raise WorkupError("`prevalence` corrects a case-control sample, and needs a yes-or-no outcome.")
+    earlier = sources(model.evidence)
+    same = {part for source in earlier for part in source["fingerprint"].split("-")} & set(
+        column_prints(cohort)
+    )
+    shared = max((shared_rows(source["sketch"], cohort) for source in earlier), default=0)
+    if same or shared:
+        who = "These are the patients" if same else f"About {round(shared, -1):,} of these are patients"
         raise WorkupError(
-            "These are the patients that the model was fitted on, so any figure from them would flatter it. "
-            "Its validated performance is in its own report; give new patients here."
+            f"{who} that the model was fitted on, so any figure from them would flatter it. "
+            "Its validated performance is in its own report; give only new patients here."
         )
+
+
+def _backward(cohort: Cohort, metrics: Mapping[str, Interval]) -> str:
+    """What to say if the model ranks the new patients the wrong way round."""
+    figure, chance = (metrics["auc"], 0.5) if cohort.outcome.levels else (metrics["calibration_slope"], 0)
+    if figure.high is None or figure.high >= chance:
+        return ""
+    return (
+        f"The model ranks these patients the wrong way round, so {cohort.outcome.name!r} may be coded in reverse "
+        "here. Check it against the model's coding."
+    )
+
+
+def _as_at_the_bedside(model: Model, cohort: Cohort, study: Study) -> tuple[Scoring, dict[str, Metric]]:
+    kind = model.kind
+    predictions = model.numbers(cohort.values)[None, : len(kind.column_names(model.outcome.levels))]
+    weights = as_population(np.ones((1, len(cohort.y))), cohort.y, study.prevalence)
+    scoring = Scoring(predictions, cohort.y, weights, study.threshold)
+    return scoring, metrics_of(kind, scoring, kind.metrics(scoring), cohort.patients)
 
 
 def _few(cohort: Cohort) -> list[Finding]:

@@ -62,8 +62,9 @@ def by_group(
         for index, name in enumerate(names[:MOST_GROUPS]):
             rows = np.flatnonzero((members == index) & (scoring.weights.sum(0) > 0))
             if len(rows):
-                # A subgroup has too few patients in each fold to rank them there.
-                estimates = kind.metrics(replace(scoring.of_rows(rows), folds=None))
+                # A subgroup has too few patients in each random fold to rank them there.
+                own = scoring.of_rows(rows)
+                estimates = kind.metrics(own if own.strata else replace(own, folds=None))
                 metrics = {
                     key: interval_of(one, cohort.patients[rows], widening) for key, one in estimates.items()
                 }
@@ -93,7 +94,10 @@ def miscalibration(groups: Sequence[Group], pooled: Mapping[str, Interval]) -> l
 
 
 def against_score(cohort: Cohort, column: str, kind: Kind, scoring: Scoring, widening: float) -> Rival:
-    """A higher score must mean a higher risk or grade. For a quantity, the score is a prediction of it."""
+    """A score that runs backward is turned round, so that it is not beaten on a technicality.
+
+    For a quantity, the score is a prediction of it.
+    """
     assert cohort.comparator is not None
     rows = np.flatnonzero(~np.isnan(cohort.comparator) & (scoring.weights.sum(0) > 0))
     if kind.n_slopes > 1 or not len(rows):
@@ -101,6 +105,9 @@ def against_score(cohort: Cohort, column: str, kind: Kind, scoring: Scoring, wid
         raise WorkupError(f"The model cannot be compared with {column!r}: {cause}. Leave out --compare.")
     ours, score = scoring.of_rows(rows), cohort.comparator[rows]
     if kind.n_levels:
+        score = np.unique(score, return_inverse=True)[1] * 1.0
+        if np.mean((score - score.mean()) * ours.y) < 0:
+            score, column = -score, f"{column} (reversed)"
         # Any increasing function of the score has its AUC, and this one makes valid predictions.
         score = np.unique(score, return_inverse=True)[1] / len(rows) * 4 - 2
     predictions = kind.predict(score - np.arange(kind.n_scores)[:, None])

@@ -29,7 +29,7 @@ def interval_of(
     estimate: Estimate, patients: Ints, widening: float = 1.0, centre: float | None = None
 ) -> Interval:
     centre = estimate.mean if centre is None else centre
-    low, high = estimate.interval(centre, estimate.standard_error(patients), widening)
+    low, high = estimate.interval(centre, patients, widening)
     return Interval(defined(centre), defined(low), defined(high))
 
 

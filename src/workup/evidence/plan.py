@@ -27,7 +27,7 @@ def plan_validation(
         raise WorkupError(
             f"All but one patient have the same outcome, so no model can be validated. {remedy}"
         )
-    by_default = len(cohort.centres) > 1 and not settings.model_fields_set
+    by_default = len(cohort.centres) > 1 and "method" not in settings.model_fields_set
     if settings.method == "centres" or by_default:
         if len(cohort.centres) < 2:
             raise WorkupError("Leaving one centre out needs two or more. Name their column with --centre.")

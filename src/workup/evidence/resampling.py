@@ -24,6 +24,8 @@ class Splits:
     per_repeat: int
     folds: Ints | None
     """(repeats, rows); None for the bootstrap, which holds out those that it does not draw."""
+    strata: bool = False
+    """The folds are centres."""
 
     @classmethod
     def plan(cls, procedure: Procedure, study: Study) -> "Splits":
@@ -40,7 +42,7 @@ class Splits:
             assert cohort.centre is not None
             # A patient seen at two centres stays whole, with the first.
             folds = cohort.centre[np.unique(cohort.patients, return_index=True)[1]][cohort.patients][None]
-        return cls(cohort.patients, study.seed, plan.resamples, per_repeat, folds)
+        return cls(cohort.patients, study.seed, plan.resamples, per_repeat, folds, plan.method == "centres")
 
     def draw(self, procedure: Procedure, block: slice) -> tuple[Ints, Floats, Ints]:
         """The numbers, weights and seeds of a block's resamples, less those that lack a level of the outcome."""
@@ -108,7 +110,14 @@ def held_out_predictions(
     usable = scored.any(-1)
     each = predictions[usable].reshape(-1, 1 + members, width, rows).swapaxes(0, 1)
     folds = None if splits.folds is None else splits.folds[usable]
-    scoring = Scoring(each[0], procedure.cohort.y, procedure.as_population(scored[usable]), threshold, folds)
+    scoring = Scoring(
+        each[0],
+        procedure.cohort.y,
+        procedure.as_population(scored[usable]),
+        threshold,
+        folds,
+        strata=splits.strata,
+    )
     return Resampled(scoring, each[1:], weights / max(fitted, 1), shuffles, splits.resamples - fitted, firth)
 
 

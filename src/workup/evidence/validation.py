@@ -61,7 +61,7 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
     resample = optimism_bootstrap if optimism else held_out_predictions
     resampled = resample(procedure, Splits.plan(procedure, study), study.threshold, workers)
     # Where a repeat scores only some of the patients, its standard error is already the larger.
-    widening = REFITTING if optimism or plan.method == "cv" else 1.0
+    widening = REFITTING if optimism or plan.method in ("cv", "centres") else 1.0
     held_out = resampled.held_out
     if 2 * resampled.failed > plan.resamples or not held_out.weights.any():
         raise WorkupError(
@@ -75,7 +75,10 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
     )
     estimates = kind.metrics(held_out)
     metrics = metrics_of(kind, held_out, estimates, cohort.patients, widening, apparent, resampled.optimism)
-    findings = [*_troubles(procedure, plan, resampled), *_flattery(procedure, resampled, estimates, metrics)]
+    findings = [
+        *troubles(procedure, plan, held_out, resampled.failed, resampled.firth),
+        *_flattery(procedure, resampled, estimates, metrics),
+    ]
     validation = Validation(plan.method, describe_plan(plan, optimism), plan.resamples, resampled.failed)
     comparison, importance = (
         compare(procedure, resampled, estimates, widening),
@@ -106,18 +109,20 @@ def describe_plan(plan: ValidationSettings, optimism: bool) -> str:
     return method + f", repeated {repeats} times" * (repeats > 1)
 
 
-def _troubles(procedure: Procedure, plan: ValidationSettings, resampled: Resampled) -> list[Finding]:
+def troubles(
+    procedure: Procedure, plan: ValidationSettings, held_out: Scoring, failed: int, firth: int = 0
+) -> list[Finding]:
     findings, outcome = [], procedure.cohort.outcome
-    if resampled.failed:
+    if failed:
         message = (
-            f"{resampled.failed:,} of {plan.resamples:,} resamples gave no model, {_WHY_FAILED}. "
+            f"{failed:,} of {plan.resamples:,} resamples gave no model, {_WHY_FAILED}. "
             "The figures come from the rest."
         )
         findings.append(Finding("failed-resamples", (), message))
-    if resampled.firth:
-        message = f"Firth's method was used in {resampled.firth:,} of {plan.resamples:,} resamples."
+    if firth:
+        message = f"Firth's method was used in {firth:,} of {plan.resamples:,} resamples."
         findings.append(Finding("firth-resamples", (), message))
-    scored = resampled.held_out.weights.sum(0) > 0
+    scored = held_out.weights.sum(0) > 0
     unscored = [
         name for level, name in enumerate(outcome.levels) if not scored[procedure.cohort.y == level].any()
     ]

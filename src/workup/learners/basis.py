@@ -9,6 +9,7 @@ from workup.learners.design import Design
 from workup.learners.likelihood import Likelihood
 from workup.learners.linear import Linear, Posterior
 from workup.learners.newton import Solution, penalised
+from workup.learners.penalty import fewest_left
 from workup.learners.problems import Layout, Problems
 from workup.learners.scaling import Scaling, centre_and_scale
 from workup.learners.splines import Splines
@@ -83,7 +84,8 @@ class Basis:
         inverse = np.linalg.inv(penalised(hessian.copy(), likelihood, solution.penalty.matrix()))[0]
         repeated = float(problems.rows_per_patient[0])
         left = problems.weights.sum(-1) - np.vdot(inverse, hessian) * (repeated if is_penalised else 1)
-        dispersion = float(kind.dispersion(lambda: likelihood.loss(scores), left)[0])
+        fewest = float(fewest_left(problems.weights)[0]) if is_penalised else 0.999
+        dispersion = float(likelihood.dispersion(solution.coefficients, left, fewest)[0])
         if is_penalised:
             covariance = inverse * dispersion * repeated
         elif repeated > 1:
@@ -94,7 +96,7 @@ class Basis:
             covariance = inverse * dispersion
         unit = np.concatenate([np.ones(kind.n_scores), np.tile(self.unit[0], kind.n_slopes)])
         residual = 0.0 if kind.n_levels else dispersion
-        freedom = max(float(left[0]) / repeated, 1e-3)
+        freedom = max(float(left[0]), fewest * is_penalised) / repeated
         return Posterior(self.splines, self.origin[0], covariance / np.outer(unit, unit), residual, freedom)
 
 

@@ -45,6 +45,18 @@ class Likelihood:
     def loss(self, scores: Floats) -> Floats:
         return np.vecdot(self.kind.loss(scores, self.y), self.weights)
 
+    def dispersion(self, coefficients: Floats, left: Floats, fewest: Floats | float) -> Floats:
+        """With `left` degrees of freedom. A fit that leaves under `fewest` has all but passed through its
+        patients, so the rest are made up with errors as large as those of knowing nothing."""
+        made_up = np.maximum(fewest - np.maximum(left, 0), 0)
+
+        def loss() -> Floats:
+            return (
+                self.loss(self.scores(coefficients)) + made_up * self.kind.unit(self.y, self.weights) ** 2 / 2
+            )
+
+        return self.kind.dispersion(loss, np.maximum(left, fewest))
+
     def gradient(self, by_score: Floats) -> Floats:
         """Sum the rows' derivatives by their scores into derivatives by the coefficients."""
         weighted = by_score * self.weights[:, None]

@@ -67,7 +67,7 @@ class Tuning:
         effective = np.maximum(q - penalty.precision * np.vecdot(root @ covariance, root), 0)
         squares = np.square(likelihood.slopes(coefficients) @ root.mT).sum(1)
         left = weights.sum(-1) - (effective.sum(-1) + m) * repeated
-        dispersion = kind.dispersion(lambda: likelihood.loss(likelihood.scores(coefficients)), left)
+        dispersion = likelihood.dispersion(coefficients, left, fewest_left(weights))
         prior = np.square(PRIOR_SIZES[: groups.shape[1]] * kind.unit(likelihood.y, weights)[:, None])
         variance = ((squares * relative) @ groups + prior) / (effective @ groups + 1)
         if (sets := self.variables) is not None:
@@ -75,6 +75,11 @@ class Tuning:
                 (effective @ sets + TAILS) / (squares / (variance @ groups.T) @ sets + TAILS)
             ) @ sets.T
         return Penalty(root, groups, np.maximum((dispersion * repeated)[:, None] / variance, 1e-8), relative)
+
+
+def fewest_left(weights: Floats) -> Floats:
+    """The degrees of freedom below which a penalised fit's residuals are not to be believed."""
+    return np.minimum(weights.sum(-1) / 4, 8)
 
 
 def null_space(likelihood: Likelihood) -> tuple[Floats, Floats]:

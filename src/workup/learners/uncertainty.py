@@ -29,4 +29,13 @@ def borrowed_posterior(problems: Problems, fit: Fit) -> Posterior:
     if problems.kind.n_levels:
         return replace(additive.posterior, warp=warp, mean=additive.predictor)
     assert fit.held_out_loss is not None
-    return replace(additive.posterior, warp=warp, residual_variance=2 * float(fit.held_out_loss[0]))
+    # Held-out errors include those of estimation. Half the posterior still widens it for a far-out patient.
+    posterior, total = replace(additive.posterior, warp=warp), 2 * float(fit.held_out_loss[0])
+    share = total / max(posterior.residual_variance, total, 1e-300)
+    patients = float(problems.weights.sum() / problems.rows_per_patient[0])
+    return replace(
+        posterior,
+        covariance=posterior.covariance * share / 2,
+        residual_variance=total,
+        degrees_of_freedom=patients - 1,
+    )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workup.arrays import Floats
+from workup.arrays import Floats, Ints
 from workup.learners.problems import Layout
 from workup.study.variables import Variable
 
@@ -39,14 +39,19 @@ class Encoding:
         return Layout(variable, level > 0)
 
     @cached_property
-    def _levels(self) -> Floats:
-        return np.array([float(level) for _, level in self.terms if level])[:, None]
+    def _spread(self) -> tuple[Ints, Floats]:
+        """The columns and levels of variables with over two levels. One with two is its own indicator."""
+        many = [
+            column for column, (index, _) in enumerate(self.terms) if len(self.variables[index].levels) > 2
+        ]
+        return np.array(many, np.intp), np.array([float(self.terms[column][1]) for column in many])[:, None]
 
     def encode(self, values: Floats) -> Floats:
         """(variables, rows) -> (columns, rows)"""
-        if not self._levels.size:
+        columns, levels = self._spread
+        if not columns.size:
             return values
         x = values[self.layout.variable]
         # Arithmetic in place of a comparison, so that NaN carries through.
-        x[self.layout.indicator] = 1 - np.sign(np.abs(x[self.layout.indicator] - self._levels))
+        x[columns] = 1 - np.sign(np.abs(x[columns] - levels))
         return x

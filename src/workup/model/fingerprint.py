@@ -1,13 +1,15 @@
 """Recognising a cohort again, without keeping any of it."""
 
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
-from workup.arrays import Bools, Floats
+from workup.arrays import Bools, Floats, Ints
 from workup.study.cohort import Cohort
 
 _RUN = 1024
+_MOST_ROWS = 100_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -23,7 +25,7 @@ def data_hash(cohort: Cohort) -> str:
 
 def column_prints(cohort: Cohort, count: int = 12) -> list[str]:
     """A hash for each column, most varied first, that outlives sorting the rows, renaming and recoding levels."""
-    varied = np.argsort([-len(np.unique(values[:2000])) for values in cohort.values], kind="stable")
+    varied = _most_varied(cohort)
     groups = [cohort.y == level for level in range(len(cohort.outcome.levels))] or [cohort.y == cohort.y]
     return [
         _print(cohort.values[index], bool(cohort.variables[index].levels), groups) for index in varied[:count]
@@ -40,7 +42,58 @@ def _print(values: Floats, has_levels: bool, groups: list[Bools]) -> str:
     if has_levels:
         parts = [sorted(np.bincount(values[group & known].astype(np.intp)).tolist()) for group in groups]
     else:
-        mixed = values.astype("<f4").view("<u4") * _ODD
-        mixed ^= mixed >> np.uint64(29)
+        mixed = _mixed(values.astype("<f4").view("<u4"))
         parts = [[int((mixed * (group & known)).sum())] for group in groups]
     return sha256(repr(sorted(parts)).encode()).hexdigest()[:12]
+
+
+def sources(evidence: dict[str, Any]) -> list[dict[str, Any]]:
+    """What a model's file says of each cohort that it has learned from."""
+    return [source for source in (*evidence.get("updated_from", ()), evidence) if source]
+
+
+def sketch(cohort: Cohort) -> dict[str, Any] | None:
+    """A few sums by which a good part of these patients can be noticed again, though no single one can.
+
+    Each row adds 1 or -1 to one sum, by a hash of its most varied numbers. None if rows are often equal in those.
+    """
+    numbers = [index for index in _most_varied(cohort) if not cohort.variables[index].levels][:4]
+    hashes = _row_hashes(cohort, numbers)
+    if len(hashes) < 0.97 * min(len(cohort.y), _MOST_ROWS) or len(hashes) < 40:
+        return None
+    sums = _sums(hashes, min(256, len(hashes) // 2))
+    return {"columns": [cohort.variables[index].name for index in numbers], "sums": " ".join(map(str, sums))}
+
+
+def shared_rows(earlier: dict[str, Any] | None, cohort: Cohort) -> int:
+    """About how many of a cohort's rows went into a sketch; 0 if that could be chance."""
+    names = [variable.name for variable in cohort.variables]
+    if not earlier or not set(earlier["columns"]) <= set(names):
+        return 0
+    old = np.array(earlier["sums"].split(), np.int64)
+    hashes = _row_hashes(cohort, [names.index(name) for name in earlier["columns"]])
+    new = _sums(hashes, len(old))
+    chance = np.sqrt(float(old @ old) * float(new @ new) / len(old))
+    return min(int(old @ new), len(hashes)) if old @ new > max(4.5 * chance, 0.1 * len(hashes)) else 0
+
+
+def _most_varied(cohort: Cohort) -> list[int]:
+    return np.argsort([-len(np.unique(values[:2000])) for values in cohort.values], kind="stable").tolist()
+
+
+def _row_hashes(cohort: Cohort, columns: list[int]) -> Ints:
+    """The distinct ones, among the first rows."""
+    hashes: Ints = np.zeros(min(len(cohort.y), _MOST_ROWS), np.uint64)
+    for index in columns:
+        hashes = _mixed(hashes + np.nan_to_num(cohort.values[index, :_MOST_ROWS]).astype("<f4").view("<u4"))
+    ascending = np.sort(_mixed(hashes))
+    return ascending[np.append(True, ascending[1:] != ascending[:-1])]
+
+
+def _sums(hashes: Ints, count: int) -> Ints:
+    return np.bincount((hashes >> 8).astype(np.int64) % count, 2.0 * (hashes & 1) - 1, count).astype(np.int64)
+
+
+def _mixed(bits: Ints) -> Ints:
+    mixed = bits * _ODD
+    return mixed ^ (mixed >> np.uint64(29))

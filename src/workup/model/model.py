@@ -167,7 +167,7 @@ class Model:
     def numbers(self, values: Floats) -> Floats:
         """(number names, rows) for (variables, rows) values."""
         x, incomplete = self.encoding.encode(values), np.isnan(values.sum(0))
-        if x.size <= BLOCK and not incomplete.any():
+        if 0 < x.size <= BLOCK and not incomplete.any():
             return self._summarise(x[None, ..., None])
         numbers = np.empty((len(self.number_names), x.shape[-1]))
         complete, lacking = np.flatnonzero(~incomplete), np.flatnonzero(incomplete)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
 
 from workup.arrays import Floats, Ints
 from workup.rules.bound import BoundRules, FactRef, Target, leaves
@@ -96,6 +95,8 @@ def _newcombe(a: _Side, b: _Side) -> tuple[float, float]:
 
 
 def _welch(a: _Side, b: _Side) -> tuple[float, float]:
+    from scipy.special import stdtrit
+
     if min(a.patients, b.patients) < _FEWEST:
         return np.nan, np.nan
     counts = np.array([a.patients, b.patients])

@@ -29,6 +29,7 @@ class Ranking:
     def auc(self, events: Floats, weights: Floats, influence: bool = True) -> Estimate:
         """The share of case-control pairs in the right order, ties counting half; DeLong's influences."""
         shape = self.order.shape
+        among = ((events > 0) & (weights > 0), (events == 0) & (weights > 0)) if influence else ()
         weights = weights.take(self.flat if len(weights) > 1 else self.order).ravel()
         cases = weights * events.take(self.order).ravel()
         controls = weights - cases
@@ -48,7 +49,7 @@ class Ranking:
                 * np.sqrt(count / np.maximum(count - 1, 1))
                 for (own, won, met), count in zip(sides, counts, strict=True)
             )
-        return Estimate(auc, shares, "proportion", float(np.minimum(*counts).mean()))
+        return Estimate(auc, shares, "proportion", among)
 
     def _below(self, weights: Floats) -> tuple[Floats, Floats]:
         """For each sorted row, the weight ranked below it in its fold, and its fold's whole weight."""

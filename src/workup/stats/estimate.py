@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from workup.arrays import Floats, Ints
+from workup.arrays import Bools, Floats, Ints
 
 Z95 = 1.959963984540054
 
@@ -25,8 +25,10 @@ class Estimate:
     influence: Floats
     """(repeats, rows); (repeats, 0) where no interval is wanted."""
     scale: Literal["plain", "proportion", "positive", "below one"] = "plain"
-    trials: float = 0.0
-    """For a proportion, the rows behind it: all that is known of its error when it is 0 or 1."""
+    among: tuple[Bools, ...] = ()
+    """The (repeats, rows) that a proportion is of; for an AUC, the cases and the controls."""
+    size: Floats | float = 1.0
+    """(repeats, 1): how much each repeat counts. A ratio counts by its denominator."""
 
     def __add__(self, other: Estimate | float) -> Estimate:
         if isinstance(other, Estimate):
@@ -57,29 +59,46 @@ class Estimate:
         root = np.sqrt(self.value)
         return Estimate(root, self.influence / (2 * np.maximum(root, 1e-300)), "positive")
 
-    def on(self, scale: Literal["proportion", "positive", "below one"], trials: float = 0.0) -> Estimate:
+    def on(self, scale: Literal["positive", "below one"]) -> Estimate:
         """Say what range the statistic has, so that its interval keeps within it."""
-        return replace(self, scale=scale, trials=trials)
+        return replace(self, scale=scale)
+
+    def _average(self, each: Floats) -> float:
+        """Over the repeats in which the statistic is defined."""
+        shares = np.where(np.isfinite(self.value), self.size, 0)[:, 0]
+        return float(each[shares > 0] @ shares[shares > 0] / shares.sum()) if shares.any() else np.nan
 
     @property
     def mean(self) -> float:
-        """The average over the repeats in which the statistic is defined."""
-        defined = self.value[np.isfinite(self.value)]
-        return float(defined.mean()) if defined.size else np.nan
+        return self._average(self.value[:, 0])
 
     def standard_error(self, patients: Ints) -> float:
         """Patients are the independent units: repeating a validation adds none, so it narrows nothing."""
-        defined = self.influence[np.isfinite(self.value[:, 0])]
-        variances = [np.square(np.bincount(patients, influence)).sum() for influence in defined]
-        return float(np.sqrt(np.mean(variances))) if variances else np.nan
+        return (
+            self._average(np.array([np.square(np.bincount(patients, one)).sum() for one in self.influence]))
+            ** 0.5
+        )
 
-    def interval(self, centre: float, error: float, widening: float = 1.0) -> tuple[float, float]:
+    def interval(self, centre: float, patients: Ints, widening: float = 1.0) -> tuple[float, float]:
         """The 95% interval around `centre`, for a standard error that is `widening` times too small."""
-        z = Z95 * widening
+        z, error = Z95 * widening, self.standard_error(patients)
         if np.isnan(centre) or np.isnan(error):
             return np.nan, np.nan
         if self.scale == "proportion":
-            return wilson(centre, error, self.trials, z)
+            counts = [
+                self._average(
+                    np.array(
+                        [
+                            np.count_nonzero(np.bincount(patients[rows]))
+                            for rows in np.broadcast_to(group, self.influence.shape)
+                        ]
+                    )
+                )
+                for group in self.among
+            ]
+            if len(counts) == 2:
+                error = _steadied(centre, error, *counts)
+            return wilson(centre, error, min(counts), z)
         if self.scale == "positive" and centre > 0:
             factor = np.exp(min(z * error / centre, 50))
             return centre / factor, centre * factor
@@ -87,6 +106,14 @@ class Estimate:
             factor = np.exp(min(z * error / (1 - centre), 50))
             return 1 - (1 - centre) * factor, 1 - (1 - centre) / factor
         return centre - z * error, centre + z * error
+
+
+def _steadied(auc: float, error: float, cases: float, controls: float) -> float:
+    """A standard error from a handful of cases is often far too small, so it leans on Hanley and McNeil's."""
+    shape = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    typical = auc * (1 - auc) * (1 + ((cases + controls) / 2 - 1) * shape) / (cases * controls)
+    share = 8 / (7 + min(cases, controls))
+    return float(np.sqrt(max(error**2, (1 - share) * error**2 + share * typical)))
 
 
 def wilson(proportion: float, error: float, trials: float, z: float = Z95) -> tuple[float, float]:

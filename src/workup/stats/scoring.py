@@ -29,6 +29,9 @@ class Scoring:
     ranked: dict[int, tuple[Ranking, Floats]] = field(default_factory=dict)
     """Each event's ranking and logits, which a copy with other weights can share."""
 
+    strata: bool = False
+    """The folds are different populations, such as centres, and not random parts of one."""
+
     @cached_property
     def rows(self) -> Floats:
         return self.weights.sum(-1, keepdims=True, dtype=float)
@@ -42,6 +45,7 @@ class Scoring:
             self.weights[repeats][:, rows],
             self.threshold,
             folds,
+            strata=self.strata,
         )
 
     def mean(self, values: Floats | Bools) -> Estimate:
@@ -49,13 +53,16 @@ class Scoring:
         value = np.vecdot(values, self.weights)[:, None] / self.rows
         if not self.intervals:
             return Estimate(value, value[:, :0])
-        return Estimate(value, (values - value) * (self.weights / self.rows))
+        among = (np.logical_and(values, self.weights),) if values.dtype == bool else ()
+        return Estimate(value, (values - value) * (self.weights / self.rows), among=among)
 
     def proportion(self, part: Estimate, whole: Estimate | None = None) -> Estimate:
         """One share of all the rows, or that share over another."""
         if whole is None:
-            return part.on("proportion", float(self.rows.mean()))
-        return (part / whole).on("proportion", whole.mean * float(self.rows.mean()))
+            return replace(part, scale="proportion", among=(self.weights > 0,))
+        return replace(
+            part / whole, scale="proportion", among=whole.among or (self.weights > 0,), size=whole.value
+        )
 
     def risk_metrics(self, risks: Floats, events: Floats) -> dict[str, Estimate]:
         """Discrimination and calibration of (repeats, events, rows) risks for (events, rows) outcomes.
@@ -67,7 +74,9 @@ class Scoring:
             return each[0]
         shares = events.var(-1)
         metrics = {name: _average([one[name] for one in each], shares) for name in each[0]}
-        return metrics | {"auc": metrics["auc"].on("proportion", max(one["auc"].trials for one in each))}
+        return metrics | {
+            "auc": replace(metrics["auc"], scale="proportion", among=each[shares.argmax()]["auc"].among)
+        }
 
     def _one_risk(self, index: int, risks: Floats, events: Floats) -> dict[str, Estimate]:
         if index not in self.ranked:
@@ -76,10 +85,11 @@ class Scoring:
             self.ranked[index] = Ranking(risks, self.folds), logit(risks).astype(precision, copy=False)
         ranking, scores = self.ranked[index]
         sample = scores, events.astype(scores.dtype), self.weights.astype(scores.dtype)
-        auc = ranking.auc(events, self.weights, self.intervals and self.folds is None)
-        if self.intervals and self.folds is not None:
+        random_folds = self.folds is not None and not self.strata
+        auc = ranking.auc(events, self.weights, self.intervals and not random_folds)
+        if self.intervals and random_folds:
             # A patient's place among a fold's few others is noisy, but repeats average that noise away.
-            auc = replace(auc, influence=Ranking(risks).auc(events, self.weights).influence)
+            auc = replace(Ranking(risks).auc(events, self.weights), value=auc.value)
         return {
             "auc": auc,
             "calibration_slope": recalibrate(*sample, slope=True, influence=self.intervals)[1],

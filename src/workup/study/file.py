@@ -53,6 +53,7 @@ _COMMENTS = {
     "treat": "The risk at or above which it is acted on.",
     "unlikely": "Testing stops when the chance that further tests cross those thresholds is below this.",
     "threshold": "The risk at or above which a patient is called positive.",
+    "thorough": "Add bootstrap instability, a learning curve and a points score to the report.",
     "seed": "The same seed gives the same numbers.",
 }
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")

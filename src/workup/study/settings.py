@@ -124,6 +124,7 @@ class Study(FileSettings):
     shared_costs: dict[Name, NonNegativeFloat] = {}
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """The risk at or above which a patient is called positive."""
+    thorough: bool = False
     seed: int = Field(default=0, ge=0, lt=2**63)
     model: ModelSettings = ModelSettings()
     validation: ValidationSettings = ValidationSettings()

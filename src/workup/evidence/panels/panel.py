@@ -66,6 +66,8 @@ class Panels:
     """Its figures allow for choosing the price too: each resample chose its own, from its own rows."""
     strategy: Point | None
     pca: Pca
+    failed: int
+    """Resamples that lacked a level of the outcome. A fit that fails counts as one with no information."""
 
 
 def choose_panels(
@@ -81,6 +83,10 @@ def choose_panels(
     gives = np.array([[one.name in test.columns for one in cohort.variables] for test in tests])
     columns = gives[:, procedure.encoding.layout.variable]
     numbers, weights, seeds = splits.draw(procedure, slice(0, splits.resamples))
+    if 2 * len(numbers) < splits.resamples:
+        raise WorkupError(
+            "Most resamples lack a level of the outcome, so no panel can be validated. Use --validation cv."
+        )
     searched = replace(procedure, impute="mean")
     workers.tell("Searching")
     _, everyone = searched.pose(np.ones((1, len(cohort.y))), seeds[:1])
@@ -114,6 +120,7 @@ def choose_panels(
         procedure.as_population(scored),
         threshold,
         splits.folds,
+        strata=splits.strata,
     )
 
     def scoring_of(panels: list[Panel]) -> Scoring:
@@ -144,7 +151,16 @@ def choose_panels(
     recommended = scoring_of(plan[1:])
     strategy = _strategy(procedure, splits, use, blank, full, workers) if use.thresholds else None
     pca = _describe(Components.of(everyone), procedure, use, columns)
-    return Panels(use.priced, margin, stepwise, by_pca, point(recommended, plan), strategy, pca), recommended
+    return Panels(
+        use.priced,
+        margin,
+        stepwise,
+        by_pca,
+        point(recommended, plan),
+        strategy,
+        pca,
+        splits.resamples - len(numbers),
+    ), recommended
 
 
 def _budgets(order: Ints, use: Use) -> list[float]:

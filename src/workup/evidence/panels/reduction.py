@@ -11,7 +11,7 @@ from workup.evidence.analysis import Analysis, evidence_summary, results_of
 from workup.evidence.metric import metrics_of
 from workup.evidence.panels.panel import Panels, choose_panels
 from workup.evidence.resampling import Splits
-from workup.evidence.validation import REFITTING, Evidence, Validation, describe_plan
+from workup.evidence.validation import REFITTING, Evidence, Validation, describe_plan, troubles
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.model.development import develop
@@ -99,7 +99,11 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
     )
     description = f"{describe_plan(plan, False)}, choosing the tests anew each time"
     evidence = Evidence(
-        Validation(plan.method, description, plan.resamples, 0), metrics, held_out, (), widening=REFITTING
+        Validation(plan.method, description, plan.resamples, panels.failed),
+        metrics,
+        held_out,
+        tuple(troubles(procedure, plan, held_out, panels.failed)),
+        widening=REFITTING,
     )
     note = Finding(
         "panel",

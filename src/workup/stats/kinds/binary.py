@@ -70,7 +70,11 @@ class Binary(OneNumber):
     def metrics(self, scoring: Scoring) -> dict[str, Estimate]:
         risk, y, threshold = scoring.predictions[:, 0], scoring.y, scoring.threshold
         called = risk >= threshold
-        cases, positive, true_positive = scoring.mean(y), scoring.mean(called), scoring.mean(called & (y > 0))
+        cases, positive, true_positive = (
+            scoring.mean(y > 0),
+            scoring.mean(called),
+            scoring.mean(called & (y > 0)),
+        )
         false_positive = positive - true_positive
         true_negative, controls = scoring.mean(~called & (y == 0)), scoring.mean(y == 0)
         negative = scoring.mean(~called)
