@@ -71,7 +71,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     table = pl.read_csv(given.data).drop("fold", strict=False)
     print_header("Patients", *given.ways)
-    for size in (30, 90, round(0.8 * len(table))):
+    for size in (30, 60, 90, round(0.8 * len(table))):
         runs = (
             delayed(loss)(table, given.outcome, given.rules, how, size, draw, given.model)
             for how in given.ways
