@@ -1,62 +1,223 @@
-import re
-from html.parser import HTMLParser
+import json
+from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
+from python_calamine import CalamineWorkbook
 
 import workup
-from tests.cohorts import KINDS, patients
-from workup.report.page import report_html
+from tests.cohorts import KINDS, noise, patients
+from tests.report.reading import Page, limits, shows
+from workup.report.wording import METRICS
+
+QUICK = {"model": "regression", "folds": 3, "resamples": 3}
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
+def headline(result):
+    return result.report().partition("<h2>")[2].partition("</h2>")[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_report_has_its_figures_and_the_results_numbers_and_needs_no_other_file(kind):
-    table, flags = patients(kind)
-    result = workup.fit(
-        table, **flags, model="regression", resamples=10, solver="gradient_descent", iterations=50
-    )
-    html = report_html(result.analysis)
-    tags = Page(html).tags
-    figures = {
-        attributes["aria-label"].split(":")[0] for _, attributes in tags if attributes.get("role") == "img"
+def test_the_numbers_in_the_report_are_those_in_results_json(kind, fitted, tmp_path):
+    page = Page(fitted(kind).save(tmp_path).read_text(encoding="utf-8"))
+    results = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
+    details, metrics = results["details"], [name for name in METRICS if name in results["metrics"]]
+    assert len(metrics) == len(results["metrics"])
+    for name, (title, *cells) in zip(metrics, page.body("performance"), strict=True):
+        one = results["metrics"][name]
+        assert title.startswith(METRICS[name][0])
+        shows(" ".join(cells), *limits(one), one["baseline"], one["apparent"])
+    for group, (title, rows, *cells) in zip(results["groups"], page.body("subgroups"), strict=True):
+        assert (title, int(rows)) == (group["name"], group["rows"])
+        skill = group["metrics"]["r2" if kind == "continuous" else "auc"]
+        shows(cells[kind == "binary"], *limits(skill))
+    pairs = zip(results["coefficients"], details["equation"], strict=True)
+    order = list(dict.fromkeys(row["equation"] for row in results["coefficients"]))
+    pairs = sorted(pairs, key=lambda pair: order.index(pair[0]["equation"]))
+    for (row, term), (title, *cells) in zip(pairs, page.body("coefficients"), strict=True):
+        assert title.startswith(row["term"])
+        shows(" ".join(cells[:3]), row["coefficient"], term["standardised"], row["inference"]["se"])
+    age = details["characteristics"][1]
+    shows(page.body("characteristics")[kind == "continuous"][1], age["median"], age["q1"], age["q3"])
+    if kind == "binary":
+        for one, (threshold, *cells) in zip(details["thresholds"], page.body("thresholds"), strict=True):
+            shows(threshold, one["threshold"])
+            for cell, figure in zip(cells, one["metrics"].values(), strict=True):
+                shows(cell, *limits(figure))
+        score = results["thorough"]["points"]
+        for name, (_, *cells) in zip(score["metrics"], page.body("points-performance"), strict=True):
+            for cell, part in zip(cells, ("metrics", "full", "difference"), strict=True):
+                shows(cell, *limits(score[part][name]))
+    elif kind != "continuous":
+        for cut, row in zip(details["cuts"], page.body("cuts"), strict=True):
+            shows(row[3], *limits(cut["metrics"]["calibration_slope"]))
+        for counts, row in zip(results["confusion"], page.body("confusion"), strict=True):
+            shows(" ".join(row[1:-1]), *counts)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_report_has_what_applies_and_needs_no_other_file(kind, fitted):
+    page = Page(fitted(kind).report())
+    curves = {"predicted", "residuals"} if kind == "continuous" else {"roc", "calibration", "decision"}
+    always = {
+        "flow",
+        "distributions",
+        "normal-plot",
+        "subgroups",
+        "instability",
+        "importance",
+        "effects",
+        "forest",
     }
-    expected = (
-        {"Predicted against observed"}
-        if kind == "continuous"
-        else {"ROC curve", "Calibration", "Decision curve"}
+    own = {"nomogram"} if kind != "categorical" else set()
+    assert set(page.figures) - {"learning-curve"} == always | curves | own
+    assert ("thresholds" in page.sections) == ("points" in page.sections) == (kind == "binary")
+    assert not {"rules", "comparison", "panels", "update", "case-mix", "training"} & set(page.sections)
+    links = [link for _, tag in page.tags for name, link in tag.items() if name.endswith(("href", "src"))]
+    ids = {"#" + tag["id"] for _, tag in page.tags if "id" in tag}
+    assert all(link in ids or link.startswith("data:") for link in links)
+    items = page.body("tripod")
+    assert len(items) == 52 and {int(item[0].rstrip("abcdefg")) for item in items} == set(range(1, 28))
+    assert (
+        dict(item[::2] for item in items).items() >= {"17": "Authors to supply", "10": "Sample size"}.items()
     )
-    assert figures == expected | {"Gradient descent", "What the model leans on"}
-    links = [
-        value
-        for _, attributes in tags
-        for name, value in attributes.items()
-        if name.endswith(("href", "src"))
+
+
+def test_the_verdict_calls_a_useless_model_useless_and_only_that(fitted):
+    assert "useless" in headline(workup.fit(noise(0, 150, 4), outcome="y", **QUICK))
+    assert "useless" not in headline(fitted("binary"))
+    unknown = workup.fit(noise(0, 150, 4), outcome="y", model="regression", validation="none")
+    assert "not validated" in headline(unknown) and "performance" not in Page(unknown.report()).sections
+
+
+def test_the_methods_say_what_was_run(fitted):
+    text = Page(fitted("binary").report()).text
+    said = [
+        "logistic regression with no penalty",
+        "4-fold cross-validation, repeated 2 times",
+        "Rubin",
+        "Sullivan",
     ]
-    assert all(link.startswith(("#", "data:")) for link in links)
-    shown = dict(re.findall(r'data-metric="(\w+)".*?<strong>(.*?)</strong>', html, re.DOTALL))
-    assert shown.keys() == result.metrics.keys()
-    for name, text in shown.items():
-        number, scale = text.rstrip("%").replace("−", "-"), 100 if "%" in text else 1
-        assert float(number) == round(result.metrics[name].estimate * scale, len(number.partition(".")[2]))
+    assert all(words in text for words in said) and fitted("binary").to_dict()["data_hash"] in text
+    assert "Sullivan" not in Page(fitted("ordinal").report()).text and "For the authors" not in text
 
 
-def test_users_text_stays_text():
-    levels = ["<script>alert(1)</script>", "$x$", "nặng 重"]
-    table = patients("categorical")[0].rename({"age": "<b>age</b>"})
-    table = table.with_columns(pl.col("y").cast(int).replace_strict(range(3), levels))
-    page = Page(report_html(workup.fit(table, outcome="y", model="regression", resamples=10).analysis))
-    assert not {"script", "b"} & {tag for tag, _ in page.tags}
-    assert "<b>age</b>" in page.text and page.text.count(" $x$") >= 2 and "nặng 重" in page.text
+def test_users_text_stays_text_and_no_identifier_appears(tmp_path):
+    levels = ["<script>alert(1)</script>", "$x$", "=1+1 nặng 重"]
+    table = patients("categorical")[0].rename({"age": "<b>age</b>", "marker": "../$y$\x01"})
+    table = table.with_columns(
+        pl.col("y").cast(int).replace_strict(range(3), levels),
+        mrn=pl.format("MRN{}", pl.int_range(7000, 7200)),
+    )
+    page = Page(
+        workup.fit(table, outcome="y", title="<i>t", **QUICK).save(tmp_path).read_text(encoding="utf-8")
+    )
+    assert not {"script", "b", "i"} & {tag for tag, _ in page.tags} and "<b>age</b>" in page.text
+    drawn = {
+        file.name: "".join(ElementTree.parse(file).getroot().itertext())
+        for file in tmp_path.glob("figures/*")
+    }
+    roc = next(text for name, text in drawn.items() if "roc" in name)
+    assert "$x$" in roc and "nặng 重" in roc and "<script>" in roc
+    book = CalamineWorkbook.from_path(tmp_path / "tables.xlsx")
+    cells = [
+        cell for name in book.sheet_names for row in book.get_sheet_by_name(name).to_python() for cell in row
+    ]
+    assert levels[2] in cells
+    everything = [page.text, (tmp_path / "results.json").read_text(encoding="utf-8"), *drawn.values(), *cells]
+    assert not any("MRN7" in str(text) for text in everything)
+
+
+def test_every_table_and_figure_is_saved_and_no_earlier_figure_is_left(fitted, tmp_path):
+    result = fitted("binary")
+    page = Page(result.save(tmp_path).read_text(encoding="utf-8"))
+    assert [file.stem[10:] for file in sorted(tmp_path.glob("figures/*"))] == page.figures
+    book = CalamineWorkbook.from_path(tmp_path / "tables.xlsx")
+    sheets = {name.partition(" ")[2]: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    assert sheets.keys() == page.tables.keys() | {"importance"}
+    auc = result.metrics["auc"]
+    assert sheets["performance"][2][1:4] == pytest.approx([auc.estimate, auc.low, auc.high], rel=1e-14)
+
+    (tmp_path / "figures/mine.svg").touch()
+    (tmp_path / "model.workup").unlink()
+    workup.check(patients()[0]).save(tmp_path, png=True)
+    names = {f"figure-0{name}.{form}" for name in ("1-flow", "2-distributions") for form in ("svg", "png")}
+    assert {file.name for file in tmp_path.glob("figures/*")} == names | {"mine.svg"}
+    with Image.open(tmp_path / "figures/figure-01-flow.png") as image:
+        assert round(image.info["dpi"][0]) == 300 and image.width == pytest.approx(8.6 * 300, abs=3)
+        assert np.ptp(np.array(image)) > 200
+
+
+def test_a_check_counts_the_rows_left_out_and_spares_a_models_folder(fitted, tmp_path):
+    table = patients()[0].with_columns(pl.when(pl.int_range(200) >= 7).then("y"))
+    checked = workup.check(table, outcome="y")
+    for result in (checked, workup.fit(table, outcome="y", model="regression", validation="none")):
+        text = Page(result.report()).text
+        assert all(
+            words in text for words in ("200 rows in the data", "7 rows left out", "193 patients analysed")
+        )
+    before = fitted("binary").save(tmp_path).read_bytes()
+    with pytest.raises(workup.WorkupError, match="holds a model"):
+        checked.save(tmp_path)
+    assert (tmp_path / "report.html").read_bytes() == before
+
+
+def test_a_notebook_gets_the_report_in_a_frame(fitted):
+    ((tag, attributes),) = Page(fitted("binary")._repr_html_()).tags
+    assert tag == "iframe" and Page(attributes["srcdoc"]).tables == Page(fitted("binary").report()).tables
+
+
+def test_rules_are_set_against_the_data_and_the_network_is_drawn(tmp_path):
+    rules = tmp_path / "y.rules"
+    rules.write_text("rule R1: if age > 60 and marker > 0 then frail\nrule R2: if frail then y (70%)\n")
+    table, flags = patients()
+    result = workup.fit(table, **flags, rules=rules, **QUICK)
+    page, compared = Page(result.report()), {one["name"]: one for one in result.to_dict()["comparison"]}
+    for title, auc, *_ in page.body("rules-and-data"):
+        shows(auc, *limits(compared[title.lower()]["metrics"]["auc"]))
+    fires = table.filter(pl.col("age") > 60, pl.col("marker") > 0)
+    shows(" ".join(page.body("rules")[1][1:3]), len(fires), fires["y"].mean())
+    assert "Confirm, and state, that the rules were written before" in page.text
+    workup.fit(table, **flags, rules=rules, model="kbann", validation="none").save(tmp_path)
+    units = set(ElementTree.parse(next(tmp_path.glob("figures/*network.svg"))).getroot().itertext())
+    assert units == {"age > 60", "marker > 0", "all of 2", "frail", "y"}
+
+
+def test_another_hospital_gets_its_case_mix_its_score_and_its_update(fitted):
+    table = (
+        patients(seed=5, rows=300)[0].filter((pl.col("y") == 1) | (pl.int_range(300) % 4 == 0)).drop("smoker")
+    )
+    result = workup.validate(
+        fitted("binary").model, table.with_columns(old=pl.col("age") // 10), compare="old"
+    )
+    page, results = Page(result.report()), result.to_dict()
+    assert "not well calibrated" in headline(result) and "Apparent" not in page.tables["performance"][0]
+    shows(page.body("existing-score")[2][1], *limits(results["rival"]["difference"]))
+    shows(page.body("case-mix")[0][2], table["age"].mean())
+    assert page.body("case-mix")[-1][2] == "not measured"
+
+    updated = workup.update(fitted("binary").model, table, folds=3, resamples=3)
+    patient = {"age": 60, "marker": 0, "pain": "none", "smoker": "no"}
+    old, new = (one.model.predict(patient)["risk"][0] for one in (fitted("binary"), updated))
+    ((_, added),) = Page(updated.report()).body("change")
+    shows(added, np.log(new / (1 - new) * (1 - old) / old))
+
+
+def test_a_panel_shows_each_cost_the_components_and_the_patients_who_differ():
+    table, flags = patients()
+    tests = {"age": {"cost": 1}, "marker": {"cost": 9}, "pain": {"cost": 2}, "smoker": {"cost": 4}}
+    result = workup.panel(
+        table, **flags, **QUICK, tests=tests, treat=0.5, margin=0.05, new=patients(seed=1)[0]
+    )
+    page, results = Page(result.report()), result.to_dict()
+    panels = results["panels"]
+    assert {"cost", "chosen", "pca"} <= set(page.figures)
+    for name, points in (("stepwise", panels["stepwise"]), ("by-pca", panels["by_pca"])):
+        for point, row in zip(points, page.body(name), strict=True):
+            shows(" ".join(row[1:3]), point["cost"], *limits(point["metrics"]["auc"]))
+    shows(page.body("strategy")[0][1], panels["strategy"]["cost"])
+    shows(" ".join(row[1] for row in page.body("eigenvalues")), *panels["pca"]["eigenvalues"])
+    differing = [one["patient"] for one in results["disagreements"]]
+    assert differing and [int(row[0]) for row in page.body("disagreements")] == differing

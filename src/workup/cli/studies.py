@@ -55,6 +55,16 @@ def fit(
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    thorough: Annotated[
+        bool | None,
+        typer.Option(
+            "--thorough/--no-thorough",
+            help="Add bootstrap instability, a learning curve and a points score.",
+            rich_help_panel="Validation",
+            show_default=False,
+        ),
+    ] = None,
+    png: options.Png = False,
     json: options.Json = False,
 ) -> None:
     """Fit a model (by default, auto), validate it and write a report."""
@@ -96,6 +106,7 @@ def panel(
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    png: options.Png = False,
     json: options.Json = False,
 ) -> None:
     """Find which tests can be dropped, and fit a model (by default, a regression) on the rest."""
@@ -121,6 +132,7 @@ def validate(
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
+    png: options.Png = False,
     json: options.Json = False,
 ) -> None:
     """See how a model does on another hospital's patients, with no refit."""
@@ -145,6 +157,7 @@ def update(
     folds: options.Folds = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
+    png: options.Png = False,
     json: options.Json = False,
 ) -> None:
     """Adapt a model to another hospital, by the least change that its patients support."""
@@ -153,7 +166,7 @@ def update(
 
 def _carry_out(task: str, context: typer.Context, out: Path, *inputs: Path) -> None:
     """Every option but these is a keyword of the library's function of the same name."""
-    own = ("out", "json", "source") if len(inputs) == 1 else ("out", "json", "model", "data")
+    own = ("out", "png", "json", *(("source",) if len(inputs) == 1 else ("model", "data")))
     flags = {name: value for name, value in context.params.items() if name not in own}
     if out.exists() and not out.is_dir():
         raise WorkupError(f"--out names a folder, but {out} is a file.")
@@ -166,7 +179,7 @@ def _carry_out(task: str, context: typer.Context, out: Path, *inputs: Path) -> N
 
         result = getattr(api, task)(*inputs, progress=progress, **flags)
         progress("Writing the report", 0, 0)
-        report = result.save(out)
+        report = result.save(out, png=context.params["png"])
     if context.params["json"]:
         emit(result.to_json())
     else:

@@ -1,6 +1,7 @@
 """Everything that was found. `Results` is the contents of results.json."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from workup.evidence.comparison import Compared
 from workup.evidence.groups import Group, Rival
@@ -10,6 +11,9 @@ from workup.evidence.validation import Validation
 from workup.findings import Finding
 from workup.model.coefficients import Coefficient
 from workup.model.filling import Filling
+
+if TYPE_CHECKING:
+    from workup.evidence.thorough import Thorough
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Results:
     comparison: tuple[Compared, ...]
     importance: tuple[Importance, ...]
     findings: tuple[Finding, ...]
+    widening: float
+    """Of all intervals, for the overlap between resamples."""
     task: str = "fit"
     """Or "validate", or "update"."""
     coefficients: tuple[Coefficient, ...] = ()
@@ -57,3 +63,4 @@ class Results:
     case_mix: tuple[CaseMix, ...] = ()
     change: str | None = None
     """What an update did."""
+    thorough: "Thorough | None" = None

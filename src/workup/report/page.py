@@ -1,19 +1,9 @@
-"""The report of a fit: one HTML file that needs nothing else."""
-
-from typing import TYPE_CHECKING
+"""A document as one HTML file that needs nothing else and runs nothing."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import escape
 
-from workup.evidence.analysis import Analysis
-from workup.evidence.curves import event_curves, scatter
-from workup.report import figures, training, wording
-from workup.report.canvas import Picture
-
-if TYPE_CHECKING:
-    from workup.evidence.panels.panel import Panels
-    from workup.evidence.panels.reduction import Disagreement
-
-_MOST_DECISION_CURVES = 6
+from workup.report.document import Document, Number, Picture, Table
 
 _TEMPLATES = Environment(
     loader=PackageLoader("workup.report"),
@@ -22,46 +12,25 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(significant=wording.significant, ratio=wording.ratio, p_value=wording.p_value)
+_TEMPLATES.filters["kind"] = lambda part: type(part).__name__.lower()
+
+MOST_ROWS = 150
+"""Of a table in the page. The workbook has them all."""
 
 
-def report_html(
-    analysis: Analysis,
-    panels: "Panels | None" = None,
-    new_patients: int = 0,
-    disagreements: "tuple[Disagreement, ...]" = (),
-) -> str:
-    results = analysis.results
-    most_filled = sorted(results.filling, key=lambda one: -one.gaps)[:2]
-    return _TEMPLATES.get_template("fit.html").render(
-        study=analysis.study,
-        results=results,
-        model=analysis.model,
-        variables={variable.name: variable for variable in analysis.model.variables},
-        cohort=wording.cohort_sentence(results),
-        metrics=wording.metric_rows(results),
-        performance=_performance(analysis),
-        comparison=wording.comparison_rows(results, analysis.model.kind),
-        panels=panels,
-        new_patients=new_patients,
-        disagreements=disagreements,
-        labels=wording.METRICS,
-        importance=[training.importance(results.importance)] if results.importance else [],
-        normal_plots=[
-            training.normal_plot(one) for one in most_filled if analysis.study.model.impute == "draw"
-        ],
-        training=training.curves(results.training),
+def page_html(document: Document) -> str:
+    numbers = {id(block): number for kind in (Table, Picture) for number, block in document.numbered(kind)}
+    return _TEMPLATES.get_template("page.html").render(
+        document=document, number_of=lambda block: numbers[id(block)], numeric=_numeric, most_rows=MOST_ROWS
     )
 
 
-def _performance(analysis: Analysis) -> list[Picture]:
-    held_out, outcome = analysis.held_out, analysis.model.outcome
-    if held_out is None:
-        return []
-    if not outcome.levels:
-        return [figures.predicted_against_observed(scatter(held_out, analysis.cohort.patients), outcome.unit)]
-    events = event_curves(held_out, analysis.model.kind, outcome.levels, analysis.cohort.patients)
-    if not events:
-        return []
-    decisions = [figures.decision(event, len(outcome.levels) > 2) for event in events[:_MOST_DECISION_CURVES]]
-    return [figures.roc(events), figures.calibration(events), *decisions]
+def _numeric(table: Table) -> set[int]:
+    return {place for row in table.rows for place, cell in enumerate(row) if isinstance(cell, Number)}
+
+
+def framed(html: str) -> str:
+    """For a notebook, whose styles must not mix with the report's."""
+    html = html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    style = "width: 100%; height: 42rem; border: 1px solid #dde1e6; background: #fff"
+    return f'<iframe title="Workup report" sandbox style="{style}" srcdoc="{escape(html)}"></iframe>'

@@ -1,7 +1,7 @@
 """How figures are named and rounded for a reader."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from workup.evidence.metric import Interval, Metric
@@ -28,7 +28,7 @@ METRICS = {
     "npv": ("Negative predictive value", "The share of negative calls that are right"),
     "net_benefit": ("Net benefit", "True positives per patient, less false ones weighted by the threshold"),
 }
-_PERCENTAGES = {"accuracy", "sensitivity", "specificity", "ppv", "npv"}
+_PERCENTAGES = {"share", "positive", "accuracy", "sensitivity", "specificity", "ppv", "npv"}
 
 
 @dataclass(frozen=True)
@@ -128,3 +128,24 @@ def cohort_sentence(results: Results) -> str:
         sentence += f"; {results.outcome} = {counts}"
     count = len(results.predictors)
     return f"{sentence}; {count:,} predictor{'s' * (count != 1)}."
+
+
+def plain(value: float, digits: int = 4) -> str:
+    """A measurement, with no needless zeros."""
+    text = significant(value, digits)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or to all, unless it is."""
+    if 0 < share < 0.0005 or 0.995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99%"
+    return minus(f"{share:z.{int(0 < abs(share) < 0.0095)}%}")
+
+
+def in_words(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."

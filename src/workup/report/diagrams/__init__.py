@@ -1,0 +1,1 @@
+"""Figures of many small labelled parts, written straight to SVG."""

@@ -1,0 +1,1 @@
+"""The sections of a report. Each is empty where it does not apply."""

@@ -1,0 +1,149 @@
+"""A methods paragraph, written from what was run, and what is needed to run it again."""
+
+from collections.abc import Iterator
+
+from workup.report.document import Block, Paragraph, Table
+from workup.report.subject import Subject
+from workup.report.wording import cohort_sentence, in_words, percent, significant
+from workup.tables.names import counted
+
+_REPAIRS = {
+    "missing-code": "codes for missing values were read as missing",
+    "impossible-value": "impossible values were read as missing",
+    "copied-rows": "copied rows were found",
+    "identifier": "identifiers were kept out of the model",
+    "outcome-leak": "signs that the outcome had leaked into predictors were found",
+    "no-outcome": "rows without an outcome were left out",
+    "refused-rows": "rows that could not be read were left out",
+}
+
+
+def methods(subject: Subject) -> Iterator[Block]:
+    parts = {"Data": _data(subject), "Model": _model(subject), "Validation": _validation(subject)}
+    yield from (Paragraph(" ".join(sentences), lead=f"{name}.") for name, sentences in parts.items())
+    if subject.model.rules and subject.developed:
+        yield Paragraph(
+            "Confirm, and state, that the rules were written before these data were seen. Rules that were adjusted "
+            "after looking at these patients escape the validation, and the figures would flatter the model.",
+            "ask",
+            "For the authors.",
+        )
+    results, study = subject.results, subject.study
+    settings = ", ".join(
+        f"{key} = {value}" for key, value in study.model.model_dump(exclude_none=True).items()
+    )
+    rows = [["Seed", str(study.seed)], ["Data analysed (SHA-256, first 16 digits)", results.data_hash]]
+    rows += [["Model settings", settings]] * subject.developed
+    rows.append(
+        ["Software", ", ".join(f"{name} {version}" for name, version in subject.details.versions.items())]
+    )
+    yield Table("provenance", "To run it again", ["Item", "Value"], rows)
+
+
+def _data(subject: Subject) -> Iterator[str]:
+    results, cohort, codes = (
+        subject.results,
+        subject.analysis.cohort,
+        {one.code for one in subject.results.findings},
+    )
+    yield (
+        f"We analysed {cohort_sentence(results).rpartition(';')[0]}"
+        + f", from {len(cohort.centres)} centres" * (len(cohort.centres) > 1)
+        + "."
+    )
+    if (
+        standard := subject.model.use.reference_standard
+        if subject.developed
+        else subject.study.reference_standard
+    ):
+        yield f"The reference standard was: {standard.rstrip('.')}."
+    if repairs := [words for code, words in _REPAIRS.items() if code in codes]:
+        yield f"In an audit before any fitting, {in_words(repairs)}."
+    if any(column["missing"] for column in subject.details.characteristics):
+        if subject.developed:
+            yield (
+                "No row was dropped for a missing predictor. In fitting, gaps were filled from a joint "
+                "distribution of the predictors, estimated on the rows being fitted."
+            )
+        yield "A prediction for an incomplete patient was averaged over what the missing values could be."
+    if results.imputations:
+        yield f"Standard errors were pooled over {results.imputations} imputations by Rubin's rules."
+
+
+def _model(subject: Subject) -> Iterator[str]:
+    results, study, record = subject.results, subject.study, subject.results.training
+    if not subject.developed:
+        yield f"The model was {results.method}, made from other patients."
+        yield (
+            "It was applied with no refit."
+            if results.change is None
+            else "By a closed test at the 5% level we chose the least change that these patients support: none, the "
+            "intercept, the intercept and slope, or a revision shrunk toward the old model. The "
+            f"choice was “{results.change}”."
+        )
+        return
+    yield (
+        f"We fitted {results.method}, to predict {subject.outcome} from "
+        f"{counted(len(results.predictors), 'predictor')}."
+    )
+    if subject.panels:
+        yield (
+            f"These were chosen from {counted(len(subject.panels.stepwise[-1].tests), 'test')} by a "
+            "forward search on the evidence "
+            f"that each adds{' for its price' * subject.panels.priced}, keeping the cheapest panel within "
+            f"{subject.panels.margin:g} of the {subject.skill} of all tests."
+        )
+    elif study.preselected:
+        yield "The predictors had been chosen on these same patients."
+    elif study.within:
+        yield f"Only predictors within {counted(study.within, 'link')} of the diagnosis in the rules were used."
+    else:
+        yield "Predictors were not selected by their association with the outcome."
+    if penalty := record.get("penalty"):
+        yield f"The penalty in the final fit was {significant(penalty[0])}."
+    if study.model.name == "auto" and "weights" in record:
+        yield "The learners were tuned, and weighted in the blend, within each fit."
+    if any(one.code == "separation" for one in results.findings):
+        yield "The outcomes were separated, so Firth's method was used."
+    if study.prevalence:
+        yield f"Risks were corrected to a prevalence of {percent(study.prevalence)}."
+    elif results.levels:
+        yield "The classes were not rebalanced."
+
+
+def _validation(subject: Subject) -> Iterator[str]:
+    results, validation = subject.results, subject.results.validation
+    if not results.metrics:
+        yield "The model was not validated."
+    else:
+        yield f"Performance was estimated by {validation.description}."
+        if validation.resamples:
+            yield (
+                "All that was learned from the data was learned again in each resample"
+                + ", and each patient's rows were kept together" * (results.rows > results.patients)
+                + "."
+            )
+        if validation.failed:
+            yield f"{validation.failed:,} of {validation.resamples:,} resamples gave no model."
+        measures = "R², the root mean squared and mean absolute errors, and calibration"
+        if results.levels:
+            within = " within folds" * (validation.method in ("cv", "centres"))
+            measures = (
+                f"the AUC{within}, calibration (slope, in the large, and by lowess), proper scoring rules "
+                "and net benefit"
+            )
+        yield f"We report {measures}, against a prediction that uses no information."
+        widened = f", widened {results.widening:g} times for the overlap between resamples" * (
+            results.widening > 1
+        )
+        yield f"95% intervals are from influence functions with the patient as the unit{widened}."
+    if groups := list(dict.fromkeys(subject.label(group.by) for group in results.groups)):
+        yield f"Results are also given by {in_words(groups)}."
+    if results.rival:
+        yield f"The model was compared with {results.rival.column} on the same patients."
+    if thorough := results.thorough:
+        if thorough.instability:
+            yield f"Instability was measured over {thorough.instability.refits} bootstrap refits."
+        if thorough.points:
+            yield f"A points score was derived by Sullivan's method, and validated by {thorough.validation}."
+    yield f"The analysis used Workup {results.workup}."

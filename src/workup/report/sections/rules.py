@@ -1,0 +1,93 @@
+"""The doctor's rules, and what the data made of them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from workup.evidence.metric import Interval, defined
+from workup.learners.informed.layered import RuleNetwork
+from workup.report.cells import count, estimates, number, share
+from workup.report.document import Block, Bullets, Cell, Heading, Label, Paragraph, Picture, Table
+from workup.report.sections.learners import OF_RULES, compared_with, side_by_side
+from workup.report.subject import Subject
+from workup.report.wording import in_words, percent
+
+_MOST_DRAWN = 60
+
+
+def rules(subject: Subject) -> Iterator[Block]:
+    if not (knowledge := subject.analysis.knowledge):
+        return
+    from workup.rules.drawing import graph_svg
+    from workup.rules.graph import precedence_graph
+
+    yield from _against_data(subject)
+    yield from _each_rule(subject)
+    if len((graph := precedence_graph(knowledge.bound)).vertices) <= _MOST_DRAWN:
+        caption = "From the columns, through the facts, to the diagnosis, as the rules were written."
+        yield Picture("rules", "The rules as a graph", caption, graph_svg(graph), wide=True)
+    if isinstance(subject.model.fitted.predictor, RuleNetwork):
+        from workup.model.extraction import extract_rules
+        from workup.report.diagrams.network import network_picture
+
+        yield from network_picture(subject.model)
+        *changes, agreement = repr(extract_rules(subject.model)).split("\n")
+        yield from (Heading("How training revised the rules"), Bullets(changes), Paragraph(agreement, "note"))
+
+
+def _against_data(subject: Subject) -> Iterator[Block]:
+    results = subject.results
+    if others := [one for one in results.comparison if one.name in OF_RULES[1:]]:
+        judged = in_words([f"{compared_with(one.excess_loss)} the {one.name}" for one in others])
+        yield Paragraph(f"Rules and data together are {judged}.")
+        headings, rows = side_by_side(subject, "Rules and data", others)
+        note = "With 95% intervals, on the same resamples. The rules alone are calibrated into predictions."
+        yield Table(
+            "rules-and-data", "Rules alone, data alone and both", ["Model", *headings], rows, note, [0]
+        )
+    if belief := results.training.get("belief_in_rules"):
+        yield Paragraph(
+            f"Given an even start, the data put {percent(belief[0])} of their belief in the "
+            "regression that follows the rules."
+        )
+
+
+def _each_rule(subject: Subject) -> Iterator[Block]:
+    rows, verdicts, contradicted = list[Sequence[Cell]](), Counter[str](), []
+    for rule in subject.details.rules:
+        for test in rule.support:
+            cell = share if test.measure == "share" else number
+            sides = (
+                number(None) if defined(value) is None else cell(value)
+                for value in (test.among_fired, test.among_rest)
+            )
+            difference = estimates(
+                test.measure, [Interval(*map(defined, (test.difference, test.low, test.high)))]
+            )
+            of = f"Judged on {test.outcome}" * (len(rule.support) > 1)
+            contradicted += [len(rows)] * (test.verdict == "contradicted")
+            rows.append(
+                [
+                    Label(rule.text.removeprefix("rule "), of),
+                    count(rule.fires),
+                    *sides,
+                    *difference,
+                    test.verdict,
+                ]
+            )
+            verdicts[test.verdict] += 1
+    if rows:
+        measure = {
+            "continuous": "the mean outcome",
+            "ordinal": "the mean rank of the grade, or the share with one grade",
+        }
+        yield Table(
+            "rules",
+            "Each rule against the data: "
+            f"{in_words([f'{total} {verdict}' for verdict, total in verdicts.most_common()])}",
+            ["Rule", "Fires for", "Where it fires", "Where not", "Difference (95% interval)", "Verdict"],
+            rows,
+            f"The figures are {measure.get(subject.results.kind, 'the share with the diagnosis')}, unadjusted, in the "
+            f"{subject.details.characteristics[0]['rows']:,} rows of Table 1. Among many rules, a few "
+            "verdicts will be chance.",
+            contradicted,
+        )

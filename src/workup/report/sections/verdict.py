@@ -1,0 +1,216 @@
+"""The first screen: what is predicted, for whom, how well, how surely, and what should worry the reader."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from workup.evidence.metric import Metric
+from workup.findings import Finding
+from workup.report.cells import titled
+from workup.report.document import Verdict
+from workup.report.subject import Subject
+from workup.report.wording import cohort_sentence, in_words, percent, rounder, sentence, span, with_interval
+from workup.tables.names import counted
+
+_GRADES = ("all but useless", "weak", "moderate", "good", "very good")
+_STEPS = {"auc": (0.6, 0.7, 0.8, 0.9), "r2": (0.05, 0.2, 0.4, 0.6)}
+_CHANCE = {"auc": 0.5, "r2": 0.0}
+
+_ROUTINE = {
+    *(
+        "outcome",
+        "reading",
+        "spelling",
+        "identifier",
+        "constant",
+        "no-outcome",
+        "missing-values",
+        "missing-code",
+    ),
+    *(
+        "regression-suffices",
+        "blend-is-better",
+        "update",
+        "panel",
+        "distance",
+        "firth-resamples",
+        "not-validated",
+    ),
+    *("rare-level", "detection-limit", "rules"),
+}
+_GRAVE = (
+    *(
+        "outcome-reversed",
+        "preselected",
+        "outcome-leak",
+        "rules-contradicted",
+        "bootstrap-flatters",
+        "copied-rows",
+        "miscalibrated",
+    ),
+    *("rare-class", "absent-columns", "sample-size"),
+)
+"""Worst first. A finding that is in neither list comes after these."""
+_MOST_WORRIES = 4
+
+
+def verdict(subject: Subject) -> Verdict:
+    results, use, outcome = subject.results, subject.model.use, subject.model.outcome
+    what = titled(subject.outcome, outcome.unit) + (f", {_levels(subject)}" if outcome.levels else "")
+    predicts = f"{what}, from {counted(len(results.predictors), 'predictor')}. The model is {results.method}."
+    # Where a model was made says nothing of the patients that it meets elsewhere.
+    where = (
+        [use.population, use.setting]
+        if subject.developed
+        else [subject.study.population, subject.study.setting]
+    )
+    whom = " ".join([*map(sentence, filter(None, where)), cohort_sentence(results).rpartition(";")[0] + "."])
+    answers = [("Predicts", predicts), ("In whom", whom)]
+    if subject.panels:
+        best, full = subject.panels.recommended, subject.panels.stepwise[-1]
+        price = f", at a cost of {best.cost:g} against {full.cost:g} for all" * subject.panels.priced
+        skill = with_interval(subject.kind.skill_name, full.metrics[subject.kind.skill_name])
+        kept = f"{len(best.tests)} of {len(full.tests)} tests{price}: {in_words(best.tests)}."
+        answers.append(("Keep", f"{kept} With all of them, {subject.skill} is {skill}."))
+    answers += [("Update", one.message) for one in results.findings if one.code == "update"]
+    tone, headline = _judgement(subject)
+    if results.metrics:
+        answers += [("How well", _how_well(subject)), ("How sure", _how_sure(subject))]
+    return Verdict(tone, headline, answers, worries(results.findings, _own_worries(subject)))
+
+
+def worries(findings: Sequence[Finding], own: Sequence[str] = ()) -> list[str]:
+    order = {code: place for place, code in enumerate(_GRAVE)}
+    ranked = sorted(
+        (one for one in findings if one.code not in _ROUTINE), key=lambda one: order.get(one.code, 99)
+    )
+    grave = sum(order.get(one.code, 99) <= order["miscalibrated"] for one in ranked)
+    found = [one.message for one in ranked]
+    found[grave:grave] = own
+    shown = max(_MOST_WORRIES, min(grave + len(own), 2 * _MOST_WORRIES))
+    return found[:shown] + [f"There are {len(found) - shown} more under “Patients and findings”."] * (
+        len(found) > shown
+    )
+
+
+def _levels(subject: Subject) -> str:
+    outcome = subject.model.outcome
+    if outcome.kind == "binary":
+        return "yes or no"
+    return f"in {len(outcome.levels)} {'grades' if outcome.kind == 'ordinal' else 'classes'}"
+
+
+def _grade(name: str, value: float) -> str:
+    return "useless" if value <= _CHANCE[name] else _GRADES[bisect_right(_STEPS[name], value)]
+
+
+def _judgement(subject: Subject) -> tuple[str, str]:
+    results, name = subject.results, subject.kind.skill_name
+    if not results.metrics:
+        return "bad", "This model was not validated: nothing is known of how well it predicts."
+    skill, loss = results.metrics[name], results.metrics[subject.kind.loss_name]
+    if skill.estimate is None or skill.low is None:
+        return "doubtful", "These patients cannot show how well the model tells one outcome from another."
+    if skill.low <= _CHANCE[name]:
+        if skill.estimate < _STEPS[name][1]:
+            return "bad", "On this evidence the model is useless: it does not clearly beat knowing nothing."
+        return (
+            "bad",
+            "There are too few patients to show that the model beats knowing nothing. Do not rely on it.",
+        )
+    grade, task = (
+        _grade(name, skill.estimate),
+        "telling patients apart" if name == "auc" else "predicting the value",
+    )
+    if skill.estimate < _STEPS[name][0]:
+        return "bad", f"The model is {grade}: it beats knowing nothing, but by very little."
+    if loss.estimate is not None and loss.baseline is not None and loss.estimate > loss.baseline:
+        return "bad", f"The model is {grade} at {task}, but its risks are worse than one figure for everyone."
+    codes = {one.code for one in results.findings}
+    if codes & {"preselected", "bootstrap-flatters", "outcome-leak"}:
+        return "doubtful", f"The model looks {grade} at {task}, but the figures may flatter it."
+    if "miscalibrated" in codes:
+        return "doubtful", f"The model is {grade} at {task}, but its predictions are not well calibrated."
+    # A word that chance could as well have made a lesser one is given with it.
+    lower = _grade(name, skill.low)
+    hedge = f", and may be only {lower}" if lower != _GRADES[0] else f", and may be {lower}"
+    tone = "sound" if skill.low >= _STEPS[name][1] else "doubtful"
+    return tone, f"The model is {grade} at {task}{hedge * (lower != grade)}."
+
+
+def _how_well(subject: Subject) -> str:
+    metrics, outcome = subject.results.metrics, subject.model.outcome
+
+    def figure(name: str, baseline: bool = False) -> str:
+        return rounder(name, metrics[name])(metrics[name].baseline if baseline else metrics[name].estimate)
+
+    if not outcome.levels:
+        unit, r2 = f" {outcome.unit}".rstrip(), metrics["r2"].estimate
+        explained = "none" if not r2 or r2 < 0 else percent(r2)
+        return (
+            f"It explains {explained} of the differences between patients (R² {figure('r2')}). It is out by "
+            f"{figure('mae')}{unit} on average; guessing the mean for everyone is out by {figure('mae', True)}{unit}."
+        )
+    parts = []
+    if (auc := metrics["auc"].estimate) is not None:
+        pair = (
+            "on either side of a cut between grades"
+            if outcome.kind == "ordinal"
+            else "with and without the diagnosis"
+        )
+        parts.append(
+            f"Of two patients {pair}, it ranks the right one higher {percent(auc)} of the time (AUC {figure('auc')}); "
+            "a coin does so 50% of the time."
+        )
+    at = (
+        f"At a risk of {100 * subject.results.threshold:g}% or more, it" if outcome.kind == "binary" else "It"
+    )
+    sides = (("sensitivity", "finds {} of the cases"), ("specificity", "clears {} of the others"))
+    calls = [
+        words.format(figure(name))
+        for name, words in sides
+        if name in metrics and metrics[name].estimate is not None
+    ]
+    right = f"is right for {figure('accuracy')} of patients"
+    parts.append(
+        f"{at} {in_words([*calls, right])}; one answer for everyone is right for {figure('accuracy', True)}."
+    )
+    return " ".join(parts)
+
+
+def _how_sure(subject: Subject) -> str:
+    results, name = subject.results, subject.kind.skill_name
+    skill: Metric = results.metrics[name]
+    limits = span(rounder(name, skill), skill)
+    reach = {
+        "external": "The model had seen none of these patients.",
+        "centres": "Each centre was predicted by a model made from the others.",
+    }.get(results.validation.method, "That is for new patients like these; another hospital may see less.")
+    how = "" if results.validation.method == "external" else f", by {results.validation.description}"
+    return f"{subject.skill} is {limits or 'undefined'}{' with 95% confidence' * bool(limits)}{how}. {reach}"
+
+
+def _own_worries(subject: Subject) -> list[str]:
+    """What the figures themselves give cause for."""
+    metrics, name, found = subject.results.metrics, subject.kind.skill_name, list[str]()
+    if not metrics or (overall := metrics[name].low) is None or overall <= _CHANCE[name]:
+        return found
+    slope = metrics["calibration_slope"]
+    if (
+        slope.estimate
+        and slope.low
+        and slope.high
+        and not slope.low <= 1 <= slope.high
+        and abs(slope.estimate - 1) > 0.1
+    ):
+        fault = "extreme" if slope.estimate < 1 else "timid"
+        found.append(
+            f"Predictions are too {fault}: the calibration slope is {with_interval('', slope)}, not 1."
+        )
+    worse = [
+        f"{subject.label(group.by)}: {group.name}"
+        for group in subject.results.groups
+        if (high := group.metrics[name].high) is not None and high < overall
+    ]
+    return found + [f"{subject.skill} is clearly lower within some groups ({'; '.join(worse[:4])})."] * bool(
+        worse
+    )
