@@ -67,14 +67,14 @@ def strategy(study: Path) -> None:
         "Accuracy",
         "With all tests",
     )
-    for rule_out, treat in ((0.5, 0.5), (0.2, 0.7)):
-        for model in ("regression", "auto")[: 1 + (rule_out == treat)]:
+    for rule_out, treat in ((None, 0.5), (0.2, 0.7)):
+        for model in ("regression", "auto")[: 1 + (rule_out is None)]:
             flags = {"rules": "", "model": model, "resamples": 50, "rule_out": rule_out, "treat": treat}
             panels = workup.panel(study, **flags).panels
             found, full = panels.strategy, panels.stepwise[-1]
             accuracies = (f"{point.metrics['accuracy'].estimate:.1%}" for point in (found, full))
             print_row(
-                f"Thresholds {rule_out} and {treat}",
+                f"Treat at {treat}" + f", rule out at {rule_out}" * bool(rule_out),
                 model,
                 f"{found.cost:.1f}",
                 f"{found.cost / full.cost:.0%}",

@@ -128,3 +128,15 @@ def test_leaks_are_not_exploited(shared, name):
         shared / "data/studies/pima_leaky.csv", outcome="diabetes", model=name, folds=5, resamples=5
     )
     assert padded.metrics["r2"].estimate < 0.15 and leaky.metrics["auc"].estimate < 0.86
+
+
+def test_a_known_value_gets_the_credit_for_what_it_suggests_of_the_unknown():
+    table = (
+        patients("continuous", 2000)[0]
+        .select("age", "marker", "y")
+        .with_columns(other=noise(1, 2000, 1)[:, 0])
+    )
+    model = workup.fit(table, outcome="y", model="regression", validation="none").model
+    reasons = dict(model.explain({"age": 80, "other": 2}).select("variable", "estimate").rows())
+    alone = np.polyfit(table["age"], table["y"], 1)[0] * (80 - table["age"].mean())
+    assert reasons == approx({"(average patient)": table["y"].mean(), "age": alone, "other": 0}, abs=0.1)

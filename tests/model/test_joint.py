@@ -76,3 +76,11 @@ def test_nothing_is_learned_from_held_out_rows_or_from_the_rest_of_the_stack(kin
 def test_a_test_done_only_in_a_held_out_patient_has_no_effect():
     x = np.array([[[1.0, 2, 4, 3], [np.nan, np.nan, np.nan, 9]]])
     assert Joint.fit(x, np.array([[1.0, 1, 1, 0]]), numbers(2)).fill(x)[0, 1].tolist() == [0, 0, 0, 9]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_count_that_piles_up_at_its_end_keeps_its_mean(sign):
+    x = sign * np.random.default_rng(0).poisson(0.5, (1, 4000)) * 1.0
+    drawn = draws(Joint.fit(x[None], np.ones((1, 4000)), numbers(1)), np.full((1, 1), np.nan), numbers(1))
+    assert (drawn.mean(), drawn.std()) == pytest.approx((x.mean(), x.std()), abs=0.01)
+    assert (sign * drawn).min() == 0

@@ -106,7 +106,11 @@ class Joint:
                 value = np.where(indicator[:, gap, None], level, centre + spread * normal[:, gap])
                 surprises[:, gap] = (value - centre) / np.maximum(spread, 1e-300)
                 values[:, gap] = value
-            drawn[member, column, row] = np.clip(values, least, greatest)
+            whole = np.linalg.norm(factor, axis=-1, keepdims=True)
+            inside = _against_the_ends(values, expected[..., None], whole, least, greatest)
+            drawn[member, column, row] = np.clip(
+                np.where(indicator[..., None], values, inside), least, greatest
+            )
         return drawn[:, :-1]
 
     def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
@@ -136,6 +140,33 @@ class Joint:
     def _at(gaps: Gaps, *arrays: Floats) -> list[Floats]:
         member, column, _ = gaps.cells
         return [array[member, np.minimum(column, array.shape[1] - 1)] for array in arrays]
+
+
+def _against_the_ends(values: Floats, mean: Floats, sd: Floats, least: Floats, greatest: Floats) -> Floats:
+    """Move and stretch normal values so that, once cut off at the nearer end, they have their mean and SD again.
+
+    Counts and many laboratory values pile up at 0. Merely cutting their draws off there would raise their mean,
+    and with it the risk of every patient who lacks the test.
+    """
+    z, mean = (values - mean) / np.maximum(sd, 1e-300), np.clip(mean, least, greatest)
+    side = np.where(mean - least < greatest - mean, 1.0, -1.0)
+    room = np.minimum(mean - least, greatest - mean)
+    ratios, cuts, means = _censored_normals()
+    # Where the SD is too large for so little room, it gives way.
+    ratio = room / np.maximum(sd, 1e-300)
+    cut, stretch = np.interp(ratio, ratios, cuts), room / np.interp(ratio, ratios, means)
+    return np.where(ratio < ratios[-1], mean - side * room + stretch * (side * cut + z), mean + sd * z)
+
+
+@cache
+def _censored_normals() -> tuple[Floats, Floats, Floats]:
+    """For max(0, cut + a standard normal), at each of many cuts: the mean over the SD, the cut, and the mean."""
+    from scipy.special import ndtr
+
+    cuts = np.linspace(-0.7, 4, 200)
+    above, density = ndtr(cuts), np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)
+    means = cuts * above + density
+    return means / np.sqrt((1 + cuts**2) * above + cuts * density - means**2), cuts, means
 
 
 def _with_spare(x: Floats) -> Floats:

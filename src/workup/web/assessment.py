@@ -84,8 +84,7 @@ class Advice:
     def reasons(self) -> list[Reason]:
         fields = {field.variable.name: field for field in self.fields}
         changes = sorted(self._changes[1:], key=lambda pair: -abs(pair[1]))
-        largest = abs(changes[0][1]) or 1
-        # A test not done is a reason too, as what is known shifts what it is expected to show.
+        largest = max((abs(change) for _, change in changes), default=0) or 1
         shown = changes[:_REASONS_SHOWN]
         return [Reason(fields[name], change, abs(change) / largest) for name, change in shown]
 
