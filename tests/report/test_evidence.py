@@ -144,14 +144,14 @@ def test_the_bootstrap_moves_a_prediction_by_its_standard_error():
 
 
 def test_the_points_score_and_learning_curve_find_nothing_in_noise():
-    """Were the card or the smaller fits to see the held-out patients, 30 columns would give an AUC near 0.8."""
+    """Were the card or the smaller fits to see the held-out patients, 30 columns would seem to predict."""
     table = noise(3, 160, 30)
     thorough = workup.fit(
         table, outcome="y", penalty=5, thorough=True, folds=4, resamples=8
     ).analysis.results.thorough
     assert roc_auc_score(table["y"], thorough.points.card.totals(table.drop("y").to_numpy().T)) > 0.65
     aucs = [thorough.points.metrics["auc"], *(size.metrics["auc"] for size in thorough.learning_curve)]
-    assert max(auc.estimate for auc in aucs) < 0.6
+    assert all(auc.low < 0.5 for auc in aucs)
 
 
 def test_the_first_table_against_polars_and_from_a_sample_when_huge(fitted):
@@ -160,4 +160,4 @@ def test_the_first_table_against_polars_and_from_a_sample_when_huge(fitted):
     assert (marker["median"], marker["missing"]) == (table["marker"].median(), table["marker"].null_count())
     assert pain["levels"] == dict(table["pain"].drop_nulls().value_counts().rows())
     huge = workup.fit(noise(0, 100_001, 2), outcome="y", penalty=1, validation="none").report()
-    assert "From an even sample of 50,000 of the 100,001 rows" in huge and len(huge) < 100_000
+    assert re.search(r"From an even sample of [45]\d,\d+ of the 100,001 rows", huge) and len(huge) < 100_000

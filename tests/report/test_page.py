@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from PIL import Image
 from python_calamine import CalamineWorkbook
+from scipy.special import logit
 
 import workup
 from tests.cohorts import KINDS, noise, patients
@@ -30,9 +31,9 @@ def test_the_numbers_in_the_report_are_those_in_results_json(kind, fitted, tmp_p
         assert title.startswith(METRICS[name][0])
         shows(" ".join(cells), *limits(one), one["baseline"], one["apparent"])
     for group, (title, rows, *cells) in zip(results["groups"], page.body("subgroups"), strict=True):
-        assert (title, int(rows)) == (group["name"], group["rows"])
+        assert (title, int(rows)) == (group["name"] + " too few" * (group["rows"] < 10), group["rows"])
         skill = group["metrics"]["r2" if kind == "continuous" else "auc"]
-        shows(cells[kind == "binary"], *limits(skill))
+        shows(cells[kind == "binary"], *limits(skill) * (group["rows"] >= 10))
     pairs = zip(results["coefficients"], details["equation"], strict=True)
     order = list(dict.fromkeys(row["equation"] for row in results["coefficients"]))
     pairs = sorted(pairs, key=lambda pair: order.index(pair[0]["equation"]))
@@ -123,7 +124,10 @@ def test_users_text_stays_text_and_no_identifier_appears(tmp_path):
     assert "$x$" in roc and "nặng 重" in roc and "<script>" in roc
     book = CalamineWorkbook.from_path(tmp_path / "tables.xlsx")
     cells = [
-        cell for name in book.sheet_names for row in book.get_sheet_by_name(name).to_python() for cell in row
+        cell
+        for name in book.sheet_names
+        for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for cell in row
     ]
     assert levels[2] in cells
     everything = [page.text, (tmp_path / "results.json").read_text(encoding="utf-8"), *drawn.values(), *cells]
@@ -135,7 +139,10 @@ def test_every_table_and_figure_is_saved_and_no_earlier_figure_is_left(fitted, t
     page = Page(result.save(tmp_path).read_text(encoding="utf-8"))
     assert [file.stem[10:] for file in sorted(tmp_path.glob("figures/*"))] == page.figures
     book = CalamineWorkbook.from_path(tmp_path / "tables.xlsx")
-    sheets = {name.partition(" ")[2]: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    sheets = {
+        name.partition(" ")[2]: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in book.sheet_names
+    }
     assert sheets.keys() == page.tables.keys() | {"importance"}
     auc = result.metrics["auc"]
     assert sheets["performance"][2][1:4] == pytest.approx([auc.estimate, auc.low, auc.high], rel=1e-14)
@@ -193,7 +200,10 @@ def test_another_hospital_gets_its_case_mix_its_score_and_its_update(fitted):
         fitted("binary").model, table.with_columns(old=pl.col("age") // 10), compare="old"
     )
     page, results = Page(result.report()), result.to_dict()
-    assert "not well calibrated" in headline(result) and "Apparent" not in page.tables["performance"][0]
+    assert (
+        "risks are worse than one figure for everyone" in headline(result)
+        and "Apparent" not in page.tables["performance"][0]
+    )
     shows(page.body("existing-score")[2][1], *limits(results["rival"]["difference"]))
     shows(page.body("case-mix")[0][2], table["age"].mean())
     assert page.body("case-mix")[-1][2] == "not measured"
@@ -201,8 +211,10 @@ def test_another_hospital_gets_its_case_mix_its_score_and_its_update(fitted):
     updated = workup.update(fitted("binary").model, table, folds=3, resamples=3)
     patient = {"age": 60, "marker": 0, "pain": "none", "smoker": "no"}
     old, new = (one.model.predict(patient)["risk"][0] for one in (fitted("binary"), updated))
-    ((_, added),) = Page(updated.report()).body("change")
-    shows(added, np.log(new / (1 - new) * (1 - old) / old))
+    terms = {"Intercept": 1, "The old score": logit(old), "age": 60}
+    lines = Page(updated.report()).body("change")
+    added = sum(float(value.replace("−", "-")) * terms.get(term, 0) for term, value in lines)
+    assert added == pytest.approx(logit(new) - logit(old), abs=0.005) and added > 0.5
 
 
 def test_a_panel_shows_each_cost_the_components_and_the_patients_who_differ():

@@ -90,6 +90,10 @@ def scatter(scoring: Scoring, patients: Ints) -> Scatter:
 def _calibration(predicted: Floats, observed: Floats, patients: Ints, weights: Floats) -> Calibration:
     at = np.linspace(np.quantile(predicted, 0.005), np.quantile(predicted, 0.995), 40)
     curve, half_width = smooth_calibration(predicted, observed, patients, at, weights)
+    # Where hardly a patient has such a prediction, the curve would only be a guess.
+    reach, ascending = np.ptp(at) / 10, np.sort(predicted)
+    near = np.searchsorted(ascending, at + reach, "right") - np.searchsorted(ascending, at - reach)
+    curve[near * len(np.unique(patients)) < 5 * len(patients)] = np.nan
     tenth = np.unique(
         np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted), return_inverse=True
     )[1]

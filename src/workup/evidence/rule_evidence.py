@@ -6,7 +6,7 @@ from workup.rules.bound import BoundRules
 from workup.rules.engine import infer
 from workup.rules.support import Support, bearings, support
 from workup.rules.syntax import Rule
-from workup.rules.write import rule_text
+from workup.rules.write import statement_text
 from workup.study.cohort import Cohort
 
 
@@ -24,7 +24,7 @@ def rule_evidence(bound: BoundRules, cohort: Cohort) -> tuple[RuleEvidence, ...]
     return tuple(
         RuleEvidence(
             rule.name,
-            rule_text(rule.syntax),
+            statement_text(rule.syntax),
             int((states == 1).sum()),
             tuple(support(bound, cohort, states, *one) for one in bearing.items()),
         )

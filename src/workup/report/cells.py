@@ -1,10 +1,11 @@
 """Numbers as a table shows them."""
 
+import re
 from collections.abc import Sequence
 
 from workup.evidence.metric import Interval
 from workup.report.document import Label, Number
-from workup.report.wording import UNDEFINED, percent, ratio, rounder, significant, span
+from workup.report.wording import UNDEFINED, percent, rounder, significant, span
 
 
 def count(value: int) -> Number:
@@ -40,10 +41,18 @@ def estimates(name: str, figures: Sequence[Interval], like: Interval | None = No
     return [_with_span(shown(one.estimate), span(shown, one), one) for one in figures]
 
 
-def ratio_estimate(figure: Interval, digits: int = 3) -> Number:
-    def shown(value: float | None) -> str:
-        return UNDEFINED if value is None else ratio(value) if digits > 2 else significant(value, digits)
+def ratio_estimate(figure: Interval) -> Number:
+    """To the places that its interval supports; or to two digits, if that spans a factor of ten."""
 
+    def two_digits(value: float | None) -> str:
+        return UNDEFINED if value is None else significant(value, 2)
+
+    wide = figure.low is not None and 0 < 10 * figure.low < (figure.high or 0)
+    shown = (
+        two_digits
+        if wide or (figure.low is None and abs(figure.estimate or 0) < 0.1)
+        else rounder("", figure)
+    )
     return _with_span(shown(figure.estimate), span(shown, figure), figure)
 
 
@@ -56,8 +65,10 @@ def _with_span(estimate: str, limits: str, figure: Interval) -> Number:
 
 def named(name: str, label: str, unit: str = "") -> Label:
     """A variable by its label and unit, over the name of its column."""
-    return Label(titled(label or name, unit), name if label and label != name else "")
+    return Label(titled(label or name, unit), name if label and label.casefold() != name.casefold() else "")
 
 
-def titled(label: str, unit: str) -> str:
-    return label + f" ({unit})" * (unit not in label)
+def titled(label: str, unit: str, joint: str = "") -> str:
+    return label + f"{joint} ({unit})" * (
+        not re.search(rf"(?<!\w){re.escape(unit)}(?!\w)", label) and bool(unit)
+    )

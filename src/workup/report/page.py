@@ -1,7 +1,9 @@
 """A document as one HTML file that needs nothing else and runs nothing."""
 
+import re
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from workup.report.document import Document, Number, Picture, Table
 
@@ -21,8 +23,24 @@ MOST_ROWS = 150
 def page_html(document: Document) -> str:
     numbers = {id(block): number for kind in (Table, Picture) for number, block in document.numbered(kind)}
     return _TEMPLATES.get_template("page.html").render(
-        document=document, number_of=lambda block: numbers[id(block)], numeric=_numeric, most_rows=MOST_ROWS
+        document=document,
+        number_of=lambda block: numbers[id(block)],
+        numeric=_numeric,
+        crowded=_crowded,
+        prose=_prose,
+        most_rows=MOST_ROWS,
     )
+
+
+def _prose(text: str) -> Markup:
+    """Commands and options are set as code, which also keeps a line from breaking after their dashes."""
+    return Markup(re.sub(r"`(workup [a-z ]+)`|(?<= )(--[a-z-]+)", r"<code>\1\2</code>", str(escape(text))))
+
+
+def _crowded(table: Table) -> bool:
+    """Whether its intervals must go under their estimates, to fit a printed page."""
+    brackets = (sum(isinstance(cell, Number) and " (" in cell.text for cell in row) for row in table.rows)
+    return len(table.headings) > 6 or max(brackets, default=0) > 3
 
 
 def _numeric(table: Table) -> set[int]:

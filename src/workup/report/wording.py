@@ -1,12 +1,11 @@
 """How figures are named and rounded for a reader."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from workup.evidence.metric import Interval, Metric
 from workup.evidence.results import Results
-from workup.stats.kinds import Kind
 
 UNDEFINED = "undefined"
 
@@ -71,39 +70,10 @@ def with_interval(name: str, figure: Interval) -> str:
     return shown(figure.estimate) + f" ({span(shown, figure)})" * (figure.low is not None)
 
 
-def comparison_rows(results: Results, kind: Kind) -> list[list[str]]:
-    """The delivered procedure, then each member. A column is rounded alike, finely enough to compare."""
-    if not results.comparison:
-        return []
-    skill = rounder(kind.skill_name, results.metrics[kind.skill_name])
-    widest = max(
-        (one.excess_loss for one in results.comparison), key=lambda one: (one.high or 0) - (one.low or 0)
-    )
-    loss = rounder(kind.loss_name, widest)
-
-    def cells(metrics: Mapping[str, Interval]) -> list[str]:
-        return [skill(metrics[kind.skill_name].estimate), loss(metrics[kind.loss_name].estimate)]
-
-    return [["", *cells(results.metrics), "", ""]] + [
-        [
-            one.name,
-            *cells(one.metrics),
-            f"{loss(one.excess_loss.estimate)} ({span(loss, one.excess_loss)})",
-            f"{one.weight:.0%}",
-        ]
-        for one in results.comparison
-    ]
-
-
 def significant(value: float, digits: int = 3) -> str:
     if value and not 1e-4 <= abs(value) < 1e7:
         return minus(f"{value:.{digits - 1}e}")
     return minus(f"{value:z,.{max(digits - 1 - math.floor(math.log10(abs(value) or 1)), 0)}f}")
-
-
-def ratio(value: float) -> str:
-    """Near 1, what matters is the distance from it."""
-    return f"{value:.3f}" if 0.9 < value < 1.1 else significant(value)
 
 
 def p_value(p: float) -> str:

@@ -41,12 +41,17 @@ def calibration(event: EventCurves, named: bool) -> Picture:
         axes.plot([0, 1], [0, 1], **REFERENCE, label="Ideal")
         _smooth(axes, curve)
         axes.plot(*curve.points, "o", color=BLUE, markersize=3.5, clip_on=False)
-        top = min(1.0, 1.2 * max(curve.predicted[-1], curve.observed.max(), curve.points.max()))
+        top = min(
+            1.0, 1.2 * max(curve.predicted[-1], np.fmax.reduce(curve.observed, initial=0), curve.points.max())
+        )
         axes.set(xlabel="Predicted risk", ylabel="Observed frequency", xlim=(0, top), ylim=(0, top))
         percentages(axes.xaxis, axes.yaxis)
-        axes.legend(loc="lower right" if curve.observed[len(curve.observed) // 4] > top / 2 else "upper left")
+        axes.legend(loc="lower right" if np.diff(curve.points.mean(1)) > 0 else "upper left")
 
-    caption = "On the diagonal, events happen as often as predicted. Lowess with a 95% band; dots are tenths."
+    caption = (
+        "On the diagonal, events happen as often as predicted. Lowess with a 95% band, where there are "
+        "patients; dots are tenths of them."
+    )
     return chart(
         "calibration", "Calibration" + f": {event.name}" * named, caption, draw, 2.9 if named else 3.5
     )
@@ -54,7 +59,7 @@ def calibration(event: EventCurves, named: bool) -> Picture:
 
 def decision(event: EventCurves, named: bool) -> Picture:
     def draw(axes: Axes) -> None:
-        axes.plot(event.thresholds, event.net_benefit, label="Use the model")
+        axes.plot(event.thresholds, event.net_benefit, label="Model")
         axes.plot(event.thresholds, event.treat_all, "--", color=ORANGE, linewidth=1.2, label="Treat all")
         axes.axhline(0, color=GREY, linewidth=1, label="Treat none")
         right = min(
@@ -62,9 +67,9 @@ def decision(event: EventCurves, named: bool) -> Picture:
             1.2 * max(event.calibration.predicted[-1], event.prevalence),
         )
         axes.set(xlabel="Risk at which one would treat", ylabel="Net benefit", xlim=(0, right))
-        axes.set_ylim(-0.15 * event.prevalence, 1.35 * event.prevalence)
+        axes.set_ylim(-0.15 * event.prevalence, 1.25 * event.prevalence)
         percentages(axes.xaxis)
-        axes.legend(loc="upper right")
+        axes.legend(loc="upper center", ncols=3, columnspacing=1, handlelength=1.5, borderaxespad=0)
 
     caption = "The model helps at the thresholds where its line is above both others."
     return chart(

@@ -22,7 +22,9 @@ def distributions(columns: Sequence[Column]) -> Picture:
     sketch, width, height = Sketch(), WIDTH / 4, 118
     for index, column in enumerate(drawn[:MOST_PANELS]):
         x, y, room = width * (index % 4), height * (index // 4), width - 22
-        sketch.text(x, y + 9, titled(column["label"], column["unit"]), room + 10, size=11, font_weight="600")
+        sketch.text(
+            x, y + 9, titled(column["label"], column["unit"], "\t"), room + 10, size=11, font_weight="600"
+        )
         (_bars if "levels" in column else _histogram)(sketch, column, x, y + 22, room)
     caption = "Of the values that are known." + f" The first {MOST_PANELS} columns." * (
         len(drawn) > MOST_PANELS
@@ -52,7 +54,7 @@ def _bars(sketch: Sketch, column: Column, x: float, y: float, room: float) -> No
         levels[_MOST_LEVELS - 1 :] = [(f"{len(rest)} others", sum(count for _, count in rest))]
     for index, (level, count) in enumerate(levels):
         top = y + 16 * index
-        sketch.add("rect", x=x, y=top, width=room * count / total, height=14, fill=BLUE, opacity=0.25)
+        sketch.add("rect", x=x, y=top, width=(room - 34) * count / total, height=14, fill=BLUE, opacity=0.25)
         sketch.text(x + 3, top + 7, level, room - 40, size=11)
         sketch.tick_label(x + room, top + 7, percent(count / total), "end")
 
@@ -64,7 +66,7 @@ def effects(
     sketch, width, height, top = Sketch(), (WIDTH - 44) / 3, 142, 26
     every = np.concatenate([np.ravel(one.predictions[: len(COLOURS)]) for one in found])
     low, high = 0 if events else every.min() - 0.08 * np.ptp(every), every.max() + 0.08 * np.ptp(every)
-    ticks, named = round_values(low, high, 4), events[: len(COLOURS)] if events[1:] else []
+    ticks, named = round_values(low, high, 5), events[: len(COLOURS)] if events[1:] else []
     looks = [
         {"stroke_dasharray": " ".join(str(1.5 * dash) for dash in dashes) or "none"} for dashes in DASHES
     ]
@@ -76,7 +78,9 @@ def effects(
     for index, effect in enumerate(found):
         x, y, room = 44 + width * (index % 3), top + height * (index // 3), width - 20
         variable, up = variables[effect.variable], Scale(low, high, y + 102, y + 22)
-        sketch.text(x, y + 9, titled(variable.label, variable.unit), room + 10, size=11, font_weight="600")
+        sketch.text(
+            x, y + 9, titled(variable.label, variable.unit, "\t"), room + 10, size=11, font_weight="600"
+        )
         for tick in ticks:
             sketch.line([(x, up(tick)), (x + room, up(tick))], FAINT)
             if not index % 3:

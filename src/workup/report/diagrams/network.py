@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+from rich.cells import cell_len
 
 from workup.learners.informed.layered import RuleNetwork
 from workup.learners.informed.wiring import Node, Wiring
@@ -12,7 +13,7 @@ from workup.report.document import Picture
 from workup.report.style import BLUE, GREY, ORANGE, WASH
 from workup.rules.write import condition_text
 
-MOST_UNITS, _ROW = 120, 27
+MOST_UNITS, _ROW, _BEND = 120, 27, 34
 Place = tuple[int, str, int]
 """A box: its layer, its name, and a number that tells it from others of that name."""
 
@@ -40,21 +41,26 @@ def network_picture(model: Model) -> list[Picture]:
         )
     layers = sorted({box[0] for pair in links for box in pair})
     ys, height = _heights(links, last)
-    width = min(190, (WIDTH - 2) / (1.45 * len(layers) - 0.45))
-    xs = dict(zip(layers, np.linspace(1, WIDTH - 1 - width, len(layers)).tolist(), strict=True))
-    sketch, strongest = Sketch(), max(map(abs, links.values())) or 1
+    needed = np.array(
+        [min(6.2 * max(cell_len(box[1]) for box in ys if box[0] == layer), 190) + 12 for layer in layers]
+    )
+    sketch = Sketch(max(WIDTH, float(needed.sum()) + _BEND * (len(layers) - 1) + 2))
+    gap = (sketch.width - 2 - needed.sum()) / (len(layers) - 1)
+    widths, xs = (
+        dict(zip(layers, one.tolist(), strict=True))
+        for one in (needed, 1 + (needed + gap).cumsum() - needed - gap)
+    )
+    strongest = max(map(abs, links.values())) or 1
     for (source, target), weight in links.items():
-        x, y, to_x, to_y = xs[source[0]] + width, ys[source], xs[target[0]], ys[target]
-        bend = to_x - (xs[layers[1]] - xs[layers[0]] - width)
-        path = (
-            f"M{x:.1f} {y:.1f}H{bend:.1f}C{(bend + to_x) / 2:.1f} {y:.1f} {(bend + to_x) / 2:.1f} "
-            f"{to_y:.1f} {to_x:.1f} {to_y:.1f}"
-        )
+        x, y, to_y = xs[source[0]] + widths[source[0]], ys[source], ys[target]
+        bend = f"c{gap / 2:.1f} 0 {gap / 2:.1f} {to_y - y:.1f} {gap:.1f} {to_y - y:.1f}"
+        path = f"M{x:.1f} {y:.1f}H{xs[target[0]] - gap:.1f}{bend}"
         look = {"stroke": BLUE} if weight >= 0 else {"stroke": ORANGE, "stroke_dasharray": "5 3"}
         sketch.add(
             "path", d=path, fill="none", stroke_width=0.6 + 3 * abs(weight) / strongest, opacity=0.7, **look
         )
     for box, y in ys.items():
+        width = widths[box[0]]
         fill, stroke = (BLUE, BLUE) if box == last else (WASH, BLUE) if box[0] else ("#fff", GREY)
         sketch.add("rect", x=xs[box[0]], y=y - 10, width=width, height=20, rx=4, fill=fill, stroke=stroke)
         look = {"fill": "#fff"} if box == last else {}

@@ -26,7 +26,7 @@ def nomogram_picture(nomogram: Nomogram, predicted: Sequence[str], risks: bool) 
     most = max(sum(float(ruler.points.max()) for ruler in nomogram.rulers), 1)
     total, lines = Scale(0, most, _LEFT, _RIGHT), []
     for ruler in nomogram.rulers:
-        title = titled(ruler.variable.label, ruler.variable.unit)
+        title = titled(ruler.variable.label, ruler.variable.unit, "\t")
         lines += [(title if not piece else "", marks) for piece, marks in enumerate(_pieces(ruler))]
     for tick in range(0, 101, 10):
         sketch.line([(points(tick), y), (points(tick), y + _ROW * (len(lines) + 0.4))], FAINT)
@@ -91,7 +91,7 @@ def _pieces(ruler: Ruler) -> list[list[tuple[float, str]]]:
 
 
 def _half(words: str) -> float:
-    return 3.2 * min(cell_len(words), 18) + 3
+    return 3.3 * min(cell_len(words), 18) + 4 + 3 * words.count("%")
 
 
 def _ruler(
@@ -99,7 +99,7 @@ def _ruler(
 ) -> None:
     """A label goes above the line, or below if that is taken and `every` one matters; else it is left out."""
     marks, taken = list(marks), dict[int, list[tuple[float, float]]]({-1: [], 1: []} if every else {-1: []})
-    sketch.text(0, y, title, _LEFT - 55, font_weight="600" if bold else "400")
+    sketch.text(0, y, title, _LEFT - 50, font_weight="600" if bold else "400")
     sketch.line([(min(marks)[0], y), (max(marks)[0], y)], colour, 1.4)
     for x, words in marks:
         for side, others in taken.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
+from rich.cells import cell_len
 
 from workup.report.style import FONTS, GREY, INK, short
 
@@ -37,7 +38,11 @@ class Sketch:
         element = self.add(
             "text", x=x, y=y + 0.35 * size, font_size=size, text_anchor=anchor, **{"fill": INK} | style
         )
-        element.text = short(words, int(room / (0.57 * size)))
+        letters = int(room / size / (0.61 if style.get("font_weight") == "600" else 0.55))
+        # The end of a label, after a tab, is its unit or its level, without which it would mislead.
+        head, _, tail = words.partition("\t")
+        tail = short(tail, letters * 2 // 3)
+        element.text = short(head, letters - cell_len(tail)) + tail
 
     def tick_label(self, x: float, y: float, words: str, anchor: str = "middle", room: float = WIDTH) -> None:
         self.text(x, y, words, room, anchor, 11, fill=GREY)

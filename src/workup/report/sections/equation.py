@@ -9,7 +9,7 @@ from workup.evidence.metric import Interval
 from workup.evidence.nomogram import nomogram
 from workup.learners.linear import Discriminants, Linear
 from workup.model.coefficients import Coefficient
-from workup.report.cells import number, ratio_estimate
+from workup.report.cells import fixed, number, ratio_estimate
 from workup.report.diagrams.intervals import Row, interval_plot
 from workup.report.diagrams.nomogram import nomogram_picture
 from workup.report.document import Block, Cell, Formula, Label, Number, Paragraph, Picture, Table
@@ -36,6 +36,12 @@ def published(subject: Subject) -> Iterator[Block]:
         yield Formula([*_equations(subject, lines), [_to_prediction(subject)]])
     yield Paragraph(" ".join(_reading_notes(subject)), "note")
     yield _table(subject, lines)
+    if results.knots:
+        knots: list[Sequence[Cell]] = [
+            [name, *(Number(plain(knot, _DIGITS), {"": knot}) for knot in own)]
+            for name, own in results.knots.items()
+        ]
+        yield Table("knots", "The splines' knots", ["Predictor", *map(str, range(1, len(knots[0])))], knots)
     if isinstance(predictor, Linear):
         yield from _forest(subject, lines)
         if subject.kind.n_slopes == 1 and len(subject.variables) <= _MOST_RULERS:
@@ -56,7 +62,7 @@ def _equations(subject: Subject, lines: Lines) -> Iterator[list[str]]:
                 ""
                 if is_intercept(row)
                 else f" × {row.term}"
-                if row.term in subject.variables
+                if row.term.rstrip("'") in subject.variables
                 else f" × [{row.term}]"
             )
             for row, term in lines
@@ -90,11 +96,7 @@ def _reading_notes(subject: Subject) -> Iterator[str]:
     if any(variable.levels for variable in subject.model.variables):
         yield "[name = level] is 1 if that holds, and otherwise 0."
     if results.knots:
-        knots = "; ".join(
-            f"{name} at {', '.join(plain(knot, _DIGITS) for knot in own)}"
-            for name, own in results.knots.items()
-        )
-        yield f"Terms with primes are restricted cubic splines in Harrell's basis, with knots for {knots}."
+        yield "Terms with primes are restricted cubic splines in Harrell's basis, scaled as in R's rms."
     if any(row.variable is None and not is_intercept(row) for row in results.coefficients):
         yield (
             "The score of the rules has soft thresholds and needs the model file, and the other coefficients are "
@@ -123,7 +125,7 @@ def _table(subject: Subject, lines: Lines) -> Table:
             cells: list[Cell] = [
                 Label(row.term, about, several),
                 number(term.coefficient, 4),
-                number(term.standardised, 2),
+                fixed(term.standardised),
             ]
             if it := row.inference:
                 figure = (
@@ -158,8 +160,10 @@ def _table(subject: Subject, lines: Lines) -> Table:
 def _about(subject: Subject, row: Coefficient) -> str:
     if not (variable := subject.variables.get(row.variable or "")):
         return ""
-    per = f"against {variable.levels[0]}" if variable.levels else f"per {variable.unit}" * bool(variable.unit)
-    return ", ".join(filter(None, [variable.label * (variable.label != variable.name), per]))
+    per = f"against {variable.levels[0]}" if variable.levels else f"in {variable.unit}" * bool(variable.unit)
+    return ", ".join(
+        filter(None, [variable.label * (variable.label.casefold() != variable.name.casefold()), per])
+    )
 
 
 def _forest(subject: Subject, lines: Lines) -> Iterator[Picture]:
@@ -170,17 +174,17 @@ def _forest(subject: Subject, lines: Lines) -> Iterator[Picture]:
         assert row.variable and term.sd
         variable, it = subject.variables[row.variable], row.inference
         step = 1.0 if variable.levels else float(f"{term.sd:.1g}")
-        label = f"{variable.label}, per {plain(step)} {variable.unit}"
+        label = f"{variable.label}\t, per {plain(step)} {variable.unit}"
         if variable.levels:
-            label = f"{variable.label}: {row.term.removeprefix(variable.name + ' = ')}"
+            label = f"{variable.label}\t: {row.term.removeprefix(variable.name + ' = ')}"
         values = [step * value for value in ((it.estimate, it.low, it.high) if it else (term.coefficient,))]
         shown = [math.exp(min(value, 700)) for value in values] if ratios else values
         figure, text = (Interval(*[*one, None, None][:3]) for one in (values, shown))
         rows += [Row(row.equation)] * (row.equation != equation) + [
-            Row(label, figure, ratio_estimate(text, 3 if ratios else 2).text)
+            Row(label, figure, ratio_estimate(text).text)
         ]
         equation = row.equation
-    if rows:
+    if len(rows) > 1:
         axis = "Odds ratio" if ratios else f"Change in {subject.outcome}"
         caption = "Levels are against the first; numbers are for a round step of about one SD. "
         caption += (

@@ -34,8 +34,8 @@ def side_by_side(
 def compared_with(excess: Interval) -> str:
     """How the delivered procedure stands to one with this excess loss."""
     if (excess.low or 0) > 0:
-        return "better than"
-    return "worse than" if (excess.high or 0) < 0 else "no different, beyond chance, from"
+        return "clearly better than"
+    return "clearly worse than" if (excess.high or 0) < 0 else "within chance of"
 
 
 def comparison(subject: Subject) -> Iterator[Block]:

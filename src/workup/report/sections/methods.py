@@ -1,5 +1,6 @@
 """A methods paragraph, written from what was run, and what is needed to run it again."""
 
+import json
 from collections.abc import Iterator
 
 from workup.report.document import Block, Paragraph, Table
@@ -29,8 +30,8 @@ def methods(subject: Subject) -> Iterator[Block]:
             "For the authors.",
         )
     results, study = subject.results, subject.study
-    settings = ", ".join(
-        f"{key} = {value}" for key, value in study.model.model_dump(exclude_none=True).items()
+    settings = "; ".join(
+        f"{key} = {json.dumps(value)}" for key, value in study.model.model_dump(exclude_none=True).items()
     )
     rows = [["Seed", str(study.seed)], ["Data analysed (SHA-256, first 16 digits)", results.data_hash]]
     rows += [["Model settings", settings]] * subject.developed

@@ -31,11 +31,11 @@ def panels(subject: Subject) -> Iterator[Block]:
     yield _ladder(subject, found, found.stepwise, "stepwise", "The stepwise search, at each cost")
     chosen = sorted(best.chosen.items(), key=lambda one: -one[1])
     rows = [
-        Row(test + " (kept)" * (test in best.tests), Interval(often, None, None), percent(often))
+        Row(test + " (kept)" * (test in best.tests), Interval(often, 0, often), percent(often))
         for test, often in chosen
     ]
     caption = "A test near 50% could as well have been left out, or replaced by another."
-    svg = interval_plot(rows[:_MOST_DRAWN], "Share of resamples that chose it", 0.5, shown=percent)
+    svg = interval_plot(rows[:_MOST_DRAWN], "Share of resamples that chose it", 0, shown=percent)
     yield Picture("chosen", "How often each test was chosen", caption, svg, wide=True)
     lines: list[Sequence[Cell]] = [
         [test, share(often), "yes" if test in best.tests else "no"] for test, often in chosen

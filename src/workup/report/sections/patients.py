@@ -9,7 +9,7 @@ from workup.report.diagrams.flow import flow
 from workup.report.diagrams.multiples import distributions
 from workup.report.document import Block, Bullets, Cell, Heading, Label, Number, Paragraph, Table
 from workup.report.subject import Subject
-from workup.report.wording import p_value, plain, significant
+from workup.report.wording import p_value, percent, plain, significant
 from workup.tables.names import counted
 
 _LEFT_OUT = {
@@ -38,8 +38,8 @@ def characteristics(columns: Sequence[Column], rows: int) -> Iterator[Block]:
         return
     first, described = columns[0], columns[0]["rows"]
     groups = first.get("by_outcome", {})
-    headings = ["Characteristic", f"All (n = {described:,})"]
-    headings += [f"{first['name']} = {level} (n = {one['rows']:,})" for level, one in groups.items()]
+    headings = ["Characteristic", f"All {_size(first)}"]
+    headings += [f"{first['name']} = {level} {_size(one)}" for level, one in groups.items()]
     lines: list[Sequence[Cell]] = []
     for column in columns[bool(groups) :]:
         parts = [column, *column.get("by_outcome", {}).values()]
@@ -63,6 +63,10 @@ def characteristics(columns: Sequence[Column], rows: int) -> Iterator[Block]:
     note += f" From an even sample of {described:,} of the {rows:,} rows." * (described < rows)
     yield Table("characteristics", "The patients", headings, lines, note)
     yield distributions(columns)
+
+
+def _size(part: Column) -> str:
+    return f"(n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{part['rows']:,})"
 
 
 def _median(part: Column) -> Cell:
@@ -207,10 +211,10 @@ def case_mix(subject: Subject) -> Iterator[Block]:
     before, now = sources[-1].get("levels") if sources else None, subject.results
     if before and now.levels:
         shares = "; ".join(
-            f"{level}: {share(before[level] / sum(before.values())).text} then, {share(total / now.rows).text} now"
+            f"{level} was {percent(before[level] / sum(before.values()))}, and here is {percent(total / now.rows)}"
             for level, total in list(now.levels.items())[now.kind == "binary" :]
         )
-        yield Paragraph(f"{now.outcome} = {shares}.")
+        yield Paragraph(f"The share with {now.outcome} = {shares}.")
     yield Table(
         "case-mix",
         "The new patients against those that the model was made from",

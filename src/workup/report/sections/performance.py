@@ -1,6 +1,7 @@
 """How well the model did on patients that it had not seen."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from workup.evidence.curves import event_curves, scatter
@@ -12,6 +13,8 @@ from workup.report.subject import Subject
 from workup.report.wording import METRICS, metric_rows, percent, significant, with_interval
 
 _MOST_EVENTS, _MOST_GROUPS_DRAWN = 6, 40
+FEWEST_IN_GROUP = 10
+"""With fewer rows the intervals do not hold, and the figures come near to describing single patients."""
 
 
 def performance(subject: Subject) -> Iterator[Block]:
@@ -68,6 +71,7 @@ def _curves(subject: Subject) -> Iterator[Picture]:
         )
     elif events := event_curves(held_out, subject.kind, outcome.levels, patients):
         yield charts.roc(events, alone=len(outcome.levels) > 2)
+        events = [replace(one, name=f"{outcome.name} = {one.name}") for one in events]
         commonest = [one.name for one in sorted(events, key=lambda one: -one.prevalence)[:_MOST_EVENTS]]
         for event in (one for one in events if one.name in commonest):
             yield from (
@@ -152,7 +156,7 @@ def thresholds(subject: Subject) -> Iterator[Block]:
         for name in shares
     ]
     columns += [
-        [ratio_estimate(one.metrics[name], 2) for one in found] for name in ("lr_positive", "lr_negative")
+        [ratio_estimate(one.metrics[name]) for one in found] for name in ("lr_positive", "lr_negative")
     ]
     yield Table(
         "thresholds",
@@ -187,6 +191,15 @@ def groups(subject: Subject) -> Iterator[Block]:
         drawn.append(Row(title))
         for group, *cells in members:
             events = [count(list(group.levels.values())[1])] if kind.n_levels == 2 else []
+            if group.rows < FEWEST_IN_GROUP:
+                rows.append(
+                    [
+                        Label(group.name, "too few", indented=True),
+                        count(group.rows),
+                        *[""] * len([*events, *cells]),
+                    ]
+                )
+                continue
             rows.append([Label(group.name, indented=True), count(group.rows), *events, *cells])
             drawn.append(
                 Row(f"{group.name} (n = {group.rows:,})", group.metrics[kind.skill_name], cells[0].text)
@@ -196,7 +209,7 @@ def groups(subject: Subject) -> Iterator[Block]:
         "alike, as within a band of age; calibration should hold everywhere."
     )
     overall: Interval = subject.results.metrics[kind.skill_name]
-    if overall.estimate is not None and len(drawn) <= _MOST_GROUPS_DRAWN:
+    if overall.estimate is not None and any(row.figure for row in drawn) and len(drawn) <= _MOST_GROUPS_DRAWN:
         caption = (
             "With 95% intervals. The dashed line is the figure for all patients, "
             f"{with_interval(kind.skill_name, overall)}."
@@ -238,6 +251,8 @@ def stability(subject: Subject) -> Iterator[Block]:
         )
     what = "Predicted risk" if risks else "Prediction"
     what += (
-        f" of {subject.kind.event_names(outcome.levels)[found.event]}" if subject.kind.n_levels > 2 else ""
+        f" of {outcome.name} = {subject.kind.event_names(outcome.levels)[found.event]}"
+        if subject.kind.n_levels > 2
+        else ""
     )
     yield instability(found, what, risks)

@@ -46,8 +46,8 @@ def _against_data(subject: Subject) -> Iterator[Block]:
         )
     if belief := results.training.get("belief_in_rules"):
         yield Paragraph(
-            f"Given an even start, the data put {percent(belief[0])} of their belief in the "
-            "regression that follows the rules."
+            "A regression that follows the rules and one that ignores them start out equally likely. Given the "
+            f"data, the chance of the first is {percent(belief[0])}."
         )
 
 

@@ -1,12 +1,13 @@
 """The first screen: what is predicted, for whom, how well, how surely, and what should worry the reader."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from workup.evidence.metric import Metric
 from workup.findings import Finding
 from workup.report.cells import titled
 from workup.report.document import Verdict
+from workup.report.sections.performance import FEWEST_IN_GROUP
 from workup.report.subject import Subject
 from workup.report.wording import cohort_sentence, in_words, percent, rounder, sentence, span, with_interval
 from workup.tables.names import counted
@@ -74,7 +75,7 @@ def verdict(subject: Subject) -> Verdict:
     answers += [("Update", one.message) for one in results.findings if one.code == "update"]
     tone, headline = _judgement(subject)
     if results.metrics:
-        answers += [("How well", _how_well(subject)), ("How sure", _how_sure(subject))]
+        answers += [*_how_well(subject), ("How sure", _how_sure(subject))]
     return Verdict(tone, headline, answers, worries(results.findings, _own_worries(subject)))
 
 
@@ -111,8 +112,8 @@ def _judgement(subject: Subject) -> tuple[str, str]:
     if skill.estimate is None or skill.low is None:
         return "doubtful", "These patients cannot show how well the model tells one outcome from another."
     if skill.low <= _CHANCE[name]:
-        if skill.estimate < _STEPS[name][1]:
-            return "bad", "On this evidence the model is useless: it does not clearly beat knowing nothing."
+        if skill.estimate < _STEPS[name][1] and (skill.high or 0) < _STEPS[name][2]:
+            return "bad", "The model is useless: it does not clearly beat knowing nothing."
         return (
             "bad",
             "There are too few patients to show that the model beats knowing nothing. Do not rely on it.",
@@ -132,12 +133,11 @@ def _judgement(subject: Subject) -> tuple[str, str]:
         return "doubtful", f"The model is {grade} at {task}, but its predictions are not well calibrated."
     # A word that chance could as well have made a lesser one is given with it.
     lower = _grade(name, skill.low)
-    hedge = f", and may be only {lower}" if lower != _GRADES[0] else f", and may be {lower}"
     tone = "sound" if skill.low >= _STEPS[name][1] else "doubtful"
-    return tone, f"The model is {grade} at {task}{hedge * (lower != grade)}."
+    return tone, f"The model is {f'{lower} to ' * (lower != grade)}{grade} at {task}."
 
 
-def _how_well(subject: Subject) -> str:
+def _how_well(subject: Subject) -> Iterator[tuple[str, str]]:
     metrics, outcome = subject.results.metrics, subject.model.outcome
 
     def figure(name: str, baseline: bool = False) -> str:
@@ -146,20 +146,18 @@ def _how_well(subject: Subject) -> str:
     if not outcome.levels:
         unit, r2 = f" {outcome.unit}".rstrip(), metrics["r2"].estimate
         explained = "none" if not r2 or r2 < 0 else percent(r2)
-        return (
-            f"It explains {explained} of the differences between patients (R² {figure('r2')}). It is out by "
-            f"{figure('mae')}{unit} on average; guessing the mean for everyone is out by {figure('mae', True)}{unit}."
-        )
-    parts = []
+        yield "How well", f"It explains {explained} of the differences between patients (R² {figure('r2')})."
+        errors = f"{figure('mae')}{unit} on average; guessing the mean is out by {figure('mae', True)}{unit}"
+        yield "In practice", f"It is out by {errors}."
+        return
     if (auc := metrics["auc"].estimate) is not None:
         pair = (
-            "on either side of a cut between grades"
-            if outcome.kind == "ordinal"
-            else "with and without the diagnosis"
+            "of a lower and a higher grade" if outcome.kind == "ordinal" else "with and without the diagnosis"
         )
-        parts.append(
-            f"Of two patients {pair}, it ranks the right one higher {percent(auc)} of the time (AUC {figure('auc')}); "
-            "a coin does so 50% of the time."
+        rightly = f"{percent(auc)} of the time (AUC {figure('auc')})"
+        yield (
+            "How well",
+            f"It puts two patients {pair} in the right order {rightly}; a coin does so half the time.",
         )
     at = (
         f"At a risk of {100 * subject.results.threshold:g}% or more, it" if outcome.kind == "binary" else "It"
@@ -171,10 +169,8 @@ def _how_well(subject: Subject) -> str:
         if name in metrics and metrics[name].estimate is not None
     ]
     right = f"is right for {figure('accuracy')} of patients"
-    parts.append(
-        f"{at} {in_words([*calls, right])}; one answer for everyone is right for {figure('accuracy', True)}."
-    )
-    return " ".join(parts)
+    guess = f"One answer for everyone is right for {figure('accuracy', True)}."
+    yield "In practice", f"{at} {in_words([*calls, right])}. {guess}"
 
 
 def _how_sure(subject: Subject) -> str:
@@ -209,7 +205,7 @@ def _own_worries(subject: Subject) -> list[str]:
     worse = [
         f"{subject.label(group.by)}: {group.name}"
         for group in subject.results.groups
-        if (high := group.metrics[name].high) is not None and high < overall
+        if (high := group.metrics[name].high) is not None and high < overall and group.rows >= FEWEST_IN_GROUP
     ]
     return found + [f"{subject.skill} is clearly lower within some groups ({'; '.join(worse[:4])})."] * bool(
         worse
