@@ -2,7 +2,7 @@
 
     python -m benchmarks.reading [ROWS]
 
-Both use every core that the process may use; `taskset -c 0` holds both to one.
+Linear algebra has one thread, as in `fit` and `check`. Parsing may use every core; `taskset -c 0` leaves it one.
 """
 
 import sys
@@ -16,6 +16,7 @@ import polars as pl
 
 from benchmarks.timing import medians, print_header, print_row, seconds
 from workup.audit.prepare import prepare
+from workup.evidence.workers import one_thread
 from workup.study.file import load_study
 
 
@@ -38,7 +39,7 @@ def registry(rows, rng):
 
 def main(rows):
     print_header(f"{rows:,} x 30", "Workup, read and audit (s)", "pandas.read_csv (s)", "Ratio")
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, one_thread():
         path = Path(folder) / "patients.csv"
         for table in (measurements, registry):
             table(rows, np.random.default_rng(0)).write_csv(path)

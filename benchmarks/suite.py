@@ -2,7 +2,7 @@
 
 The folder holds `suite.json` (a list of name, outcome, kind, levels and categorical columns), a CSV for each
 cohort with a `fold` column, and optionally `peers.csv` (cohort, peer, loss). Peers named with --run are also
-fitted and timed here, on the same single core; they need the `peers` extra.
+fitted and timed here, on the same single core; they need `catboost` and `autogluon.tabular`.
 """
 
 import os

@@ -81,7 +81,8 @@ def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
 
     `by` are columns by which to show the outcome: by default, sex, age and the centre.
     """
-    return Check(**vars(auditing.check(source, by=by, **flags)))
+    with one_thread():
+        return Check(**vars(auditing.check(source, by=by, **flags)))
 
 
 def panel(

@@ -54,9 +54,7 @@ def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
     """The numbers that need no thought, and the cells that are left to read one by one."""
     if series.dtype != pl.String:
         numbers = series.to_numpy()
-        with np.errstate(over="ignore"):
-            plain = np.dot(numbers, numbers) < TOO_LARGE
-        if plain or not (endless := np.abs(numbers) >= TOO_LARGE).any():
+        if not (endless := np.abs(numbers) >= TOO_LARGE).any():
             return numbers, None
         rest = pl.select(pl.when(pl.Series(endless)).then(series.cast(pl.String))).to_series()
         return np.where(endless, np.nan, numbers), rest
