@@ -49,7 +49,12 @@ def test_validation_scores_the_bedside_predictions(kind, tmp_path):
     mix = {(one["variable"], one["level"]): one for one in result.to_dict()["case_mix"]}
     assert mix["age", None]["new"] == approx(new["age"].mean()) and mix["pain", "some"]["missing"] == 1
     result.save(tmp_path)
-    assert {file.name for file in tmp_path.iterdir()} == {"report.html", "results.json"}
+    assert {file.name for file in tmp_path.iterdir()} == {
+        "report.html",
+        "results.json",
+        "tables.xlsx",
+        "figures",
+    }
 
 
 def test_cases_alone_give_sensitivity_and_no_update(model, tmp_path):
