@@ -25,7 +25,8 @@ from workup.web.site import private_folder
 # Said again here, so that moving a page to a weaker role in the product fails.
 PUBLIC = {"sign-in", "sign-out", "language", "first-start", "set-password"}
 CLINICAL = {"home", "password", "diagnose", "preview", "score", "patients", "case", "confirm", "assessment"}
-ADMINISTRATIVE = {"people", "person", "audit"}
+CLINICAL |= {"tokens"}
+ADMINISTRATIVE = {"people", "person", "audit", "callers", "input-codes"}
 PASSWORD = "a long and private phrase"
 
 
@@ -35,7 +36,7 @@ def test_every_address_for_every_role(heart, clinician):
     numbers = {"study_id": heart.pk, "case_id": case.pk, "assessment_id": case.latest_id}
     numbers |= {"version_id": heart.live_id, "person_id": Person.objects.first().pk}
     clients = [Client(), *map(client_for, ("clinician", "expert", "administrator"))]
-    pages = [page for page in urls.urlpatterns if page.name not in PUBLIC]
+    pages = [page for page in urls.PAGES if page.name not in PUBLIC]
     assert len(pages) > 30
     for page in pages:
         address = reverse(page.name, kwargs={name: numbers[name] for name in page.pattern.converters})

@@ -14,6 +14,7 @@ from workup.cli.rules import rules_app
 from workup.cli.serve import backup, restore, serve
 from workup.cli.studies import fit, panel, update, validate
 from workup.cli.terminal import say
+from workup.cli.token import token_app
 from workup.errors import WorkupError
 
 INPUT_FAULT = 2
@@ -22,6 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (example, check, fit, predict, validate, update, panel, serve, backup, restore):
     app.command()(command)
 app.add_typer(rules_app, name="rules")
+app.add_typer(token_app, name="token")
 
 
 def _show_version(asked: bool) -> None:

@@ -171,3 +171,48 @@ class Event(Signed):
 
     class Meta:
         ordering = ("-id",)
+
+
+class Token(Signed):
+    """With it a program acts for a person, in no higher role than theirs."""
+
+    person = models.ForeignKey(Person, PROTECT, related_name="tokens")
+    name = models.CharField("Used by", max_length=100, help_text="The program that will hold it.")
+    role = models.IntegerField(choices=Role, default=Role.CLINICIAN)
+    digest = models.CharField(max_length=64, unique=True)
+    revoked = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("-id",)
+
+
+class Caller(Signed):
+    """A health record system that may call the CDS Hooks services."""
+
+    name = models.CharField(max_length=100)
+    issuer = models.CharField(max_length=500, help_text="The iss claim of its JWTs.")
+    tenant = models.CharField(max_length=200, blank=True, help_text="Their tenant claim, if they have one.")
+    keys = models.JSONField("Public keys", help_text="A JSON Web Key Set. Each key needs a kid.")
+    revoked = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("-id",)
+
+
+class SpentJwt(models.Model):
+    """Kept here, so that a JWT which one server has taken is refused by every other."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    expires = models.DateTimeField(db_index=True)
+
+
+class InputCodes(models.Model):
+    """Where a health record keeps one of a study's inputs, in place of what the dictionary says."""
+
+    study = models.ForeignKey(Study, PROTECT, related_name="input_codes")
+    column = models.TextField()
+    codes = models.JSONField(help_text="Each is system|code. With none, the input is never read.")
+    days = models.IntegerField(help_text="An older result is stale.")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("study", "column"), name="one_set_of_codes"),)

@@ -24,6 +24,8 @@ INSTALLED_APPS = [
     "workup.web",
     "axes",
     "django_htmx",
+    # Installed, it serves its documentation page from its own files and not from another host.
+    "ninja",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

@@ -7,8 +7,10 @@ from django.urls import path
 from django.views.i18n import set_language
 
 from workup.web.access import View, only_for
+from workup.web.hooks.routes import services
 from workup.web.models import Role
-from workup.web.views import diagnose, knowledge, learning, patients, people, studies, versions
+from workup.web.rest.routes import api
+from workup.web.views import diagnose, hooks, knowledge, learning, patients, people, studies, tokens, versions
 
 _STUDY = "studies/<int:study_id>"
 
@@ -30,6 +32,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("patients/<int:case_id>/", patients.case, "case"),
         ("patients/<int:case_id>/diagnosis/", patients.confirm, "confirm"),
         ("assessments/<int:assessment_id>/", patients.assessment, "assessment"),
+        ("tokens/", tokens.tokens, "tokens"),
     ],
     Role.EXPERT: [
         ("studies/", studies.listing, "studies"),
@@ -62,11 +65,15 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("people/", people.people, "people"),
         ("people/<int:person_id>/", people.person, "person"),
         ("audit/", people.audit, "audit"),
+        ("hooks/", hooks.callers, "callers"),
+        ("hooks/<int:study_id>/", hooks.input_codes, "input-codes"),
     ],
 }
 
-urlpatterns = [
+PAGES = [
     path(route, only_for(role, view, keeps_awake=name != "progress") if role else view, name=name)
     for role, pages in _PAGES.items()
     for route, view, name in pages
 ]
+# Programs prove themselves at each call, and have no session.
+urlpatterns = [*PAGES, path("api/v1/", api.urls), path("", services.urls)]

@@ -71,7 +71,7 @@ def _history(case: Case) -> list[tuple[Assessment, Outcome]]:
     ]
 
 
-class _Confirmation(forms.Form):
+class Confirmation(forms.Form):
     def __init__(self, outcome: Outcome, data: Any = None) -> None:
         super().__init__(data)
         choices = [("", "–"), *((level, level_words(level, outcome.levels)) for level in outcome.levels)]
@@ -88,7 +88,7 @@ def case(request: Request, case_id: int) -> HttpResponse:
             messages.error(request, _("This record has been closed meanwhile. Your changes were not saved."))
         return redirect("assessment", latest.pk)
     record(request.user, "saw a patient", case)
-    context = {"history": _history(case), "confirmation": _Confirmation(model_of(latest.version).outcome)}
+    context = {"history": _history(case), "confirmation": Confirmation(model_of(latest.version).outcome)}
     return assess(request, case, case.study.live, context)
 
 
@@ -102,7 +102,7 @@ def assessment(request: Request, assessment_id: int) -> HttpResponse:
     latest = saved.case.latest or saved
     outcome = model_of(latest.version).outcome
     context = {"saved": saved, "case": saved.case, "study": saved.case.study, "advice": advice, "same": same}
-    more = {"history": _history(saved.case), "confirmation": _Confirmation(outcome), "asked": outcome}
+    more = {"history": _history(saved.case), "confirmation": Confirmation(outcome), "asked": outcome}
     return render(request, "patients/assessment.html", context | more)
 
 
@@ -110,7 +110,7 @@ def assessment(request: Request, assessment_id: int) -> HttpResponse:
 def confirm(request: Request, case_id: int) -> HttpResponse:
     case, latest = _case(case_id)
     outcome = model_of(latest.version).outcome
-    form = _Confirmation(outcome, request.POST)
+    form = Confirmation(outcome, request.POST)
     with telling_faults(request):
         if "withdraw" in request.POST:
             cases.withdraw(case, request.user)

@@ -1,0 +1,69 @@
+"""`workup token`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workup.cli.serve import Data
+from workup.cli.terminal import say
+from workup.errors import WorkupError
+
+token_app = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the JSON API.")
+_DATA = Path("workup-data")
+
+
+class RoleName(StrEnum):
+    CLINICIAN = "clinician"
+    EXPERT = "expert"
+    ADMINISTRATOR = "administrator"
+
+
+def _open(data: Path) -> None:
+    from workup.web.site import open_site
+
+    if not data.is_dir():
+        raise WorkupError(f"There is no folder {data}. Give the --data folder of `workup serve`.")
+    open_site(data)
+
+
+@token_app.command()
+def create(
+    person: Annotated[str, typer.Argument(help="The user name of the person for whom it acts.")],
+    name: Annotated[str, typer.Option(help="The program that will hold it.", show_default=False)],
+    role: Annotated[RoleName, typer.Option(help="No higher than the person's own.")] = RoleName.CLINICIAN,
+    data: Data = _DATA,
+) -> None:
+    """Print a new token. It is never shown again."""
+    _open(data)
+    from workup.web import tokens
+    from workup.web.models import Person, Role
+
+    holder = Person.objects.filter(username=person, is_active=True).first()
+    if holder is None:
+        raise WorkupError(f"No one called {person!r} may sign in here. Add them under People first.")
+    typer.echo(tokens.issue(holder, name, Role[role.name], None))
+
+
+@token_app.command("list")
+def listing(data: Data = _DATA) -> None:
+    """List the tokens in use: number, person, role and program."""
+    _open(data)
+    from workup.web.models import Token
+
+    for token in Token.objects.filter(revoked=None).select_related("person"):
+        say(f"{token.pk}  {token.person.username}  {token.get_role_display().lower()}  {token.name}")
+
+
+@token_app.command()
+def revoke(
+    number: Annotated[int, typer.Argument(help="As `workup token list` shows it.")], data: Data = _DATA
+) -> None:
+    """Stop a token from working, at once."""
+    _open(data)
+    from workup.web import tokens
+    from workup.web.models import Token
+
+    tokens.revoke(Token.objects.all(), number, None)
+    say(f"Revoked token {number}.")

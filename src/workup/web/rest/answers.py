@@ -1,0 +1,75 @@
+"""Between the API's JSON and the advice that the Diagnose page shows."""
+
+from typing import Any
+
+from workup.api import Model
+from workup.tables.cells import cell_text
+from workup.web.assessment import Advice
+from workup.web.entries import Entries, units_of
+from workup.web.rest import schemas
+from workup.web.service import Refusal
+
+
+def described(study_id: int, title: str, version: int, model: Model) -> schemas.LiveModel:
+    use = model.use
+    inputs = [
+        schemas.Input(**dict(one), required=one.name in use.required, units=list(units_of(one)))
+        for one in model.variables
+    ]
+    about: dict[str, Any] = vars(use) | {
+        "tests": [vars(test) for test in use.tests],
+        "outcome": dict(model.outcome),
+    }
+    return schemas.LiveModel(
+        id=study_id, title=title, version=version, method=model.method, inputs=inputs, **about
+    )
+
+
+def check_tests(model: Model, wishes: schemas.Wishes) -> None:
+    names = {test.name for test in model.use.tests}
+    for place, name in enumerate(wishes.unavailable):
+        if name not in names:
+            raise Refusal(422, {f"unavailable.{place}": "The model has no test of this name."})
+
+
+def entries_of(patient: schemas.Patient) -> Entries:
+    """As if typed into the form, so that one reader decides what is possible for both."""
+    return {
+        name: (cell_text(one.value), one.unit) if isinstance(one, schemas.Quantity) else (cell_text(one), "")
+        for name, one in patient.items()
+    }
+
+
+def misread(advice: Advice, patient: schemas.Patient, place: str) -> dict[str, str]:
+    faults = {name: "The model has no input of this name." for name in patient if name not in advice.inputs}
+    faults |= {field.variable.name: field.error for field in advice.faulty}
+    return {f"{place}.{name}": message for name, message in faults.items()}
+
+
+def obstacles(advice: Advice, patient: schemas.Patient, place: str) -> dict[str, str]:
+    """Why there can be no result."""
+    faults = {f"{place}.{field.variable.name}": "The study requires it." for field in advice.lacking}
+    faults |= misread(advice, patient, place)
+    return faults or ({} if advice.known else {place: "Give at least one of the model's inputs."})
+
+
+def result_of(advice: Advice, wishes: schemas.Wishes) -> schemas.Result:
+    assert advice.prediction and advice.predicted is not None
+    return schemas.Result(
+        predicted=advice.predicted,
+        level=advice.level,
+        numbers={name: advice.prediction[name] for name in advice.model.number_names},
+        inputs=advice.inputs,
+        not_known=[name for name, value in advice.inputs.items() if value is None],
+        warning=advice.prediction["warning"],
+        reasons=_reasons(advice) if wishes.reasons else None,
+        next_tests=advice.next_tests if wishes.next_tests else None,
+    )
+
+
+def _reasons(advice: Advice) -> schemas.Reasons:
+    changes = [
+        schemas.Reason(input=one.field.variable.name, value=one.field.value, change=one.change)
+        for one in advice.reasons
+    ]
+    return schemas.Reasons(average=advice.average, changes=changes, rest=advice.rest or 0)
