@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import workup
+
 QUICK = {"folds": 2, "resamples": 2}
 
 
@@ -19,6 +21,12 @@ def cook(shared, tmp_path, monkeypatch):
         return list(own.values()), list(validated.values())
 
     return cook
+
+
+@pytest.fixture
+def unsaved(monkeypatch):
+    """Drawing four reports would take most of a test's time, and they have tests of their own."""
+    monkeypatch.setattr(workup.Result, "save", lambda *_: None)
 
 
 def test_heart_by_gradient_descent(cook, capsys, tmp_path):
@@ -39,15 +47,15 @@ def test_carotid_padded_with_copies(cook):
     assert round(forest, 2) == 0.96 and validated.to_dict()["patients"] == 115
 
 
-def test_diabetes_by_knowledge(cook):
+def test_diabetes_by_knowledge(cook, unsaved):
     own, validated = cook("diabetes_knowledge", "pima.csv", shapes={"units": [1, 3]}, epochs=30, **QUICK)
     assert own == pytest.approx([0.73, 0.88, 1], abs=0.01)
     assert [one.metrics["accuracy"].estimate for one in validated] == pytest.approx([0.77] * 4, abs=0.03)
 
 
-def test_severity_by_three_learners_and_fewer_tests(cook, capsys):
+def test_severity_by_three_learners_and_fewer_tests(cook, unsaved, capsys):
     own, validated = cook("heart_severity", "reprocessed.hungarian.data", runs=1, **QUICK)
     _, _, svm, repeated, healthy, components, share, older, diseased, _ = own
     assert (svm, healthy, components, round(share, 3)) == (35 / 46, 0.628, 9, 0.884)
-    assert repeated == pytest.approx(0.643, abs=0.01) and (round(older, 5), diseased) == (0.59091, 13)
+    assert round(repeated, 3) == 0.643 and (round(older, 5), diseased) == (0.59091, 13)
     assert validated[-1].new_patients >= 43 and capsys.readouterr().out.count("grades right") == 4

@@ -89,6 +89,8 @@ def test_a_report_has_what_applies_and_needs_no_other_file(kind, fitted):
 def test_the_verdict_calls_a_useless_model_useless_and_only_that(fitted):
     assert "useless" in headline(workup.fit(noise(0, 150, 4), outcome="y", **QUICK))
     assert "useless" not in headline(fitted("binary"))
+    three = patients("continuous", seed=4)[0].head(3)
+    assert "too few" in headline(workup.validate(fitted("continuous").model, three))
     unknown = workup.fit(noise(0, 150, 4), outcome="y", model="regression", validation="none")
     assert "not validated" in headline(unknown) and "performance" not in Page(unknown.report()).sections
 

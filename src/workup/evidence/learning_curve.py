@@ -14,7 +14,7 @@ from workup.stats.scoring import Scoring
 from workup.stats.splits import NEVER_SCORED, hold_out
 
 SHARES = (0.125, 0.25, 0.5, 0.75)
-_FEWEST, _MOST_FOLDS = 15, 50
+_FEWEST = 15
 
 
 @dataclass(frozen=True)
@@ -41,17 +41,19 @@ def folds_of(scoring: Scoring) -> tuple[Ints, Bools]:
 def learning_curve(
     procedure: Procedure, full: Scoring, seed: int, widening: float, workers: Workers
 ) -> tuple[AtSize, ...]:
-    kind, patients, (repeats, held) = procedure.kind, procedure.cohort.patients, folds_of(full)
+    kind, patients = procedure.kind, procedure.cohort.patients
     assert full.folds is not None
-    count = int(repeats[:_MOST_FOLDS][-1]) + 1
+    # Which patients a part happens to get is noise too, so a validation of few fits is gone through again.
+    fits = 10 if len(patients) > 5_000 else 30 if procedure.learner.flexible else 50
+    again = np.arange(max(fits // (int(full.folds.max()) + 1), 1)) % len(full.folds)
     full = replace(
         full,
-        predictions=full.predictions[:count],
-        weights=full.weights[:count],
-        folds=full.folds[:count],
+        predictions=full.predictions[again],
+        weights=full.weights[again],
+        folds=full.folds[again],
         ranked={},
     )
-    repeats, held = repeats[repeats < count], held[repeats < count]
+    repeats, held = folds_of(full)
     size, whole = np.mean([len(np.unique(patients[~rows])) for rows in held]), kind.metrics(full)
     runs, found = Splits(patients, seed, len(held), 1, None).blocks(procedure), []
     for share in (*(share for share in SHARES if share * size >= _FEWEST), 1.0):

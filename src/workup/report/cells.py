@@ -42,12 +42,12 @@ def estimates(name: str, figures: Sequence[Interval], like: Interval | None = No
 
 
 def ratio_estimate(figure: Interval) -> Number:
-    """To the places that its interval supports; or to two digits, if that spans a factor of ten."""
+    """To the places that its interval supports; or to two digits, if that spans a factor of two."""
 
     def two_digits(value: float | None) -> str:
         return UNDEFINED if value is None else significant(value, 2)
 
-    wide = figure.low is not None and 0 < 10 * figure.low < (figure.high or 0)
+    wide = figure.low is not None and 0 < 2 * figure.low < (figure.high or 0)
     shown = (
         two_digits
         if wide or (figure.low is None and abs(figure.estimate or 0) < 0.1)

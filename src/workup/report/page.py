@@ -34,7 +34,13 @@ def page_html(document: Document) -> str:
 
 def _prose(text: str) -> Markup:
     """Commands and options are set as code, which also keeps a line from breaking after their dashes."""
-    return Markup(re.sub(r"`(workup [a-z ]+)`|(?<= )(--[a-z-]+)", r"<code>\1\2</code>", str(escape(text))))
+    return Markup(
+        re.sub(
+            r"`(workup [a-z ]+)`|(?<= )(--(?:model|penalty|validation) \w+|--[a-z-]+)",
+            r"<code>\1\2</code>",
+            str(escape(text)),
+        )
+    )
 
 
 def _crowded(table: Table) -> bool:

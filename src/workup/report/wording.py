@@ -54,9 +54,10 @@ def _row(name: str, metric: Metric) -> MetricRow:
 
 
 def rounder(name: str, figure: Interval) -> Callable[[float | None], str]:
-    """Round to where the interval's width has two digits, since more is noise."""
+    """Round to where the interval's width has two digits, since more is noise; a percentage, a little sooner."""
     scale, sign = (100, "%") if name in _PERCENTAGES else (1, "")
     width = (figure.high - figure.low) * scale if figure.high is not None and figure.low is not None else 0
+    width *= 2.5 if sign else 1
     places = min(max(1 - math.floor(math.log10(width)), 0), 8) if width > 0 else 2 * (not sign)
     return lambda value: UNDEFINED if value is None else minus(f"{value * scale:z,.{places}f}{sign}")
 

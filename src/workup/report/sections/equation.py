@@ -16,8 +16,8 @@ from workup.report.document import Block, Cell, Formula, Label, Number, Paragrap
 from workup.report.subject import Subject
 from workup.report.wording import p_value, plain, significant
 
-_MOST_TERMS, _MOST_DRAWN, _MOST_RULERS = 150, 40, 20
-_DIGITS = 6
+_MOST_TERMS, _MOST_DRAWN, _MOST_RULERS = 80, 40, 20
+_DIGITS, _MOST_ABREAST = 6, 7
 Lines = Sequence[tuple[Coefficient, Term]]
 
 
@@ -32,8 +32,10 @@ def published(subject: Subject) -> Iterator[Block]:
         )
         return
     lines = list(zip(results.coefficients, subject.details.equation, strict=True))
-    if len(lines) <= _MOST_TERMS:
-        yield Formula([*_equations(subject, lines), [_to_prediction(subject)]])
+    summed = [["score = the intercept + the sum of each coefficient × its term"]]
+    yield Formula(
+        [*(_equations(subject, lines) if len(lines) <= _MOST_TERMS else summed), [_to_prediction(subject)]]
+    )
     yield Paragraph(" ".join(_reading_notes(subject)), "note")
     yield _table(subject, lines)
     if results.knots:
@@ -151,6 +153,19 @@ def _table(subject: Subject, lines: Lines) -> Table:
         note += f" The last three columns are pooled over {results.imputations} imputations by Rubin's rules."
     if results.task == "panel" or subject.study.preselected:
         note += " The predictors were chosen on these patients, which exaggerates their effects."
+    if several and not wald and len(order) <= _MOST_ABREAST:
+        # The equations share their terms, so they can stand side by side.
+        abreast: dict[str, list[Cell]] = {}
+        for row, term in lines:
+            raw, scaled = number(term.coefficient, 4), fixed(term.standardised)
+            cell = Number(
+                raw.text + f" ({scaled.text})" * bool(scaled.text),
+                {"": term.coefficient, "standardised": term.standardised},
+            )
+            abreast.setdefault(row.term, [Label(row.term, _about(subject, row))]).append(cell)
+        return Table(
+            "coefficients", "Coefficients (and standardised)", ["Term", *order], [*abreast.values()], note
+        )
     inference = ["Standard error", f"{'Odds ratio' if ratios else 'Estimate'} (95% interval)", "P"]
     return Table(
         "coefficients", "Coefficients", ["Term", "Coefficient", "Standardised", *inference * wald], rows, note

@@ -104,7 +104,7 @@ def _model(subject: Subject) -> Iterator[str]:
         yield f"The penalty in the final fit was {significant(penalty[0])}."
     if study.model.name == "auto" and "weights" in record:
         yield "The learners were tuned, and weighted in the blend, within each fit."
-    if any(one.code == "separation" for one in results.findings):
+    if not penalty and any(one.code == "separation" for one in results.findings):
         yield "The outcomes were separated, so Firth's method was used."
     if study.prevalence:
         yield f"Risks were corrected to a prevalence of {percent(study.prevalence)}."

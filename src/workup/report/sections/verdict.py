@@ -14,6 +14,9 @@ from workup.tables.names import counted
 
 _GRADES = ("all but useless", "weak", "moderate", "good", "very good")
 _STEPS = {"auc": (0.6, 0.7, 0.8, 0.9), "r2": (0.05, 0.2, 0.4, 0.6)}
+_FEWEST_PATIENTS = 20
+"""With fewer, an interval can be narrow by mere luck."""
+_TOO_FEW = "There are too few patients to show that the model beats knowing nothing. Do not rely on it."
 _CHANCE = {"auc": 0.5, "r2": 0.0}
 
 _ROUTINE = {
@@ -111,13 +114,12 @@ def _judgement(subject: Subject) -> tuple[str, str]:
     skill, loss = results.metrics[name], results.metrics[subject.kind.loss_name]
     if skill.estimate is None or skill.low is None:
         return "doubtful", "These patients cannot show how well the model tells one outcome from another."
+    if results.patients < _FEWEST_PATIENTS:
+        return "bad", _TOO_FEW
     if skill.low <= _CHANCE[name]:
         if skill.estimate < _STEPS[name][1] and (skill.high or 0) < _STEPS[name][2]:
             return "bad", "The model is useless: it does not clearly beat knowing nothing."
-        return (
-            "bad",
-            "There are too few patients to show that the model beats knowing nothing. Do not rely on it.",
-        )
+        return "bad", _TOO_FEW
     grade, task = (
         _grade(name, skill.estimate),
         "telling patients apart" if name == "auc" else "predicting the value",
@@ -178,7 +180,7 @@ def _how_sure(subject: Subject) -> str:
     skill: Metric = results.metrics[name]
     limits = span(rounder(name, skill), skill)
     reach = {
-        "external": "The model had seen none of these patients.",
+        "external": "The model was not refitted to these patients.",
         "centres": "Each centre was predicted by a model made from the others.",
     }.get(results.validation.method, "That is for new patients like these; another hospital may see less.")
     how = "" if results.validation.method == "external" else f", by {results.validation.description}"
