@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test browser-test messages lint bench
+.PHONY: demo serve test browser-test postgres-test messages lint bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -20,6 +20,11 @@ test: .venv/installed
 
 browser-test: .venv/installed
 	$(BIN)/pytest -m browser tests/web
+
+# Debian's pg_virtualenv makes a cluster on loopback for one command, and removes it however that ends.
+postgres-test: .venv/installed
+	WORKUP_TEST_POSTGRES=postgresql:///postgres pg_virtualenv -t $(BIN)/pytest --numprocesses auto \
+		-m "" tests/web --ignore tests/web/test_browser.py
 
 messages: .venv/installed
 	$(BIN)/pybabel compile --domain django --directory src/workup/web/locale

@@ -1,17 +1,20 @@
 """One database for the session, with the heart example live in it. Each test's changes are rolled back."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.web.databases import url_for
 from workup.web.site import open_site
 
 # Test modules import Django's models, so the site must be open before they are collected.
 FOLDER = Path(tempfile.mkdtemp(prefix="workup-test-"))
 atexit.register(shutil.rmtree, FOLDER, ignore_errors=True)
+os.environ["WORKUP_DATABASE_URL"] = url_for(FOLDER)
 open_site(FOLDER)
 
 from django.conf import settings  # noqa: E402

@@ -1,5 +1,6 @@
 """A real `workup serve` on loopback, and a visitor who speaks HTTP to it."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,12 +11,19 @@ from urllib.parse import urlencode
 
 import psutil
 
+from tests.web.databases import url_for
+
 PASSWORD = "a long and private phrase"
 
 
-def workup(*arguments):
+def environment(folder, url=None):
+    return os.environ | {"WORKUP_DATABASE_URL": url_for(folder) if url is None else url}
+
+
+def workup(*arguments, url=None):
+    env = environment(arguments[arguments.index("--data") + 1], url) if "--data" in arguments else None
     command = [sys.executable, "-m", "workup", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)
 
 
 def until(found, patience=90):
@@ -27,25 +35,20 @@ def until(found, patience=90):
     return answer
 
 
-class Server:
-    def __init__(self, folder, *arguments):
-        self.folder, self._log = folder, folder.with_suffix(".log")
-        command = [sys.executable, "-m", "workup", "serve", "--data", folder, "--port", "0", *arguments]
+class Running:
+    """It has the folder's own database, unless `url` names another."""
+
+    def __init__(self, folder, *arguments, url=None):
+        self.folder, self._log = folder, folder.with_suffix(f".{arguments[0]}.log")
+        command = [sys.executable, "-m", "workup", *arguments, "--data", folder]
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment(folder, url))
         until(lambda: "Ctrl+C" in self.said or self.process.poll() is not None)
         assert "Ctrl+C" in self.said, self.said
-        sockets = psutil.Process(self.process.pid).net_connections()
-        self.host, self.port = next(one.laddr for one in sockets if one.status == "LISTEN")
-        self.address = f"http://{self.host}:{self.port}"
 
     @property
     def said(self):
         return self._log.read_text()
-
-    @property
-    def first_link(self):
-        return re.search(r"/first-start/\S+", self.said)[0]
 
     def worker(self):
         return until(psutil.Process(self.process.pid).children)[0]
@@ -56,6 +59,18 @@ class Server:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+
+
+class Server(Running):
+    def __init__(self, folder, *arguments, url=None):
+        super().__init__(folder, "serve", "--port", "0", *arguments, url=url)
+        sockets = psutil.Process(self.process.pid).net_connections()
+        self.host, self.port = next(one.laddr for one in sockets if one.status == "LISTEN")
+        self.address = f"http://{self.host}:{self.port}"
+
+    @property
+    def first_link(self):
+        return re.search(r"/first-start/\S+", self.said)[0]
 
 
 class Visitor:

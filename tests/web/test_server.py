@@ -2,25 +2,20 @@
 
 import os
 import re
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from http.client import HTTPException
 from itertools import count
 
 import psutil
 import pytest
 
+from tests.web.databases import POSTGRES, rows
 from tests.web.running import Server, Visitor, until, workup
 
 pytestmark = pytest.mark.browser
 
 ENDLESS = {"model": "network", "validation": "bootstrap", "resamples": 100_000}
-
-
-def rows(folder, query):
-    with closing(sqlite3.connect(folder / "workup.sqlite3")) as database:
-        return database.execute(query).fetchall()
 
 
 def last_job(folder):
@@ -62,7 +57,7 @@ def test_kill_during_a_fit_and_saves(tmp_path):
         )
         assert set(acknowledged) <= {reference for (reference,) in kept}
         assert rows(folder, "SELECT count(*) FROM web_case") == [(len(kept),)]
-        assert rows(folder, "PRAGMA integrity_check") == [("ok",)]
+        assert POSTGRES or rows(folder, "PRAGMA integrity_check") == [("ok",)]
 
         admin = Visitor(server, admin.cookies)
         until(lambda: "has started again" in admin.ask("/studies/1/models/").text)
@@ -106,6 +101,12 @@ def test_backup_of_a_running_server_and_restore(tmp_path):
         assert "MRN-BEFORE" in listed and "MRN-AFTER" not in listed
         assert b"MRN-AFTER" in next(folder.glob("before-restore-*")).read_bytes()
         assert "MRN" not in server.said
+        assert rows(folder, "SELECT key FROM web_secret")[0][0].encode() not in backup.read_bytes()
+        with pytest.raises(Exception, match="append-only"):
+            rows(folder, "DELETE FROM web_event")
+
+    rows(folder, "INSERT INTO django_migrations VALUES (999, 'web', '9999_later', '2100-01-01')")
+    assert "newer Workup" in workup("worker", "--data", folder).stderr
 
     assert workup("restore", backup, "--data", copy).returncode == 0
     with Server(copy, "--reset-password", "admin") as server:

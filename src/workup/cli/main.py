@@ -11,7 +11,7 @@ from workup.cli.check import check
 from workup.cli.example import example
 from workup.cli.predict import predict
 from workup.cli.rules import rules_app
-from workup.cli.serve import backup, restore, serve
+from workup.cli.serve import backup, restore, serve, worker
 from workup.cli.studies import fit, panel, update, validate
 from workup.cli.terminal import say
 from workup.cli.token import token_app
@@ -20,7 +20,7 @@ from workup.errors import WorkupError
 INPUT_FAULT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (example, check, fit, predict, validate, update, panel, serve, backup, restore):
+for command in (example, check, fit, predict, validate, update, panel, serve, worker, backup, restore):
     app.command()(command)
 app.add_typer(rules_app, name="rules")
 app.add_typer(token_app, name="token")

@@ -1,4 +1,4 @@
-"""`workup serve`, `workup backup` and `workup restore`"""
+"""`workup serve`, `workup worker`, `workup backup` and `workup restore`"""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,19 @@ import typer
 
 from workup.cli.terminal import say
 
-Data = Annotated[Path, typer.Option(help="The folder of the application's data.", metavar="DIR")]
+Data = Annotated[
+    Path,
+    typer.Option(
+        help="The folder of the application's data; with WORKUP_DATABASE_URL, of its working copies.",
+        metavar="DIR",
+    ),
+]
 _DATA = Path("workup-data")
+
+
+def _announce(text: str) -> None:
+    say(text)
+    sys.stdout.flush()
 
 
 def serve(
@@ -26,16 +37,13 @@ def serve(
     examples: Annotated[
         bool, typer.Option("--examples", help="Add the example studies and fit them.")
     ] = False,
+    worker: Annotated[bool, typer.Option(help="Run fits here, and not only in `workup worker`.")] = True,
     reset_password: Annotated[
         str | None, typer.Option(help="Print a link with which this person sets a password.", metavar="NAME")
     ] = None,
 ) -> None:
     """Start the application: diagnose patients, edit rules, fit and approve models."""
     from workup.web import server
-
-    def announce(text: str) -> None:
-        say(text)
-        sys.stdout.flush()
 
     server.serve(
         data,
@@ -45,9 +53,17 @@ def serve(
         public_url=public_url,
         proxy=proxy,
         examples=examples,
+        worker=worker,
         reset=reset_password,
-        say=announce,
+        say=_announce,
     )
+
+
+def worker(data: Data = _DATA) -> None:
+    """Run the fits that the application's servers are asked for, one at a time."""
+    from workup.web import server
+
+    server.work(data, _announce)
 
 
 def backup(
@@ -64,11 +80,11 @@ def restore(
     file: Annotated[Path, typer.Argument(help="A file that backup wrote.", show_default=False)],
     data: Data = _DATA,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace the folder's data, after keeping a copy of them.")
+        bool, typer.Option("--replace", help="Replace the present data, after keeping a copy of them.")
     ] = False,
 ) -> None:
     """Bring the application's data back from a backup."""
     from workup.web import backup
 
     kept = backup.restore(file, data, replace)
-    say(f"Restored {file} into {data}." + (f" What was there is kept in {kept}." if kept else ""))
+    say(f"Restored {file}." + (f" What was there is kept in {kept}." if kept else ""))

@@ -1,68 +1,188 @@
-"""Copying the database, which holds every record, upload and model."""
+"""Copying the database, which holds every record, upload and model. A backup of either kind is a SQLite file."""
 
 import os
+import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.apps import apps
+from django.core.management.color import no_style
+from django.db import connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import BinaryField, Model
 
 from workup.errors import WorkupError
 from workup.files import replacing
-from workup.web.site import DATABASE, open_site, private_folder
+from workup.web.site import DATABASE, database_faults, is_shared, migrate, open_site, start_django
+
+_SESSIONS, _SECRET = "django_session", "web_secret"
+"""Left out, since whoever finds a backup must not find a way to sign in with it."""
 
 
 def back_up(folder: Path, out: Path) -> None:
-    """The copy is of one instant, even while a server writes."""
-    if not (folder / DATABASE).is_file():
-        raise WorkupError(f"{folder} holds no Workup data. Give the --data folder of `workup serve`.")
+    """The copy is of one instant, even while servers write. The database is not changed, nor upgraded."""
+    if not is_shared() and not (folder / DATABASE).is_file():
+        raise WorkupError(
+            f"{folder} holds no Workup data. Give the --data folder of `workup serve`, or its WORKUP_DATABASE_URL."
+        )
+    os.umask(0o077)
+    start_django(folder)
+    with database_faults("Cannot back up"):
+        if is_shared():
+            connection.cursor().execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            _be_patient()
+        _write(folder, out)
+    connection.close()
+
+
+def _write(folder: Path, out: Path) -> None:
     if out.exists():
         raise WorkupError(f"{out} is there already. Choose another name.")
-    os.umask(0o077)
+    with replacing(out) as draft:
+        if is_shared():
+            _from_postgres(draft)
+        else:
+            _from_sqlite(folder, draft)
+
+
+def _from_sqlite(folder: Path, draft: Path) -> None:
     try:
         with (
-            replacing(out) as draft,
             closing(sqlite3.connect(folder / DATABASE, timeout=60)) as source,
             closing(sqlite3.connect(draft)) as copy,
         ):
             source.backup(copy)
-            # Whoever finds a backup must not find a way to sign in with it.
             copy.executescript(
-                "PRAGMA journal_mode=DELETE; PRAGMA secure_delete=ON; DELETE FROM django_session"
+                f"PRAGMA journal_mode=DELETE; PRAGMA secure_delete=ON; DELETE FROM {_SESSIONS}; DELETE FROM {_SECRET}"
             )
     except sqlite3.Error as error:
         raise WorkupError(f"Cannot back up {folder}: {error}.") from None
 
 
+def _from_postgres(draft: Path) -> None:
+    known = MigrationLoader(connection)
+    if not known.applied_migrations:
+        raise WorkupError("The database at WORKUP_DATABASE_URL holds no Workup data.")
+    if known.applied_migrations.keys() != known.disk_migrations.keys():
+        raise WorkupError("The database is of another version of Workup. Back it up with that version.")
+    with _opened(draft, "The backup") as copy, transaction.atomic(copy.alias):
+        _replace_rows(connection, copy)
+
+
 def restore(backup: Path, folder: Path, replace: bool) -> Path | None:
-    """Gives the file in which the records that were replaced are kept, if there were any."""
+    """All of it or nothing. Gives the file in which the records that were replaced are kept, if there were any."""
     os.umask(0o077)
+    _check(backup)
+    open_site(folder)
+    from workup.web.audit import record
+
     kept = None
+    (folder / "scratch").mkdir(exist_ok=True)
+    with (
+        database_faults(f"Cannot restore {backup}, so nothing was changed"),
+        TemporaryDirectory(dir=folder / "scratch") as scratch,
+        # An older backup is brought up to date in a copy.
+        _opened(Path(shutil.copyfile(backup, Path(scratch, DATABASE))), str(backup)) as source,
+        transaction.atomic(),
+    ):
+        if is_shared():
+            _be_patient()
+            # Nothing may be saved between keeping the old records and replacing them.
+            connection.cursor().execute(f"LOCK {', '.join(_tables())} IN EXCLUSIVE MODE")
+        if any(model._base_manager.exists() for model in _models() if model._meta.app_label == "web"):
+            if not replace:
+                raise WorkupError("The database has data already. Restore into a new one, or give --replace.")
+            kept = folder / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S}.backup"
+            _write(folder, kept)
+        _replace_rows(source, connection)
+        record(None, "restored a backup", detail=backup.name)
+    return kept
+
+
+def _check(backup: Path) -> None:
     try:
         with closing(sqlite3.connect(f"{backup.resolve().as_uri()}?mode=ro", uri=True)) as source:
-            _check(source, backup)
-            if (private_folder(folder) / DATABASE).exists():
-                if not replace:
-                    raise WorkupError(
-                        f"{folder} has data already. Give an empty --data folder, or --replace."
-                    )
-                kept = folder / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S}.backup"
-                back_up(folder, kept)
-            with closing(sqlite3.connect(folder / DATABASE, timeout=60)) as target:
-                source.backup(target)
+            ours = source.execute("SELECT 1 FROM django_migrations WHERE app = 'web'").fetchone()
+            if not ours or source.execute("PRAGMA integrity_check").fetchone() != ("ok",):
+                raise WorkupError(f"{backup} is damaged. Use another backup.")
+            # A live database has its latest saves in a second file, which a copy would lose.
+            if source.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+                raise WorkupError(
+                    f"{backup} is a site's own database. Run `workup backup` on its folder first."
+                )
     except sqlite3.Error as error:
         raise WorkupError(
             f"Cannot restore {backup} ({error}). Give a file that `workup backup` wrote."
         ) from None
-    open_site(folder)
-    from workup.web.audit import record
-
-    record(None, "restored a backup", detail=backup.name)
-    return kept
 
 
-def _check(source: sqlite3.Connection, backup: Path) -> None:
-    applied = {name for (name,) in source.execute("SELECT name FROM django_migrations WHERE app = 'web'")}
-    if not applied or source.execute("PRAGMA integrity_check").fetchone() != ("ok",):
-        raise WorkupError(f"{backup} is damaged. Use another backup.")
-    if applied - {path.stem for path in Path(__file__).with_name("migrations").iterdir()}:
-        raise WorkupError(f"{backup} is from a newer Workup. Upgrade before restoring it.")
+def _be_patient() -> None:
+    """PostgreSQL waits idle while the file is worked on."""
+    connection.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+@contextmanager
+def _opened(file: Path, name: str) -> Iterator[BaseDatabaseWrapper]:
+    """A SQLite file as a second database, with today's tables."""
+    described = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": file}}
+    connections.settings[str(file)] = connections.configure_settings(described)["default"]
+    with closing(connections[str(file)]) as database:
+        migrate(database, name)
+        yield database
+
+
+def _models() -> list[type[Model]]:
+    every = apps.get_models(include_auto_created=True)
+    return [
+        model for model in every if not model._meta.proxy and model._meta.db_table not in (_SESSIONS, _SECRET)
+    ]
+
+
+def _tables() -> list[str]:
+    """Those that a restore empties. The key stays, as running servers hold it."""
+    return [_SESSIONS, *(model._meta.db_table for model in _models())]
+
+
+def _replace_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
+    """Call it in a transaction of the target's, which checks the references only once all rows are in."""
+    quoted = target.ops.quote_name
+    with target.cursor() as cursor:
+        _empty(target)
+        for model in _models():
+            fields = model._meta.local_concrete_fields
+            rows = model._base_manager.using(source.alias).order_by("pk")
+            # Files can be large, so one at a time is in memory.
+            at_once = 1 if any(isinstance(field, BinaryField) for field in fields) else 1000
+            # Saving a model instead would stamp some of its times afresh.
+            cursor.executemany(
+                f"INSERT INTO {quoted(model._meta.db_table)} "
+                f"({', '.join(quoted(str(field.column)) for field in fields)}) "
+                f"VALUES ({', '.join(['%s'] * len(fields))})",
+                (  # type: ignore[arg-type]
+                    [field.get_db_prep_save(value, target) for field, value in zip(fields, row, strict=True)]
+                    for row in rows.values_list(*(field.attname for field in fields)).iterator(at_once)
+                ),
+            )
+        for statement in target.ops.sequence_reset_sql(no_style(), _models()):
+            cursor.execute(statement)
+
+
+def _empty(database: BaseDatabaseWrapper) -> None:
+    """The append-only guards are lifted for this transaction alone."""
+    with database.cursor() as cursor:
+        if database.vendor == "sqlite":
+            cursor.execute("SELECT 'DROP TRIGGER ' || name, sql FROM sqlite_master WHERE type = 'trigger'")
+            guards = cursor.fetchall()
+        else:
+            guards = [
+                (f"ALTER TABLE {table} DISABLE TRIGGER USER", f"ALTER TABLE {table} ENABLE TRIGGER USER")
+                for table in _tables()
+            ]
+        flush = database.ops.sql_flush(no_style(), _tables(), reset_sequences=True)
+        for statement in [*(lift for lift, _ in guards), *flush, *(put_back for _, put_back in guards)]:
+            cursor.execute(statement)

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 from pydantic_core import to_json
 
 from workup.errors import WorkupError
@@ -73,16 +73,24 @@ def cancel(study: Study, author: Person) -> None:
 
 def claim() -> Job | None:
     """The oldest job that no living worker holds. Of workers that ask at once, one gets it."""
-    free = Job.objects.filter(state__in=_OPEN).exclude(heartbeat__gt=timezone.now() - LEASE)
+    # Leases go by the database's clock, as the workers' own may differ.
+    free = Job.objects.filter(state__in=_OPEN).exclude(heartbeat__gt=Now() - LEASE)
     for job in free.order_by("pk"):
         same = free.filter(pk=job.pk, attempt=job.attempt)
         if job.attempt >= MOST_ATTEMPTS:
             failure = "It was interrupted twice: the server was stopped, or ran out of memory."
             same.update(state=Job.State.FAILED, failure=failure)
-        elif same.update(state=Job.State.RUNNING, attempt=job.attempt + 1, heartbeat=timezone.now()):
+        elif same.update(state=Job.State.RUNNING, attempt=job.attempt + 1, heartbeat=Now()):
             job.attempt += 1
             return job
     return None
+
+
+def stalled(patience: timedelta) -> bool:
+    """Whether a job has been open for this long, in which no worker has worked on any."""
+    since = Now() - patience
+    overdue = Job.objects.filter(state__in=_OPEN, created__lt=since)
+    return overdue.exists() and not Job.objects.filter(heartbeat__gt=since).exists()
 
 
 def _held(job: Job) -> QuerySet[Job]:
@@ -91,7 +99,7 @@ def _held(job: Job) -> QuerySet[Job]:
 
 def beat(job: Job, **progress: Any) -> bool:
     """Renew the lease, and say whether the job is still wanted of this worker."""
-    return bool(_held(job).update(heartbeat=timezone.now(), **progress))
+    return bool(_held(job).update(heartbeat=Now(), **progress))
 
 
 def run(job: Job) -> None:

@@ -49,6 +49,12 @@ class Signed(models.Model):
         abstract = True
 
 
+class Secret(models.Model):
+    """The one key with which every server signs sessions and links. No backup holds it."""
+
+    key = models.TextField()
+
+
 class StoredFile(models.Model):
     digest = models.CharField(primary_key=True, max_length=64)
     content = models.BinaryField()

@@ -1,24 +1,23 @@
-"""Serving the pages, with a worker process beside them."""
+"""Serving the pages, and keeping a worker process alive beside them or on its own."""
 
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
+from django.db import connection, transaction
 from waitress.server import create_server
 
 from workup.errors import WorkupError
-from workup.web.site import open_site
+from workup.web.site import DATABASE, is_shared, open_site
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -51,15 +50,12 @@ def serve(
     public_url: str,
     proxy: str,
     examples: bool,
+    worker: bool,
     reset: str | None,
     say: Callable[[str], None],
 ) -> None:
     public_url = checked_address(host, public_url)
-    os.umask(0o077)
-    # Each request is one patient's small arrays, for which further threads only get in each other's way.
-    for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(library, "1")
-    open_site(folder, public_url)
+    in_use = _open(folder, public_url)
     if public_url:
         call_command("check", deploy=True, fail_level="WARNING")
     from workup.web import people, studies, versions
@@ -81,33 +77,54 @@ def serve(
         )
     except (OSError, ValueError) as error:
         raise WorkupError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from None
-    _fresh_scratch_folder()
+    # Servers that start together add each of these once.
     for path in models:
-        version = versions.register_named(path)
+        with transaction.atomic():
+            version = versions.register_named(path)
         say(f"{path}: version {version.number} of {version.study.title!r}, {version.standing.lower()}.")
     if examples:
-        studies.add_examples()
+        with transaction.atomic():
+            studies.add_examples()
     address = public_url or f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
     if link := people.first_link():
         say(f"Create the administrator with this link, which works once:\n  {address}{link}")
     if reset:
         say(f"{reset} can choose a new password with this link, once:\n  {address}{people.reset_link(reset)}")
-    Thread(target=_keep_a_worker, daemon=True).start()
-    say(f"Workup is at {address}/ and keeps its data in {folder}. Stop it with Ctrl+C.")
-    server.run()
+    connection.close()
+    if worker:
+        Thread(target=_keep_a_worker, daemon=True).start()
+    kept = "PostgreSQL" if is_shared() else folder
+    say(f"Workup is at {address}/ and keeps its data in {kept}. Stop it with Ctrl+C.")
+    with in_use:
+        server.run()
 
 
-def _fresh_scratch_folder() -> None:
-    """Uploads pass through temporary files, which belong with the data and must not outlast a crash."""
-    scratch = settings.DATA / "scratch"
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(exist_ok=True)
-    tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
+def work(folder: Path, say: Callable[[str], None]) -> None:
+    """Run the jobs of a site's servers, and serve no page."""
+    if not is_shared() and not (folder / DATABASE).is_file():
+        raise WorkupError(
+            f"{folder} holds no Workup data. Set the servers' WORKUP_DATABASE_URL, or give their --data folder."
+        )
+    with _open(folder):
+        connection.close()
+        say("Workup is waiting for jobs. Stop it with Ctrl+C.")
+        _keep_a_worker()
+
+
+def _open(folder: Path, public_url: str = "") -> IO[bytes]:
+    os.umask(0o077)
+    # Each request is one patient's small arrays, for which further threads only get in each other's way.
+    for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(library, "1")
+    open_site(folder, public_url)
+    from workup.web import scratch
+
+    return scratch.take_up()
 
 
 def _keep_a_worker() -> None:
     while True:
-        # The worker ends when this pipe closes, however the server dies.
+        # The worker ends when this pipe closes, however its parent dies.
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "workup.web.worker"], stdin=subprocess.PIPE
         ) as worker:

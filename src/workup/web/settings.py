@@ -5,12 +5,15 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from workup.web import postgres
+
 DATA = Path(os.environ.get("WORKUP_DATA", "workup-data"))
 PUBLIC_URL = os.environ.get("WORKUP_PUBLIC_URL", "")
 MOST_UPLOAD_BYTES = 200_000_000
 IDLE_LIMIT = timedelta(minutes=30)
 
-SECRET_KEY = (DATA / "secret.key").read_text(encoding="ascii") if (DATA / "secret.key").is_file() else ""
+# `site.open_site` reads it from the database.
+SECRET_KEY = ""
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).netloc.removesuffix(f":{urlsplit(PUBLIC_URL).port}")]
@@ -34,6 +37,7 @@ INSTALLED_APPS = [
     "django.forms",
 ]
 MIDDLEWARE = [
+    "workup.web.health.health_check",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "workup.web.access.private_pages",
@@ -78,6 +82,9 @@ DATABASES = {
         },
     }
 }
+if _url := os.environ.get("WORKUP_DATABASE_URL"):
+    DATABASES = {"default": postgres.database_at(_url)}
+    MIDDLEWARE.append("workup.web.postgres.middleware.RefuseNul")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "web.Person"

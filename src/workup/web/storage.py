@@ -6,12 +6,12 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
-from django.conf import settings
 from django.db.models import ProtectedError
 
 from workup import api
 from workup.files import replacing
 from workup.web.models import ModelVersion, StoredFile
+from workup.web.scratch import folder_of
 
 
 def store(content: bytes) -> str:
@@ -24,11 +24,7 @@ def forget(digest: str) -> None:
     """Delete a file, unless some record still points to it."""
     with suppress(ProtectedError):
         StoredFile.objects.only("pk").filter(pk=digest).delete()
-        shutil.rmtree(_scratch(digest), ignore_errors=True)
-
-
-def _scratch(digest: str) -> Path:
-    return settings.DATA / "scratch" / digest[:32]
+        shutil.rmtree(folder_of(digest), ignore_errors=True)
 
 
 def content_of(digest: str) -> bytes:
@@ -36,7 +32,7 @@ def content_of(digest: str) -> bytes:
 
 
 def path_of(digest: str, name: str) -> Path:
-    path = _scratch(digest) / name
+    path = folder_of(digest) / name
     if not path.exists():
         with replacing(path) as draft:
             draft.write_bytes(content_of(digest))

@@ -1,8 +1,10 @@
 """The process that runs jobs, so that a fit never holds up a page."""
 
+import logging
 import os
 import signal
 import sys
+import threading
 import time
 from threading import Event, Thread
 from typing import TYPE_CHECKING
@@ -20,6 +22,8 @@ def main() -> None:
     if sys.platform != "win32":
         os.nice(15)
     django.setup()
+    sys.excepthook = lambda _, error, __: _start_afresh(error)
+    threading.excepthook = lambda fault: _start_afresh(fault.exc_value)
     from workup.web import jobs
 
     Thread(target=_end_with_the_server, daemon=True).start()
@@ -31,6 +35,12 @@ def main() -> None:
             finished.set()
         else:
             time.sleep(0.5)
+
+
+def _start_afresh(error: BaseException | None) -> None:
+    """As when the database goes away. Python's own report of it could quote a patient's value."""
+    logging.getLogger(__name__).error("The worker failed", exc_info=error)
+    os._exit(1)
 
 
 def _end_with_the_server() -> None:
