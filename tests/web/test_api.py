@@ -1,5 +1,6 @@
 import csv
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import schemathesis
@@ -13,8 +14,9 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from typer.testing import CliRunner
 
 from tests.web.clinic import PATIENT, example, heart_rows, words
+from tests.web.running import until
 from workup.cli.main import app
-from workup.web import site, tokens, versions
+from workup.web import audit_queue, site, tokens, versions
 from workup.web.models import Case, Event, Person, Role, Token
 from workup.web.rest import routes
 from workup.web.storage import path_of
@@ -134,10 +136,28 @@ def test_no_answer_without_its_line_in_the_log(post, monkeypatch):
     assert (line.author.username, line.action) == ("clinician", "asked for a prediction")
     assert f"token {Token.objects.get().pk}" in line.detail
     monkeypatch.setattr(routes, "record", lambda *_: 1 / 0)
+    monkeypatch.setattr(Event.objects, "bulk_create", lambda _: 1 / 0)
     for call, more in (("predict", {}), ("assessments", {"reference": "A1"})):
         with pytest.raises(ZeroDivisionError):
             post(call, patient=PATIENT, **more)
     assert not Case.objects.exists()
+
+
+def test_calls_share_a_write_and_a_failed_one_is_no_acknowledgement(monkeypatch):
+    writes = []
+
+    def write(lines):
+        writes.append(sorted(line.detail for line in lines))
+        if len(writes) == 1:
+            raise OSError
+
+    monkeypatch.setattr(Event.objects, "bulk_create", write)
+    with ThreadPoolExecutor(3) as pool, audit_queue._turn:
+        calls = {name: pool.submit(audit_queue.record_call, None, "asked", 1, name) for name in "abc"}
+        until(lambda: len(audit_queue._waiting) == 3)
+        assert not any(call.done() for call in calls.values())
+    acknowledged = [name for name, call in calls.items() if not call.exception()]
+    assert len(acknowledged) == 2 and writes == [["a", "b", "c"], acknowledged]
 
 
 def test_every_call_for_every_role(heart, administrator):

@@ -181,8 +181,8 @@ def _value(part: fhir.Component, variable: Variable) -> tuple[str, str]:
         return str(part.value_integer), _unit("", variable)
     if quantity.comparator:
         raise _Doubt("the latest result is only a bound")
-    if quantity.code and quantity.system != _UCUM:
-        raise _Doubt("the latest result's unit is not coded in UCUM")
+    if (quantity.code or quantity.unit) and not (quantity.code and quantity.system == _UCUM):
+        raise _Doubt("the unit is not coded in UCUM")
     return cell_text(quantity.value), _unit(quantity.code, variable)
 
 

@@ -59,6 +59,7 @@ class Concept(_Part):
 class Quantity(_Part):
     value: float | None = Field(None, strict=True)
     comparator: str = ""
+    unit: str = ""
     system: str = ""
     code: str = ""
 

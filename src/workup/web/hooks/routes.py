@@ -7,7 +7,7 @@ from ninja.security import HttpBearer
 
 from workup.api import Model
 from workup.web.assessment import Advice
-from workup.web.audit import record
+from workup.web.audit_queue import record_call
 from workup.web.entries import read_entries
 from workup.web.hooks.callers import caller_of
 from workup.web.hooks.cards import card
@@ -89,5 +89,5 @@ def patient_view(request: Call, model_id: InPath, call: HookCall) -> HttpRespons
     # A user may be the patient, whose identifier has no place in the log.
     user = [call.context.user_id] * call.context.user_id.startswith("Practitioner")
     details = [request.auth.name, *user, f"call {call.hook_instance}", f"model version {number}"]
-    record(None, "answered a CDS Hooks call", study, ", ".join(details))
+    record_call(None, "answered a CDS Hooks call", model_id, ", ".join(details))
     return reply({"cards": cards})

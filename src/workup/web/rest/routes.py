@@ -16,12 +16,12 @@ from workup.web import cases
 from workup.web.access import PAGE_POLICY, View, only_for
 from workup.web.assessment import Advice
 from workup.web.audit import record
+from workup.web.audit_queue import record_call
 from workup.web.models import Case, Event, ModelVersion, Role, Study
 from workup.web.rest import answers, schemas
 from workup.web.service import (
     Faults,
     InPath,
-    RecordNumber,
     Refusal,
     json_service,
     listed_faults,
@@ -127,7 +127,8 @@ def predict(request: Call, model_id: InPath, asked: schemas.OnePatient) -> HttpR
     if faults := answers.obstacles(advice, asked.patient, "patient"):
         raise Refusal(422, faults)
     answer = schemas.Prediction(version=number, result=answers.result_of(advice, asked))
-    _log(request, "asked for a prediction", Study(pk=model_id), f"model version {number}")
+    detail = f"model version {number}, token {request.auth.token_id}"
+    record_call(request.auth.person.pk, "asked for a prediction", model_id, detail)
     return reply(answer)
 
 
