@@ -276,3 +276,24 @@ def test_a_score_that_runs_backward_is_turned_round(model):
     new = patients(rows=400, seed=1)[0].with_columns(points=-pl.col("marker"))
     rival = workup.validate(model, new, compare="points").to_dict()["rival"]
     assert rival["theirs"]["estimate"] == approx(roc_auc_score(new["y"], new["marker"]))
+
+
+@pytest.mark.parametrize("flags", [{"penalty": 0}, {"model": "regression"}, {"model": "lda"}])
+def test_the_published_intercept_allows_for_the_prevalence(flags):
+    table = patients()[0].select("age", "y")
+    result = workup.fit(table, outcome="y", prevalence=0.02, validation="none", **flags)
+    rows = result.to_dict()["coefficients"]
+    signs = [-1, -1, 1, 1][-len(rows) :]
+    log_odds = sum(
+        s * row["coefficient"] * (60 if row["variable"] else 1) for s, row in zip(signs, rows, strict=True)
+    )
+    assert expit(np.array(log_odds)) == approx(result.model.predict(pl.DataFrame({"age": [60]}))["risk"][0])
+    if "penalty" in flags:
+        assert rows[0]["inference"]["estimate"] == approx(rows[0]["coefficient"])
+
+
+def test_three_patients_give_a_quantity_no_interval():
+    result = workup.validate(model_of("continuous"), patients("continuous", 300, seed=1)[0].head(3))
+    assert result.metrics["rmse"].estimate > 0
+    assert result.metrics["r2"].low is None and result.metrics["rmse"].high is None
+    assert "too few" in result.report()

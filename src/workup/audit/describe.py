@@ -46,7 +46,7 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
     for name, column in table.columns.items():
         if name in read:
             label, unit, levels, values = read[name]
-            about = {"label": label, "unit": unit, **_distribution(levels, values)}
+            about = {"label": label, "unit": unit, **distribution(levels, values)}
         else:
             about = {
                 "label": column.label or name,
@@ -92,7 +92,7 @@ def is_age(name: str) -> bool:
     return measurement is not None and measurement.name == "age"
 
 
-def _distribution(levels: Sequence[str], values: Floats) -> dict[str, Any]:
+def distribution(levels: Sequence[str], values: Floats) -> dict[str, Any]:
     ascending = np.sort(known(values))
     about = {"distinct": count_distinct(ascending), "missing": len(values) - len(ascending)}
     if levels:
@@ -149,7 +149,7 @@ def _outcome_by(cohort: Cohort, names: Sequence[str], groups: Floats) -> list[di
         {
             "group": name,
             "rows": int(rows.sum()),
-            "outcome": _distribution(cohort.outcome.levels, cohort.y[rows]),
+            "outcome": distribution(cohort.outcome.levels, cohort.y[rows]),
         }
         for name, rows in members
         if rows.any()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workup.arrays import Floats
-from workup.audit.describe import _distribution
+from workup.audit.describe import distribution
 from workup.audit.samples import sample_rows
 from workup.study.cohort import Cohort
 from workup.study.variables import Outcome, Variable
@@ -42,5 +42,5 @@ def characteristics(cohort: Cohort) -> list[Column]:
 
 def _summary(levels: tuple[str, ...], values: Floats) -> Column:
     """Another hospital may lack a test altogether."""
-    known = {"missing": len(values)} if np.isnan(values).all() else _distribution(levels, values)
+    known = {"missing": len(values)} if np.isnan(values).all() else distribution(levels, values)
     return {"rows": len(values), **known}

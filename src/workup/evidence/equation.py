@@ -13,8 +13,6 @@ from workup.model.model import Model
 class Term:
     """Goes with the coefficient in the same place of the results."""
 
-    coefficient: float
-    """As in the equation that predicts, whose intercept allows for any stated prevalence."""
     sd: float | None
     """Of the term among the patients; None for an intercept, and for a part of a curve."""
     standardised: float | None
@@ -36,11 +34,8 @@ def equation_terms(
         spread[column["name"], name] = None if column["name"] in curved else sd
     terms, unit = [], outcome.get("sd") or 1.0
     for row in coefficients:
-        sd, value = spread.get((row.variable, row.term)), row.coefficient
-        # Of a pair of discriminant functions, only the event's takes the correction.
-        if is_intercept(row) and row.equation not in model.outcome.levels[:1]:
-            value += model.fitted.shift.item()
-        terms.append(Term(value, sd, None if sd is None else value * sd / unit))
+        sd = spread.get((row.variable, row.term))
+        terms.append(Term(sd, None if sd is None else row.coefficient * sd / unit))
     return tuple(terms)
 
 

@@ -28,6 +28,9 @@ class RulesGraph:
         """Each column's distance to the diagnosis, nearest first; None if it has no bearing on it."""
         self.attributes |= {v.name: None for v in bound.variables if v.name not in self.attributes}
 
+    def __repr__(self) -> str:
+        return f"RulesGraph(outcome={self.outcome!r}, attributes={self.attributes})"
+
     def distances(self) -> dict[str, dict[str, int]]:
         """From each column and fact to all that it leads to."""
         names = [vertex.name for vertex in self.graph.vertices]

@@ -64,11 +64,13 @@ def coefficient_table(
     publish = np.zeros((len(names), len(names)))
     publish[: kind.n_scores, : kind.n_scores] = contrast
     publish[kind.n_scores :, kind.n_scores :] = np.kron(np.eye(1) if shared else contrast, np.eye(len(terms)))
+    shift = np.zeros(len(names))
+    shift[0] = _shift(procedure)
     inferences: list[Inference | None] = [None] * len(names)
     if wald:
         fits = _imputed_fits(procedure, problems, fit) if procedure.incomplete.any() else [fit]
         freedom = np.inf if kind.n_levels or not fit.posterior else fit.posterior.degrees_of_freedom
-        estimates = np.stack([publish @ _vector(one) for one in fits])
+        estimates = np.stack([publish @ _vector(one) + shift for one in fits])
         variances = np.stack([np.vecdot(publish @ _covariance(one), publish) for one in fits])
         estimate, se, freedoms = pool(estimates, np.maximum(variances, 0), freedom)
         rows = np.stack([estimate, se, *wald_interval(estimate, se, freedoms)], 1)
@@ -79,13 +81,14 @@ def coefficient_table(
             inferences[index] = Inference(*rows[index].tolist(), *(ratios if is_ratio else [None] * 3))
     return tuple(
         Coefficient(*name, float(value), inference)
-        for name, value, inference in zip(names, publish @ _vector(fit), inferences, strict=True)
+        for name, value, inference in zip(names, publish @ _vector(fit) + shift, inferences, strict=True)
     )
 
 
 def discriminant_table(procedure: Procedure, functions: Discriminants) -> tuple[Coefficient, ...]:
     terms: list[tuple[str, str | None]] = [("Intercept", None), *_terms(procedure)]
     table = np.hstack([functions.intercepts.T, functions.slopes[0]]).tolist()
+    table[-1][0] += _shift(procedure)
     return tuple(
         Coefficient(level, *term, value, None)
         for level, values in zip(procedure.cohort.outcome.levels, table, strict=True)
@@ -104,6 +107,11 @@ def rule_score_terms(procedure: Procedure, trust: Floats) -> tuple[Coefficient, 
         for equation, values in zip(equations, published, strict=True)
         for other, value in zip(equations, values, strict=True)
     )
+
+
+def _shift(procedure: Procedure) -> float:
+    """What a stated prevalence adds to the event's intercept."""
+    return float(procedure.shift(np.ones((1, len(procedure.cohort.y)))).item())
 
 
 def _terms(procedure: Procedure) -> list[tuple[str, str]]:

@@ -10,6 +10,8 @@ import numpy as np
 from workup.arrays import Bools, Floats, Ints
 
 Z95 = 1.959963984540054
+FEWEST_FOR_INTERVAL = 10
+"""The spread among fewer patients is no guide to the error; only Wilson's interval holds there."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,8 @@ class Estimate:
             if len(counts) == 2:
                 error = _steadied(centre, error, *counts)
             return wilson(centre, error, min(counts), z)
+        if np.count_nonzero(np.bincount(patients)) < FEWEST_FOR_INTERVAL:
+            return np.nan, np.nan
         if self.scale == "positive" and centre > 0:
             factor = np.exp(min(z * error / centre, 50))
             return centre / factor, centre * factor

@@ -59,7 +59,7 @@ def published(subject: Subject) -> Iterator[Block]:
 def _equations(subject: Subject, lines: Lines) -> Iterator[list[str]]:
     def terms(equation: str) -> list[str]:
         return [
-            f"{'−' if term.coefficient < 0 else '+'} {plain(abs(term.coefficient), _DIGITS)}"
+            f"{'−' if row.coefficient < 0 else '+'} {plain(abs(row.coefficient), _DIGITS)}"
             + (
                 ""
                 if is_intercept(row)
@@ -67,7 +67,7 @@ def _equations(subject: Subject, lines: Lines) -> Iterator[list[str]]:
                 if row.term.rstrip("'") in subject.variables
                 else f" × [{row.term}]"
             )
-            for row, term in lines
+            for row, _ in lines
             if row.equation == equation
         ]
 
@@ -126,7 +126,7 @@ def _table(subject: Subject, lines: Lines) -> Table:
             about = _about(subject, row) or row.equation * (not several)
             cells: list[Cell] = [
                 Label(row.term, about, several),
-                number(term.coefficient, 4),
+                number(row.coefficient, 4),
                 fixed(term.standardised),
             ]
             if it := row.inference:
@@ -157,10 +157,10 @@ def _table(subject: Subject, lines: Lines) -> Table:
         # The equations share their terms, so they can stand side by side.
         abreast: dict[str, list[Cell]] = {}
         for row, term in lines:
-            raw, scaled = number(term.coefficient, 4), fixed(term.standardised)
+            raw, scaled = number(row.coefficient, 4), fixed(term.standardised)
             cell = Number(
                 raw.text + f" ({scaled.text})" * bool(scaled.text),
-                {"": term.coefficient, "standardised": term.standardised},
+                {"": row.coefficient, "standardised": term.standardised},
             )
             abreast.setdefault(row.term, [Label(row.term, _about(subject, row))]).append(cell)
         return Table(
@@ -192,7 +192,7 @@ def _forest(subject: Subject, lines: Lines) -> Iterator[Picture]:
         label = f"{variable.label}\t, per {plain(step)} {variable.unit}"
         if variable.levels:
             label = f"{variable.label}\t: {row.term.removeprefix(variable.name + ' = ')}"
-        values = [step * value for value in ((it.estimate, it.low, it.high) if it else (term.coefficient,))]
+        values = [step * value for value in ((it.estimate, it.low, it.high) if it else (row.coefficient,))]
         shown = [math.exp(min(value, 700)) for value in values] if ratios else values
         figure, text = (Interval(*[*one, None, None][:3]) for one in (values, shown))
         rows += [Row(row.equation)] * (row.equation != equation) + [
