@@ -19,7 +19,7 @@ test: .venv/installed
 	$(BIN)/pytest --numprocesses auto
 
 browser-test: .venv/installed
-	$(BIN)/pytest -m browser tests/web
+	$(BIN)/pytest -m browser tests/web tests/report
 
 # Debian's pg_virtualenv makes a cluster on loopback for one command, and removes it however that ends.
 postgres-test: .venv/installed
@@ -36,6 +36,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 bench: .venv/installed
-	$(BIN)/python -m benchmarks.regression_speed
-	$(BIN)/python -m benchmarks.reading
-	$(BIN)/python -m benchmarks.honesty
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	for name in honesty bedside regression_speed reading network_speed rules_speed jobs app_load api_load; do \
+		$(BIN)/python -m benchmarks.$$name || exit; \
+	done
