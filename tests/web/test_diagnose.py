@@ -38,7 +38,7 @@ def test_the_page_gives_the_librarys_numbers(heart, clinician):
     assert "= typical angina" not in page
     advice = response.context["advice"]
     assert advice.next_tests == model.next_tests(PATIENT)[:3] != []
-    explained = advice.average + sum(reason.change for reason in advice.reasons) + advice.rest
+    explained = advice.average + sum(reason.change for reason in advice.reasons) + (advice.rest or 0)
     assert explained == pytest.approx(said["risk"])
 
 
@@ -54,8 +54,9 @@ def test_an_unavailable_test_is_not_suggested(heart, clinician):
 
 def test_a_threshold_is_named_only_once_no_test_is_worth_doing(heart, clinician):
     names = [test.name for test in model_of(heart.live).use.tests]
-    assert "threshold" not in words(preview(clinician, heart, PATIENT))
-    assert "threshold" in words(preview(clinician, heart, PATIENT, unavailable=names))
+    likely = PATIENT | {"cp": "asymptomatic"}
+    assert "threshold" not in words(preview(clinician, heart, likely))
+    assert "threshold" in words(preview(clinician, heart, likely, unavailable=names))
 
 
 def test_units_and_decimal_commas(heart, clinician):
