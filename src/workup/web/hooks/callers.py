@@ -58,8 +58,9 @@ def _public_key(given: Any, name: str) -> dict[str, str]:
 def caller_of(token: str, address: str) -> Caller:
     """Spends the JWT, which must be addressed to exactly this endpoint."""
     try:
-        caller, key = _signer(token)
-        algorithms, claimed = _algorithms(key), jwt.get_unverified_header(token).get("alg")
+        unchecked = jwt.decode_complete(token, options={"verify_signature": False})
+        caller, key = _signer(unchecked["header"], unchecked["payload"])
+        algorithms, claimed = _algorithms(key), unchecked["header"].get("alg")
         claims = jwt.decode(
             token,
             jwt.PyJWK(key, claimed if claimed in algorithms else algorithms[0]),
@@ -79,9 +80,7 @@ def caller_of(token: str, address: str) -> Caller:
     return caller
 
 
-def _signer(token: str) -> tuple[Caller, dict[str, Any]]:
-    unchecked = jwt.decode_complete(token, options={"verify_signature": False})
-    header, claims = unchecked["header"], unchecked["payload"]
+def _signer(header: dict[str, Any], claims: dict[str, Any]) -> tuple[Caller, dict[str, Any]]:
     if not re.fullmatch("(application/)?jwt", str(header.get("typ")), re.IGNORECASE):
         raise _refused("its typ must be JWT")
     # Compared here, so that nothing unverified reaches the database.
