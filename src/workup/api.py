@@ -175,7 +175,9 @@ def _opened(model: Model | str | Path) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
-def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study, int]":
+def _meet(
+    model: Model | str | Path, data: Any, flags: dict[str, Any]
+) -> "tuple[Model, NewCohort, Study, int]":
     from workup.audit.elsewhere import read_new_cohort
 
     model, (study, data) = _opened(model), load_study(data, **flags)

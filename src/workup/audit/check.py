@@ -62,4 +62,6 @@ def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
         The command line's flags, such as ``outcome="disease"``. They override a study file.
     """
     audit = Audit(*load_study(source, **flags), only_checking=True)
-    return Check(audit.study, tuple(audit.findings), audit.objection, describe(audit, as_list(by)), audit.cohort)
+    return Check(
+        audit.study, tuple(audit.findings), audit.objection, describe(audit, as_list(by)), audit.cohort
+    )

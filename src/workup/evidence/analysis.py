@@ -92,7 +92,9 @@ def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analy
     if study.thorough:
         from workup.evidence.thorough import go_further
 
-        results = replace(results, thorough=go_further(procedure, study, development.models, evidence, workers))
+        results = replace(
+            results, thorough=go_further(procedure, study, development.models, evidence, workers)
+        )
     model = replace(model, title=study.title, credit=study.credit, evidence=evidence_summary(cohort, results))
     return Analysis(study, model, results, evidence.held_out, cohort, procedure.knowledge)
 
