@@ -35,10 +35,12 @@ def test_an_example_fits_and_its_written_study_gives_the_same_numbers(run, name)
     status, summary, _ = run(f"fit {name}/study.toml --out first {QUICK}")
     assert status == 0 and "patients" in summary and "95% interval" in summary and "report.html" in summary
     assert {file.name for file in Path("first").iterdir()} == {
+        "figures",
         "model.workup",
         "report.html",
         "results.json",
         "study.toml",
+        "tables.xlsx",
     }
     again = json.loads(run("fit first/study.toml --out second --json")[1])
     first = json.loads(Path("first/results.json").read_text(encoding="utf-8"))
