@@ -112,10 +112,10 @@ def _judgement(subject: Subject) -> tuple[str, str]:
     if not results.metrics:
         return "bad", "This model was not validated: nothing is known of how well it predicts."
     skill, loss = results.metrics[name], results.metrics[subject.kind.loss_name]
-    if skill.estimate is None or skill.low is None:
-        return "doubtful", "These patients cannot show how well the model tells one outcome from another."
     if results.patients < _FEWEST_PATIENTS:
         return "bad", _TOO_FEW
+    if skill.estimate is None or skill.low is None:
+        return "doubtful", "These patients cannot show how well the model tells one outcome from another."
     if skill.low <= _CHANCE[name]:
         if skill.estimate < _STEPS[name][1] and (skill.high or 0) < _STEPS[name][2]:
             return "bad", "The model is useless: it does not clearly beat knowing nothing."
