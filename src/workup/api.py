@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workup.audit import check as auditing
-from workup.audit.prepare import Prepared
 from workup.errors import WorkupError
 from workup.evidence.analysis import analyse, set_up
 from workup.evidence.workers import Progress, Workers, one_thread
 from workup.model.model import Model
-from workup.model.procedure import Procedure
 from workup.outputs import Check, PanelResult, Result
 from workup.study.file import load_study
 from workup.study.settings import ModelSettings, Study
@@ -72,8 +70,8 @@ def fit(
     """
     workers = _start(jobs, progress, cluster)
     with one_thread():
-        procedure, prepared, rows_read = _set_up(*load_study(source, **flags))
-        return Result(analyse(procedure, prepared, workers), rows_read)
+        procedure, prepared = set_up(*load_study(source, **flags))
+        return Result(analyse(procedure, prepared, workers), prepared.rows_read)
 
 
 def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
@@ -110,10 +108,11 @@ def panel(
             update={"model": ModelSettings(name="regression", impute=study.model.impute)}
         )
     with one_thread():
-        procedure, prepared, rows_read = _set_up(study, data, searching=True)
+        procedure, prepared = set_up(study, data, searching=True)
         reduction = reduce_tests(procedure, prepared, margin, workers)
     reading = study.model_dump(include={"columns", "encoding", "decimal", "missing"})
-    return PanelResult(reduction, rows_read, None if new is None else reduction.disagreements(new, **reading))
+    disagreements = None if new is None else reduction.disagreements(new, **reading)
+    return PanelResult(reduction, prepared.rows_read, disagreements)
 
 
 def validate(
@@ -163,12 +162,6 @@ def _start(jobs: int | None, progress: Progress | None, cluster: str | None = No
     workers = Workers(jobs, progress, cluster)
     workers.tell("Reading")
     return workers
-
-
-def _set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure, Prepared, int]:
-    """Also gives the number of rows before any was left out, with which a report's flow starts."""
-    table = read_table(data, study.reading)
-    return *set_up(study, table, searching), len(table.rows)
 
 
 def _opened(model: Model | str | Path) -> Model:

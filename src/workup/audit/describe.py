@@ -69,7 +69,7 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
             size = dict(zip(("needed", "parameters"), patients_needed(cohort), strict=True))
     return {
         "source": table.source,
-        "rows_read": len(audit.as_read.rows),
+        "rows_read": audit.rows_read,
         "rows": len(table.rows),
         "patients": int(audit.patients.max()) + 1,
         "outcome": audit.study.outcome,

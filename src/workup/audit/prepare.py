@@ -38,13 +38,16 @@ class Prepared:
     left_out: tuple[str, ...]
     declared: dict[str, tuple[str, ...]]
     """The levels that the study lists for each variable, which no patient need have."""
+    rows_read: int
+    """Before any was left out."""
 
 
 def prepare(study: Study, data: Any) -> Prepared:
     audit = Audit(study, data)
     if audit.objection or audit.cohort is None:
         raise WorkupError(audit.objection)
-    return Prepared(audit.cohort, audit.study, tuple(audit.findings), tuple(audit.left_out), audit.declared)
+    findings, left_out = tuple(audit.findings), tuple(audit.left_out)
+    return Prepared(audit.cohort, audit.study, findings, left_out, audit.declared, audit.rows_read)
 
 
 class Audit:
@@ -52,6 +55,7 @@ class Audit:
 
     def __init__(self, study: Study, data: Any, only_checking: bool = False) -> None:
         self.table = read_table(data, study.reading)
+        self.rows_read = len(self.table.rows)
         self.study = _with_exact_names(study, self.table)
         if study.outcome is None and not only_checking:
             raise WorkupError(

@@ -59,8 +59,7 @@ def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure,
         from workup.evidence.knowledge import with_rules
 
         prepared, knowledge = with_rules(prepared, study)
-    if study.prevalence and prepared.cohort.outcome.kind != "binary":
-        raise WorkupError("`prevalence` corrects a case-control sample, and needs a yes-or-no outcome.")
+    check_prevalence(study, prepared.cohort)
     procedure = Procedure(prepared.cohort, learner, study.model.impute, knowledge, study.prevalence)
     plan = plan_validation(study.validation, procedure, searching)
     model = ModelSettings(name=name, impute=study.model.impute, **learner.settings())
@@ -72,6 +71,11 @@ def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure,
         )
         notes.append(Finding("preselected", (), message))
     return procedure, replace(prepared, study=study, findings=(*prepared.findings, *notes))
+
+
+def check_prevalence(study: Study, cohort: Cohort) -> None:
+    if study.prevalence and cohort.outcome.kind != "binary":
+        raise WorkupError("`prevalence` corrects a case-control sample, and needs a yes-or-no outcome.")
 
 
 def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analysis:

@@ -7,7 +7,7 @@ import numpy as np
 
 from workup.audit.elsewhere import NewCohort
 from workup.errors import WorkupError
-from workup.evidence.analysis import Analysis, evidence_summary, results_of
+from workup.evidence.analysis import Analysis, check_prevalence, evidence_summary, results_of
 from workup.evidence.groups import level_counts, miscalibration
 from workup.evidence.metric import Interval, Metric, metrics_of
 from workup.evidence.plan import plan_validation
@@ -97,8 +97,7 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
 
 
 def _refuse_unfair_data(model: Model, cohort: Cohort, study: Study) -> None:
-    if study.prevalence and cohort.outcome.kind != "binary":
-        raise WorkupError("`prevalence` corrects a case-control sample, and needs a yes-or-no outcome.")
+    check_prevalence(study, cohort)
     earlier = sources(model.evidence)
     same = {part for source in earlier for part in source["fingerprint"].split("-")} & set(
         column_prints(cohort)

@@ -7,7 +7,8 @@ and the largest is the answer.
 import math
 from bisect import bisect_left
 
-_Z = 1.959963984540054
+from workup.stats.estimate import Z95
+
 _SHRINKAGE = 0.9
 _OPTIMISM = 0.05
 
@@ -46,7 +47,7 @@ def continuous_sizes(parameters: int, r2: float, variation: float) -> tuple[int,
     def mean_is_precise(n: int) -> bool:
         # Student's t by its expansion, good to five places at the 233 degrees of freedom or more here.
         freedom = n - parameters - 1
-        t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+        t = Z95 + (Z95**3 + Z95) / (4 * freedom) + (5 * Z95**5 + 16 * Z95**3 + 3 * Z95) / (96 * freedom**2)
         return t * variation * math.sqrt((1 - r2) / n) <= 0.1
 
     every = range(2**31 - 1)
