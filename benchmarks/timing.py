@@ -26,3 +26,7 @@ def print_header(*names: str) -> None:
     print()
     print_row(*names)
     print("|" + "---|" * len(names))
+
+
+def marked(text: str, missed: bool) -> str:
+    return f"**{text}**" if missed else text
