@@ -1,5 +1,7 @@
 """The one door to Workup, for Python, the command line and the app alike."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from workup.audit import check as auditing
 from workup.errors import WorkupError
 from workup.evidence.analysis import analyse, set_up
-from workup.evidence.workers import Progress, Workers, one_thread
+from workup.evidence.workers import Workers, one_thread
 from workup.model.model import Model
 from workup.outputs import Check, PanelResult, Result
+from workup.progress import Progress, watched
 from workup.study.file import load_study
 from workup.study.settings import ModelSettings, Study
 from workup.tables.read import read_table
@@ -64,12 +67,13 @@ def fit(
     cluster
         The address of a Dask scheduler to validate on instead. The patients are sent to its workers.
     progress
-        Is called with what is being done, how much of it is done, and how much there is.
+        Is called with what is being done, how much of it is done, and how much there is. Without it, a
+        terminal or a notebook shows a bar.
     flags
         The command line's flags, such as ``outcome="disease"``. They override a study file.
     """
-    workers = _start(jobs, progress, cluster)
-    with one_thread():
+    workers = Workers(jobs, cluster)
+    with _working(progress):
         procedure, prepared = set_up(*load_study(source, **flags))
         return Result(analyse(procedure, prepared, workers), prepared.rows_read)
 
@@ -79,7 +83,7 @@ def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
 
     `by` are columns by which to show the outcome: by default, sex, age and the centre.
     """
-    with one_thread():
+    with _working():
         return Check(**vars(auditing.check(source, by=by, **flags)))
 
 
@@ -102,16 +106,16 @@ def panel(
 
     if not 0 <= margin < 1:
         raise WorkupError(f"The margin is {margin}, but is a loss of AUC or R2, such as 0.01.")
-    workers, (study, data) = _start(jobs, progress, cluster), load_study(source, **flags)
+    workers, (study, data) = Workers(jobs, cluster), load_study(source, **flags)
     if not study.model.model_fields_set - {"impute"}:
         study = study.model_copy(
             update={"model": ModelSettings(name="regression", impute=study.model.impute)}
         )
-    with one_thread():
+    with _working(progress):
         procedure, prepared = set_up(study, data, searching=True)
         reduction = reduce_tests(procedure, prepared, margin, workers)
-    reading = study.model_dump(include={"columns", "encoding", "decimal", "missing"})
-    disagreements = None if new is None else reduction.disagreements(new, **reading)
+        reading = study.model_dump(include={"columns", "encoding", "decimal", "missing"})
+        disagreements = None if new is None else reduction.disagreements(new, **reading)
     return PanelResult(reduction, prepared.rows_read, disagreements)
 
 
@@ -121,10 +125,9 @@ def validate(
     """Score a model on new patients with known outcomes, with no refit."""
     from workup.evidence.external import validate_elsewhere
 
-    workers = _start(1, progress)
-    with one_thread():
+    with _working(progress):
         model, new, study, rows_read = _meet(model, data, flags)
-        return Result(validate_elsewhere(model, new, study, workers), rows_read)
+        return Result(validate_elsewhere(model, new, study), rows_read)
 
 
 def update(
@@ -138,8 +141,8 @@ def update(
     """Adapt a model to new patients by the least change that they support, and validate doing so."""
     from workup.evidence.external import update_model
 
-    workers = _start(jobs, progress)
-    with one_thread():
+    workers = Workers(jobs)
+    with _working(progress):
         model, new, study, rows_read = _meet(model, data, flags)
         return Result(update_model(model, new, study, workers), rows_read)
 
@@ -156,12 +159,10 @@ def extract_rules(model: Model | str | Path) -> "Extraction":
     return extraction.extract_rules(_opened(model))
 
 
-def _start(jobs: int | None, progress: Progress | None, cluster: str | None = None) -> Workers:
-    if jobs is not None and jobs < 1:
-        raise WorkupError(f"jobs is {jobs}, but must be at least 1.")
-    workers = Workers(jobs, progress, cluster)
-    workers.tell("Reading")
-    return workers
+@contextmanager
+def _working(progress: Progress | None = None) -> Iterator[None]:
+    with watched("Reading", progress), one_thread():
+        yield
 
 
 def _opened(model: Model | str | Path) -> Model:

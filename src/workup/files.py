@@ -12,18 +12,43 @@ from workup.errors import WorkupError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft file to write, which takes the place of `path` only if all goes well."""
-    if path.is_dir():
-        raise WorkupError(f"Cannot write {path}: it is a folder. Choose another name.")
-    draft = path.with_name(f".{uuid4().hex}{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with _explained(path), _draft_of(path) as draft:
+        yield draft
+        _flush(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Path]]:
+    """The same for several files in a folder: all are replaced or none, so a report is never another model's."""
+    with _explained(folder), ExitStack() as tidy:
+        drafts = {name: tidy.enter_context(_draft_of(folder / name)) for name in names}
+        yield drafts
+        for draft in drafts.values():
+            _flush(draft)
+        earlier = {name: _hidden(folder / name) for name in names if (folder / name).exists()}
         try:
-            yield draft
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+            for name, draft in drafts.items():
+                # Windows refuses this for a file that is open, such as the last run's tables in Excel.
+                with _explained(folder / name):
+                    if name in earlier:
+                        (folder / name).replace(earlier[name])
+                    draft.replace(folder / name)
+        except BaseException:
+            for name in names:
+                if name not in earlier:
+                    (folder / name).unlink(missing_ok=True)
+                elif earlier[name].exists():
+                    earlier[name].replace(folder / name)
+            raise
+        for path in earlier.values():
+            tidy.callback(path.unlink)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise WorkupError(
             f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or write elsewhere."
@@ -31,7 +56,21 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Path]]:
-    """The same for several files in a folder: none is replaced until all are written."""
-    with ExitStack() as stack:
-        yield {name: stack.enter_context(replacing(folder / name)) for name in names}
+def _draft_of(path: Path) -> Iterator[Path]:
+    if path.is_dir():
+        raise WorkupError(f"Cannot write {path}: it is a folder. Choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _hidden(path)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _hidden(path: Path) -> Path:
+    return path.with_name(f".{uuid4().hex}{path.suffix}")
+
+
+def _flush(draft: Path) -> None:
+    with draft.open("r+b") as written:
+        os.fsync(written.fileno())

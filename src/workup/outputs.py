@@ -15,6 +15,7 @@ from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis
 from workup.evidence.workers import one_thread
 from workup.files import replacing_together
+from workup.progress import watched
 from workup.report.summary import panel_text, summary_text
 from workup.study.file import study_toml
 
@@ -41,7 +42,7 @@ class Reported(ABC):
 
     @cached_property
     def _document(self) -> "Document":
-        with one_thread():
+        with watched("Writing the report"), one_thread():
             return self._outline()
 
     def report(self) -> str:
@@ -60,9 +61,13 @@ class Reported(ABC):
 
         Figures are SVG; with `png`, they are also PNG at 300 dpi. Gives the report's path.
         """
+        with watched("Writing the report"):
+            self._write(Path(folder), png)
+        return Path(folder, "report.html")
+
+    def _write(self, folder: Path, png: bool) -> None:
         from workup.report.exports import FIGURE_FILES, figure_files, workbook
 
-        folder = Path(folder)
         writers = self._other_files(folder)
         contents = {f"figures/{name}": one for name, one in figure_files(self._document, png).items()}
         contents |= {"report.html": self.report().encode(), "results.json": self.to_json().encode()}
@@ -77,7 +82,6 @@ class Reported(ABC):
             if old.suffix in (".svg", ".png") and f"figures/{old.name}" not in contents:
                 with suppress(OSError):
                     old.unlink()
-        return folder / "report.html"
 
 
 class Result(Reported):
@@ -103,7 +107,7 @@ class Result(Reported):
         """What the report adds: the first table, thresholds, effects, standardised coefficients and the like."""
         from workup.evidence.details import details_of
 
-        with one_thread():
+        with watched("Writing the report"), one_thread():
             return details_of(self.analysis, self._rows_read, self._candidates)
 
     def to_dict(self) -> dict[str, Any]:

@@ -233,3 +233,24 @@ def test_splines_find_a_curve_and_do_not_invent_others():
 def test_bad_settings_are_named(name, settings, message):
     with pytest.raises(WorkupError, match=message):
         choose_learner(name, settings)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("rows", [20, 150])
+@pytest.mark.parametrize("learner", [Regression(), Regression(adaptive=True), Spline(penalty=2)])
+def test_the_route_for_wide_problems_gives_the_usual_answer(kind, rows, learner, monkeypatch):
+    posed = problems(kind, rows)
+    x = np.concatenate([posed.x, np.random.default_rng(0).normal(size=(1, 100, rows))], 1)
+    layout = Layout(
+        np.append(posed.layout.variable, 4 + np.arange(100)), np.pad(posed.layout.indicator, (0, 100))
+    )
+    posed = replace(
+        posed, x=x, layout=layout, weights=1.0 + (np.arange(rows) % [[1], [3]]), seeds=np.arange(2)
+    )
+    posed.weights[1, 0] = 0
+    wide = learner.fit(posed)
+    monkeypatch.setattr("workup.learners.newton.is_wide", lambda _: False)
+    usual = learner.fit(posed)
+    assert not wide.failed.any()
+    assert_allclose(wide.record["penalty"], usual.record["penalty"], rtol=1e-6)
+    assert_allclose(*(fit.predictor.scores(posed.x, posed.kind) for fit in (wide, usual)), atol=1e-6)

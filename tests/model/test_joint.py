@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -6,7 +8,8 @@ from tests.cohorts import KINDS, patients
 from workup.audit.prepare import prepare
 from workup.learners.problems import Layout
 from workup.learners.regression import Regression
-from workup.model.joint import Joint, even_normals
+from workup.model.draws import even_normals
+from workup.model.joint import Joint
 from workup.model.procedure import Procedure
 from workup.study.file import load_study
 
@@ -16,7 +19,7 @@ def numbers(count):
 
 
 def draws(joint, x, layout):
-    return joint.draw(x[None], layout, 512, lambda gaps: even_normals(gaps.pattern_columns.shape[1], 512))[0]
+    return joint.draw(x[None], layout, 512, lambda _member, _row, lines: even_normals(lines, 512))[0]
 
 
 def test_em_gives_the_closed_form_for_values_missing_at_random():
@@ -84,3 +87,51 @@ def test_a_count_that_piles_up_at_its_end_keeps_its_mean(sign):
     drawn = draws(Joint.fit(x[None], np.ones((1, 4000)), numbers(1)), np.full((1, 1), np.nan), numbers(1))
     assert (drawn.mean(), drawn.std()) == pytest.approx((x.mean(), x.std()), abs=0.01)
     assert (sign * drawn).min() == 0
+
+
+def many_gaps(rows=1500):
+    """Three hidden factors behind 110 numbers and a variable of three levels, with half of the values unknown."""
+    rng = np.random.default_rng(2)
+    loadings = rng.normal(size=(110, 3))
+    whole = loadings @ rng.normal(size=(3, rows)) + rng.normal(size=(110, rows))
+    level = np.digitize(whole[0], [0, 2])
+    whole = np.vstack([whole, level == 1, level == 2])
+    layout = Layout(np.minimum(np.arange(112), 110), np.arange(112) >= 110)
+    return np.where((rng.random((111, rows)) < 0.5)[layout.variable], np.nan, whole), layout, loadings
+
+
+def test_factors_recover_the_distribution_behind_many_gaps():
+    x, layout, loadings = many_gaps()
+    joint, truth = Joint.fit(x[None], np.ones((1, 1500)), layout), loadings @ loadings.T + np.eye(110)
+    assert joint.factors
+    errors = []
+    for row, filled in zip(x[:110, :50].T, joint.fill(x[None, :, :50])[0, :110].T, strict=True):
+        gap = np.isnan(row)
+        errors += [*(filled[gap] - truth[gap][:, ~gap] @ np.linalg.solve(truth[~gap][:, ~gap], row[~gap]))]
+    # What is left unknown has an SD of 1, and the columns one of 2.
+    assert np.sqrt(np.mean(np.square(errors))) < 0.2
+
+
+def test_factors_condition_as_the_full_normal_with_their_precision_does():
+    x, layout, _ = many_gaps(400)
+    joint = Joint.fit(x[None], np.ones((1, 400)), layout)
+    full, new = replace(joint, factors=None), x[:, :8]
+    assert_allclose(joint.fill(new[None]), full.fill(new[None]), atol=1e-8)
+    ours, theirs = (draws(one, new, layout) for one in (joint, full))
+    assert_allclose(ours.mean(-1), joint.fill(new[None])[0], atol=0.05)
+    assert_allclose(ours[:110].sum(0).std(-1), theirs[:110].sum(0).std(-1), rtol=0.15)
+    assert set(ours[110:].sum(0).ravel()) == {0, 1}
+    assert_array_equal(ours[~np.isnan(new)].T, np.tile(new[~np.isnan(new)], (512, 1)))
+    assert_allclose(draws(joint, new[:, 3:4], layout)[:, 0], ours[:, 3], atol=1e-9)
+
+
+def test_a_stack_of_factors_is_each_one_alone():
+    x, layout, _ = many_gaps(200)
+    weights = np.random.default_rng(0).poisson(1, (2, 200)) * 1.0
+    both, second = (
+        np.concatenate(
+            [part for _, part in Joint.fit(x[None], own, layout).completions(x[None], layout, 8)], 2
+        )
+        for own in (weights, weights[1:])
+    )
+    assert_allclose(both[1], second[0], atol=1e-7)

@@ -174,11 +174,10 @@ def _carry_out(task: str, context: typer.Context, out: Path, *inputs: Path) -> N
         raise WorkupError(
             f"{out} holds the model and its own report, which would be overwritten. Choose another --out."
         )
-    with progress_display() as progress:
+    with progress_display():
         from workup import api
 
-        result = getattr(api, task)(*inputs, progress=progress, **flags)
-        progress("Writing the report", 0, 0)
+        result = getattr(api, task)(*inputs, **flags)
         report = result.save(out, png=context.params["png"])
     if context.params["json"]:
         emit(result.to_json())

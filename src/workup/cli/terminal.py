@@ -2,10 +2,10 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Timer
-from time import monotonic
+
+from workup.progress import Progress, tell, watched
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -27,42 +27,10 @@ def emit(data: str) -> None:
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[[str, int, int], None]]:
-    """Show a bar once work has gone on for half a second; in a log, a line every few seconds."""
-    if not sys.stderr.isatty():
-        last = monotonic()
-
-        def log(task: str, done: int, total: int) -> None:
-            nonlocal last
-            if monotonic() - last > 5:
-                last = monotonic()
-                say(f"{task}: {done:,} of {total:,}" if total else task, aside=True)
-
-        yield log
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn
-
-    bar = Progress(
-        SpinnerColumn(), *Progress.get_default_columns(), console=Console(stderr=True), transient=True
-    )
-    line = bar.add_task("Starting", total=None)
-
-    def show(task: str, done: int, total: int) -> None:
-        nonlocal line
-        if not done:
-            bar.remove_task(line)
-            line = bar.add_task(task, total=total or None)
-        bar.update(line, completed=done)
-
-    timer = Timer(0.5, bar.start)
-    timer.start()
-    try:
-        yield show
-    finally:
-        timer.cancel()
-        timer.join()
-        bar.stop()
+def progress_display(task: str = "Starting") -> Iterator[Progress]:
+    """Show a bar once work has gone on for half a second; in a log, a line every second or two."""
+    with watched(task, log=True):
+        yield tell
 
 
 def show_table(headings: list[str], rows: list[list[str]]) -> None:

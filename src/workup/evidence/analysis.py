@@ -20,6 +20,7 @@ from workup.model.fingerprint import data_hash, fingerprint, sketch
 from workup.model.model import Model
 from workup.model.procedure import Procedure, kind_of
 from workup.model.use import use_of
+from workup.progress import tell
 from workup.stats.scoring import Scoring
 from workup.study.cohort import Cohort
 from workup.study.settings import ModelSettings, Study
@@ -81,7 +82,7 @@ def check_prevalence(study: Study, cohort: Cohort) -> None:
 def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analysis:
     cohort, study = procedure.cohort, prepared.study
     use = use_of(study, cohort.variables, cohort.outcome, prepared.left_out)
-    workers.tell("Fitting")
+    tell("Fitting")
     development = develop(procedure, study.seed)
     evidence = validate(procedure, study, development.models, workers)
     model = Model.of(procedure, development, use)

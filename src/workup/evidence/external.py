@@ -20,6 +20,7 @@ from workup.model.fingerprint import column_prints, shared_rows, sources
 from workup.model.model import Model
 from workup.model.procedure import ModelStack
 from workup.model.updating import CHANGES, Update, Updating
+from workup.progress import tell
 from workup.stats.scoring import Scoring, as_population
 from workup.study.cohort import Cohort
 from workup.study.settings import Study
@@ -28,10 +29,10 @@ FEW = 30
 """Patients in a level of the outcome, below which what is said of that level is very unsure."""
 
 
-def validate_elsewhere(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
+def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
     cohort = new.cohort
     _refuse_unfair_data(model, cohort, study)
-    workers.tell("Predicting")
+    tell("Predicting")
     scoring, metrics = _as_at_the_bedside(model, cohort, study)
     evidence = Evidence(
         Validation("external", "prediction for new patients, with no refit", 0, 0), metrics, scoring, ()
@@ -60,7 +61,7 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         raise WorkupError(f"{backward} An update would turn its predictions upside down.")
     procedure = Updating(cohort, Update(old=model.fitted))
     study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
-    workers.tell("Updating")
+    tell("Updating")
     fit = procedure.learner.fit(
         procedure.pose(np.ones((1, len(cohort.y))), np.array([study.seed]))[1], final=True
     )

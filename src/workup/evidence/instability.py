@@ -55,7 +55,7 @@ def by_bootstrap(
         cohort.patients, seed, 50 if procedure.learner.flexible and len(cohort.y) > 5_000 else 200, 1, None
     )
     refits = np.concatenate(
-        [*workers.run(partial(_refit, procedure, splits, followed), splits.blocks(procedure))]
+        [*workers.run("Instability", partial(_refit, procedure, splits, followed), splits.blocks(procedure))]
     )
     original = procedure.predict(final, followed)[..., followed[0]]
     return instability("bootstrap", original, refits, procedure.kind, threshold) if len(refits) else None

@@ -59,7 +59,9 @@ def learning_curve(
     for share in (*(share for share in SHARES if share * size >= _FEWEST), 1.0):
         predictions = full.predictions.copy()
         if share < 1:
-            answers = workers.run(partial(_refit, procedure, held, share, seed), runs)
+            answers = workers.run(
+                f"Learning curve at {share:.0%}", partial(_refit, procedure, held, share, seed), runs
+            )
             for repeat, rows, one in zip(repeats, held, (one for run in answers for one in run), strict=True):
                 predictions[repeat][:, rows] = one
         estimates = kind.metrics(replace(full, predictions=predictions, ranked={}))

@@ -26,7 +26,9 @@ def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, w
     total, times = np.zeros_like(procedure.baseline[0]), np.zeros(len(procedure.cohort.y))
     gaps: dict[str, list[Floats]] = {}
     fitted = firth = 0
-    for answer in workers.run(partial(_refit, procedure, splits, threshold), splits.blocks(procedure)):
+    for answer in workers.run(
+        "Validating", partial(_refit, procedure, splits, threshold), splits.blocks(procedure)
+    ):
         if answer:
             total, times = total + answer.left_out_total, times + answer.left_out_times
             fitted, firth = fitted + answer.fitted, firth + answer.firth
@@ -40,7 +42,11 @@ def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, w
     # An optimism known from only a minority of the resamples would be that of the best-behaved ones.
     optimism = {name: float(gap.mean()) if 2 * gap.size > fitted else np.nan for name, gap in joined.items()}
     few = held_out_predictions(
-        procedure, replace(splits, resamples=min(splits.resamples, 6)), threshold, Workers(1)
+        procedure,
+        replace(splits, resamples=min(splits.resamples, 6)),
+        threshold,
+        Workers(1),
+        "Ranking the predictors",
     )
     return replace(few, held_out=held_out, failed=splits.resamples - fitted, firth=firth, optimism=optimism)
 

@@ -93,14 +93,14 @@ class _HeldOut:
 
 
 def held_out_predictions(
-    procedure: Procedure, splits: Splits, threshold: float, workers: Workers
+    procedure: Procedure, splits: Splits, threshold: float, workers: Workers, task: str = "Validating"
 ) -> Resampled:
     """Cross-validation, holdouts, or the bootstrap scored out of bag."""
     members, (_, width, rows) = len(procedure.learner.members(procedure.kind)), procedure.baseline.shape
     repeats = splits.resamples // splits.per_repeat
     predictions, scored = np.tile(procedure.baseline, (repeats, 1 + members, 1)), np.zeros((repeats, rows))
     shuffles, weights, fitted, firth = [], np.zeros(members), 0, 0
-    for answers in workers.run(partial(_held_out_block, procedure, splits), splits.blocks(procedure)):
+    for answers in workers.run(task, partial(_held_out_block, procedure, splits), splits.blocks(procedure)):
         for answer in answers:
             repeat = answer.number // splits.per_repeat
             predictions[repeat][:, answer.rows], scored[repeat, answer.rows] = answer.predictions, 1

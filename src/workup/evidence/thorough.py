@@ -1,6 +1,6 @@
 """The evidence that takes more fits than validation made: what `--thorough` adds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from workup.evidence.instability import Instability, by_bootstrap
 from workup.evidence.learning_curve import AtSize, learning_curve
@@ -32,12 +32,8 @@ def go_further(
         splits = Splits.plan(procedure, study.model_copy(update={"validation": plan}))
         full = held_out_predictions(procedure, splits, study.threshold, workers).held_out
     return Thorough(
-        by_bootstrap(procedure, final, study.seed, study.threshold, _doing("Instability", workers)),
+        by_bootstrap(procedure, final, study.seed, study.threshold, workers),
         describe_plan(plan, False),
-        learning_curve(procedure, full, study.seed, widening, _doing("Learning curve", workers)),
+        learning_curve(procedure, full, study.seed, widening, workers),
         points_score(procedure, full, widening) if procedure.kind.n_levels == 2 else None,
     )
-
-
-def _doing(task: str, workers: Workers) -> Workers:
-    return replace(workers, progress=lambda _, done, total: workers.tell(task, done, total))

@@ -13,6 +13,7 @@ from workup.evidence.resampling import Resampled, Splits, held_out_predictions
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.model.procedure import ModelStack, Procedure
+from workup.progress import tell
 from workup.stats.estimate import Estimate
 from workup.stats.scoring import Scoring
 from workup.study.settings import Study, ValidationSettings
@@ -68,7 +69,7 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
             f"No honest figure can be given: {resampled.failed} of {plan.resamples} resamples failed, "
             f"{_WHY_FAILED}. Use --validation cv and a tuned penalty."
         )
-    workers.tell("Scoring")
+    tell("Scoring")
     everyone = procedure.as_population(np.ones((1, len(cohort.y))))
     apparent = kind.metrics(
         Scoring(procedure.predict(final), cohort.y, everyone, study.threshold, intervals=False)

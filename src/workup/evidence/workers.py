@@ -5,15 +5,14 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from time import perf_counter
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from workup.errors import WorkupError
 from workup.evidence.cluster import on_cluster
-
-Progress: TypeAlias = Callable[[str, int, int], None]
-"""Is told what is being done, how much of it is done, and how much there is."""
+from workup.progress import heard_by, tell
 
 Answer = TypeVar("Answer")
 
@@ -25,26 +24,25 @@ WORTH_SHARING = 6.0
 class Workers:
     jobs: int | None = None
     """None uses every core if the work turns out to be long."""
-    progress: Progress | None = None
     cluster: str | None = None
     """The address of a Dask scheduler, whose workers take the place of `jobs`."""
 
-    def tell(self, task: str, done: int = 0, total: int = 0) -> None:
-        if self.progress:
-            self.progress(task, done, total)
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise WorkupError(f"jobs is {self.jobs}, but must be at least 1.")
 
-    def run(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
+    def run(self, task: str, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
         """Give each block's answer, in order."""
-        self.tell("Validating", 0, blocks[-1].stop)
+        tell(task, 0, blocks[-1].stop)
         for block, answer in zip(blocks, self._answers(work, blocks), strict=True):
-            self.tell("Validating", block.stop, blocks[-1].stop)
+            tell(task, block.stop, blocks[-1].stop)
             yield answer
 
     def _answers(self, work: Callable[[slice], Answer], blocks: list[slice]) -> Iterator[Answer]:
         left = list(blocks)
         while left and not self.cluster and (self.jobs in (None, 1) or len(blocks) == 1):
             started = perf_counter()
-            yield work(left.pop(0))
+            yield _quietly(work, left.pop(0))
             if self.jobs is None and len(left) > 1 and (perf_counter() - started) * len(left) > WORTH_SHARING:
                 break
         if left:
@@ -55,11 +53,11 @@ class Workers:
                 parallel = Parallel(
                     -1 if self.cluster else self.jobs or -1, return_as="generator", batch_size=1
                 )
-                yield from parallel(delayed(_on_one_thread)(work, block) for block in left)
+                yield from parallel(delayed(_quietly)(work, block) for block in left)
 
 
-def _on_one_thread(work: Callable[[slice], Answer], block: slice) -> Answer:
-    with one_thread():
+def _quietly(work: Callable[[slice], Answer], block: slice) -> Answer:
+    with one_thread(), heard_by(None):
         return work(block)
 
 

@@ -90,7 +90,7 @@ class Basis:
             covariance = inverse * dispersion * repeated
         elif repeated > 1:
             covariance = inverse @ _between_patients(likelihood, first[0], problems) @ inverse
-        elif solution.penalty.root.any():
+        elif solution.penalty.matrix().any():
             covariance = inverse @ hessian[0] @ inverse * dispersion
         else:
             covariance = inverse * dispersion

@@ -1,12 +1,14 @@
 """Newton's method on a stack of penalised regressions. Each problem stops when it alone has converged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from workup.arrays import Bools, Floats
+from workup.learners.design import Design
 from workup.learners.likelihood import Likelihood
 from workup.learners.penalty import Penalty, Tuning
+from workup.learners.wide import has_few_rows, is_wide, step_through_rows, unmix
 
 EXACT = 1e-14
 """A tolerance: the square of the error that may be left, in standard errors."""
@@ -42,7 +44,19 @@ def newton(
 
     Given `tune`, the penalty is tuned on the way.
     """
-    stack, kind = len(likelihood.weights), likelihood.kind
+    stack, kind, design = len(likelihood.weights), likelihood.kind, likelihood.design
+    if not (firth or watch_separation) and penalty.root is not None and is_wide(likelihood):
+        # Solve for root . slopes, on which the penalty is diagonal.
+        root, plain = penalty.root, replace(penalty, root=None)
+        likelihood = replace(likelihood, design=Design(unmix(root.mT, design.x)))
+        if start is not None:
+            start = np.hstack(
+                [start[:, : kind.n_scores], (likelihood.slopes(start) @ root.mT).reshape(stack, -1)]
+            )
+        found = newton(likelihood, plain, tolerance, tune=tune, start=start)
+        slopes = likelihood.slopes(found.coefficients)
+        slopes[:] = unmix(root, slopes.mT).mT
+        return replace(found, penalty=replace(found.penalty, root=root))
     coefficients = likelihood.null_coefficients() if start is None else start.copy()
     early, (no, nor) = coefficients.copy(), np.zeros((2, stack), bool)
     found = Solution(early.copy(), penalty.take(np.arange(stack)), no, nor, early.copy())
@@ -51,13 +65,8 @@ def newton(
     unit = kind.unit(likelihood.y, likelihood.weights)
     scores, ridge = likelihood.scores(coefficients), penalty.matrix()
     for count in range(MAX_STEPS):
-        gradient, hessian = (_firth_derivatives if firth else _derivatives)(likelihood, scores, ridge)
-        likelihood.slopes(gradient)[...] += likelihood.slopes(coefficients) @ ridge
-        if tune and tuning.any():
-            inverse = np.linalg.inv(hessian)
-            step = -np.matvec(inverse, gradient)
-        else:
-            step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        tunes = tune is not None and bool(tuning.any())
+        gradient, step, effective = _step(likelihood, penalty, ridge, coefficients, scores, firth, tunes)
         gain = -np.vecdot(gradient, step) / unit[active] ** 2
         change = likelihood.change(step)
         reach = (np.abs(change).max(1) * (likelihood.weights > 0)).max(-1) / unit[active]
@@ -69,8 +78,8 @@ def newton(
         _shorten(likelihood, ridge, coefficients, scores, step, change, firth)
         coefficients += step
         scores += change
-        if tune and tuning.any():
-            tuned = tune.step(penalty, likelihood, coefficients, inverse, active)
+        if tune and tunes:
+            tuned = tune.step(penalty, likelihood, coefficients, effective, active)
             moved = np.abs(np.log(tuned.precision / penalty.precision)).max(-1)
             tuned.strength[~tuning], tuned.relative[~tuning] = (
                 penalty.strength[~tuning],
@@ -96,6 +105,32 @@ def newton(
     return found
 
 
+def _step(
+    likelihood: Likelihood,
+    penalty: Penalty,
+    ridge: Floats,
+    at: Floats,
+    scores: Floats,
+    firth: bool,
+    tunes: bool,
+) -> tuple[Floats, Floats, Floats]:
+    """The gradient, the step and, if the penalty `tunes`, each direction's effective number of coefficients."""
+    first, second = (
+        _firth_derivatives(likelihood, scores, ridge)
+        if firth
+        else likelihood.kind.derivatives(scores, likelihood.y)
+    )
+    gradient = likelihood.gradient(first)
+    likelihood.slopes(gradient)[...] += likelihood.slopes(at) @ ridge
+    if penalty.root is None and has_few_rows(likelihood):
+        return gradient, *step_through_rows(likelihood, second, penalty.precision, gradient)
+    hessian = penalised(likelihood.hessian(second), likelihood, ridge)
+    if not tunes:
+        return gradient, -np.linalg.solve(hessian, gradient[..., None])[..., 0], np.empty(0)
+    inverse = np.linalg.inv(hessian)
+    return gradient, -np.matvec(inverse, gradient), penalty.effective(likelihood, inverse)
+
+
 def penalised(hessian: Floats, likelihood: Likelihood, ridge: Floats) -> Floats:
     """Add the penalty to each set of slopes, in place."""
     columns = likelihood.design.columns
@@ -107,21 +142,15 @@ def penalised(hessian: Floats, likelihood: Likelihood, ridge: Floats) -> Floats:
     return hessian
 
 
-def _derivatives(likelihood: Likelihood, scores: Floats, ridge: Floats) -> tuple[Floats, Floats]:
-    first, second = likelihood.kind.derivatives(scores, likelihood.y)
-    return likelihood.gradient(first), penalised(likelihood.hessian(second), likelihood, ridge)
-
-
 def _firth_derivatives(likelihood: Likelihood, scores: Floats, ridge: Floats) -> tuple[Floats, Floats]:
-    """Firth's penalty acts like each row's leverage in extra patients, and the Hessian counts them too."""
+    """By the scores. Firth's penalty acts like each row's leverage in extra patients, whom both count."""
     kind = likelihood.kind
     information = kind.information(scores)
     inverse = np.linalg.inv(penalised(likelihood.hessian(information), likelihood, ridge))
     covariance = likelihood.score_covariance(inverse)
     first = kind.gradient(scores, likelihood.y) - kind.information_slope(scores, covariance) / 2
     leverage = np.einsum("sijn,sijn->sn", covariance, information) * (kind.n_scores + 1) / (2 * kind.n_scores)
-    hessian = likelihood.hessian(information * (1 + leverage[:, None, None]))
-    return likelihood.gradient(first), penalised(hessian, likelihood, ridge)
+    return first, information * (1 + leverage[:, None, None])
 
 
 def _separates(likelihood: Likelihood, change: Floats, reach: Floats, flat: Bools) -> Bools:

@@ -22,8 +22,8 @@ SINGULAR = 1e-11
 class Penalty:
     """Half the sum over the rows r of `root` of strength[group of r] x (r . slopes)^2."""
 
-    root: Floats
-    """(stack, penalised directions, columns)"""
+    root: Floats | None
+    """(stack, penalised directions, columns); None where each column is itself a direction."""
     groups: Floats
     """(penalised directions, groups): 1 where a direction is in a group."""
     strength: Floats
@@ -40,10 +40,26 @@ class Penalty:
         return self.strength @ self.groups.T * self.relative
 
     def take(self, members: Ints | Bools) -> "Penalty":
-        return Penalty(self.root[members], self.groups, self.strength[members], self.relative[members])
+        root = None if self.root is None else self.root[members]
+        return Penalty(root, self.groups, self.strength[members], self.relative[members])
 
     def matrix(self) -> Floats:
-        return self.root.mT @ (self.root * self.precision[..., None])
+        if self.root is not None:
+            return self.root.mT @ (self.root * self.precision[..., None])
+        matrix = np.zeros((*self.relative.shape, self.relative.shape[1]))
+        np.einsum("sii->si", matrix)[:] = self.precision
+        return matrix
+
+    def effective(self, likelihood: Likelihood, inverse: Floats) -> Floats:
+        """Each direction's effective number of coefficients, given the inverse of the penalised Hessian."""
+        m, q, d = likelihood.kind.n_scores, likelihood.kind.n_slopes, likelihood.design.columns
+        covariance = np.einsum("sqiqj->sij", inverse[:, m:, m:].reshape(-1, q, d, q, d))
+        variance = (
+            np.einsum("sii->si", covariance)
+            if self.root is None
+            else np.vecdot(self.root @ covariance, self.root)
+        )
+        return np.maximum(q - self.precision * variance, 0)
 
 
 @dataclass(frozen=True)
@@ -53,20 +69,18 @@ class Tuning:
     """For an adaptive penalty, (penalised directions, sets): the directions that grow or shrink together."""
 
     def step(
-        self, penalty: Penalty, likelihood: Likelihood, coefficients: Floats, inverse: Floats, members: Ints
+        self, penalty: Penalty, likelihood: Likelihood, coefficients: Floats, effective: Floats, members: Ints
     ) -> Penalty:
         """Move toward the penalty of greatest marginal likelihood, by MacKay's update.
 
-        A group's prior variance becomes its sum of squared coefficients over its effective number of
-        coefficients. `inverse` is that of the penalised Hessian.
+        A group's prior variance becomes its sum of squared coefficients over its `effective` number of
+        coefficients.
         """
         kind, weights, repeated = likelihood.kind, likelihood.weights, self.rows_per_patient[members]
-        m, q, d = kind.n_scores, kind.n_slopes, likelihood.design.columns
         root, groups, relative = penalty.root, penalty.groups, penalty.relative
-        covariance = np.einsum("sqiqj->sij", inverse[:, m:, m:].reshape(-1, q, d, q, d))
-        effective = np.maximum(q - penalty.precision * np.vecdot(root @ covariance, root), 0)
-        squares = np.square(likelihood.slopes(coefficients) @ root.mT).sum(1)
-        left = weights.sum(-1) - (effective.sum(-1) + m) * repeated
+        slopes = likelihood.slopes(coefficients)
+        squares = np.square(slopes if root is None else slopes @ root.mT).sum(1)
+        left = weights.sum(-1) - (effective.sum(-1) + kind.n_scores) * repeated
         dispersion = likelihood.dispersion(coefficients, left, fewest_left(weights))
         prior = np.square(PRIOR_SIZES[: groups.shape[1]] * kind.unit(likelihood.y, weights)[:, None])
         variance = ((squares * relative) @ groups + prior) / (effective @ groups + 1)

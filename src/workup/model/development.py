@@ -20,10 +20,16 @@ from workup.model.coefficients import (
 )
 from workup.model.filling import Filling, compare_filling, gaps_finding
 from workup.model.identifiability import examine
+from workup.model.joint import MANY_GAPS, has_many_gaps
 from workup.model.procedure import ModelStack, Procedure
 
 STRANGE = 1.5
 """New patients lie further out than those a distribution was fitted to, and a warning should be rare."""
+# The factors through which such gaps are filled would blur each predictor's own link with the outcome.
+_TOO_MANY_GAPS = (
+    f"The coefficients have no intervals or p-values: many rows lack over {MANY_GAPS} terms, which is too many for "
+    "multiple imputation. To get them, leave out the columns that are most often missing, with --ignore."
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ def develop(procedure: Procedure, seed: int) -> Development:
     if isinstance(fit.predictor, Linear):
         # Coefficients of settings that were chosen from the data would need wider intervals than Wald's.
         wald = isinstance(learner, Regression) and learner.penalty == 0 and learner.solver == "newton"
+        if wald and has_many_gaps(procedure.x):
+            wald, findings = False, [*findings, Finding("no-standard-errors", (), _TOO_MANY_GAPS)]
         splines = fit.predictor.splines
         faults, aliased = examine(problems, splines, "penalty" in fit.record, cohort.variables)
         findings += faults

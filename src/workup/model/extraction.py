@@ -55,7 +55,7 @@ def extract_rules(model: Model) -> Extraction:
         blank,
         model.encoding.layout,
         SYNTHETIC_PATIENTS,
-        lambda gaps: rng.standard_normal((*gaps.pattern_columns.shape, SYNTHETIC_PATIENTS)),
+        lambda _member, row, lines: rng.standard_normal((len(row), lines, SYNTHETIC_PATIENTS)),
     )[:, :, 0]
     reviser = _Reviser(network, model, x)
     original = network.knowledge.bound.knowledge

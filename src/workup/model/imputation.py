@@ -9,8 +9,8 @@ import numpy as np
 from workup.arrays import Floats, Ints
 from workup.learners.problems import Layout, Problems
 from workup.learners.regression import Regression
-from workup.model.gaps import Gaps
-from workup.model.joint import Joint, even_normals
+from workup.model.draws import even_normals
+from workup.model.joint import Joint
 
 CANDIDATES = 32
 
@@ -47,10 +47,8 @@ def draw_for_training(joint: Joint, x: Floats, at_means: Problems) -> Floats:
     chosen = np.zeros((stack, x.shape[-1]), np.intp)
     chosen[:, rows] = (odds < (luck * odds[:, -1])[:, None]).sum(1)
 
-    def chance(gaps: Gaps) -> Floats:
-        return even_normals(gaps.pattern_columns.shape[1], CANDIDATES)[0].T[
-            chosen[gaps.member, gaps.row], :, None
-        ]
+    def chance(member: Ints, row: Ints, lines: int) -> Floats:
+        return even_normals(lines, CANDIDATES)[0].T[chosen[member, row], :, None]
 
     return joint.draw(x, layout, 1, chance)[..., 0]
 
@@ -63,8 +61,7 @@ def multiple_imputations(x: Floats, problems: Problems, weights: Floats, seeds: 
     layout = Layout(
         np.append(own.variable, np.full(added, -2)), np.append(own.indicator, np.ones(added, bool))
     )
-    normals = np.stack(
-        [np.random.default_rng(seed).standard_normal((x.shape[1] + 1, x.shape[2])) for seed in seeds]
-    )
+    normals = np.stack([np.random.default_rng(seed).standard_normal(x.shape[1:]) for seed in seeds])
     joint = Joint.fit(x, weights, layout, prior_rows=1, steps=60)
-    return joint.draw(x, layout, 1, lambda gaps: normals[gaps.cells][..., None])[:, :-added, :, 0]
+    drawn = joint.draw(x, layout, 1, lambda member, row, lines: normals[member, :lines, row, None])
+    return drawn[:, :-added, :, 0]

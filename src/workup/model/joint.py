@@ -4,19 +4,23 @@ It is a multivariate normal over the encoded columns, fitted by EM. The one that
 seen neither the outcome, nor whether values are missing.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from typing import Any
 
 import numpy as np
 
-from workup.arrays import BLOCK, Bools, Floats, Stored, blocks
+from workup.arrays import BLOCK, Bools, Floats, Ints, Stored, blocks
 from workup.learners.problems import Layout
+from workup.model.draws import Chance, against_the_ends, even_normals, level_bounds
+from workup.model.factors import FACTORS, Factors
 from workup.model.gaps import Gaps, find_gaps
 from workup.stats.moments import least_and_greatest, mean_and_sd
 
-MOST_ROWS = 20_000
+MOST_ROWS, FACTORED_ROWS = 20_000, 4_000
 """Correlations are learned from about this many rows, evenly spaced. More would change no prediction."""
+MANY_GAPS = 40
+"""In a row. With more, the factors are several times faster."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Joint:
     """(stack, columns + 1, columns + 1), of (x - mean) / scale; the spare column is zero."""
     least: Stored
     greatest: Stored
+    factors: Factors | None = None
+    """Where the distribution was fitted in this form, since its rows lacked many values each."""
 
     @classmethod
     def fit(
@@ -44,21 +50,31 @@ class Joint:
         gaps = bool(np.isnan(x.sum()))
         mean, sd = mean_and_sd(x, weights, gaps=gaps)
         scale = np.where(sd > 0, sd, 1.0)
-        stride = -(-x.shape[-1] // MOST_ROWS)
-        if stride > 1:
-            rows = np.arange(0, x.shape[-1] - stride + 1, stride)
-            # Not at fixed steps: a file with two rows for each patient would show only their first visits.
-            rows += np.random.default_rng(0).integers(stride, size=len(rows))
-            x, weights = x[..., rows], weights[:, rows]
+        factored = gaps and has_many_gaps(x[0])
+        rows = _spaced(x.shape[-1], FACTORED_ROWS if factored else MOST_ROWS)
+        x, weights = x[..., rows], weights[:, rows]
         z = _with_spare((x - mean[..., None]) / scale[..., None])
         unknown = np.isnan(z[:, :-1]) & (weights > 0)[:, None]
         np.nan_to_num(z, copy=False)
+        if factored:
+            shift, factors = Factors.fit(z[:, :-1], ~unknown, weights)
+            precision = np.pad(factors.precision(), ((0, 0), (0, 1), (0, 1)))
+            return cls(mean + shift * scale, scale, precision, least, greatest, factors)
         # Indicators of one variable exclude one another, however little else is known of them.
         unrelated = -(mean / scale)[:, :, None] * (mean / scale)[:, None, :] * layout.siblings
         unrelated[:, np.arange(columns), np.arange(columns)] = (sd > 0) + 1e-4
         prior = 2 + columns / 2 if prior_rows is None else prior_rows
         shift, precision = _expectation_maximisation(z, unknown, weights, unrelated, prior, steps)
         return cls(mean + shift * scale, scale, precision, least, greatest)
+
+    def repeated(self, count: int) -> "Joint":
+        """A stack of copies of one distribution."""
+
+        def copies(*arrays: Floats) -> list[Any]:
+            return [array.repeat(count, 0) for array in arrays]
+
+        factors = self.factors and Factors(*copies(self.factors.loadings, self.factors.noise))
+        return Joint(*copies(self.mean, self.scale, self.precision, self.least, self.greatest), factors)
 
     def distance(self, x: Floats) -> Floats:
         """The squared Mahalanobis distance of complete (columns, rows) from the centre of one distribution."""
@@ -67,18 +83,34 @@ class Joint:
 
     def fill(self, x: Floats) -> Floats:
         """(stack, columns, rows), with each unknown replaced by its mean given the rest of its row."""
+        if self.factors:
+            parts = [x[..., rows] for rows in blocks(x.shape[-1], self.mean.size, 4 * BLOCK)]
+            return np.concatenate([self._given_factors(self.factors, part)[0] for part in parts], -1)
         filled = _with_spare(np.broadcast_to(x, (len(self.mean), *x.shape[1:])))
         for gaps, expected, _ in self._conditionals(x, 1):
             filled[gaps.cells] = np.clip(expected, *self._at(gaps, self.least, self.greatest))
         return filled[:, :-1]
 
-    def draw(self, x: Floats, layout: Layout, count: int, chance: Callable[[Gaps], Floats]) -> Floats:
-        """(stack, columns, rows, count): completions of each row, with real levels and numbers in range.
+    def draw(self, x: Floats, layout: Layout, count: int, chance: Chance) -> Floats:
+        """(stack, columns, rows, count): completions of each row, with real levels and numbers in range."""
+        return np.concatenate([drawn for _, drawn in self._draws(x, layout, count, chance)], 2)
 
-        `chance` gives standard normal numbers that broadcast to (rows, gaps, count).
-        """
+    def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
+        """The same fixed draws for every row, a few rows at a time: (stack, columns, rows, draws)."""
+        return self._draws(x, layout, draws, lambda _member, _row, lines: even_normals(lines, draws))
+
+    def _draws(self, x: Floats, layout: Layout, count: int, chance: Chance) -> Iterator[tuple[slice, Floats]]:
+        if self.factors:
+            for rows in blocks(x.shape[-1], self.mean.size, 2 * BLOCK):
+                yield from self._draw_by_factors(self.factors, x, rows, layout, count, chance)
+        else:
+            for rows in blocks(x.shape[-1], self.mean.size * count, 16 * BLOCK):
+                yield rows, self._draw_in_turn(x, rows, layout, count, chance)
+
+    def _draw_in_turn(self, x: Floats, rows: slice, layout: Layout, count: int, chance: Chance) -> Floats:
         from scipy.special import ndtr
 
+        x = x[..., rows]
         drawn = np.repeat(
             _with_spare(np.broadcast_to(x, (len(self.mean), *x.shape[1:])))[..., None], count, -1
         )
@@ -92,7 +124,7 @@ class Joint:
                 np.append(layout.indicator, False)[column],
                 np.append(layout.variable, -1)[column],
             )
-            normal = chance(gaps)
+            normal = chance(gaps.member, rows.start + gaps.row, column.shape[1])
             uniform = ndtr(-normal)
             values, surprises = np.empty((2, *column.shape, count))
             taken = np.zeros((len(column), count), bool)
@@ -107,24 +139,50 @@ class Joint:
                 surprises[:, gap] = (value - centre) / np.maximum(spread, 1e-300)
                 values[:, gap] = value
             whole = np.linalg.norm(factor, axis=-1, keepdims=True)
-            inside = _against_the_ends(values, expected[..., None], whole, least, greatest)
-            drawn[member, column, row] = np.clip(
-                np.where(indicator[..., None], values, inside), least, greatest
-            )
+            middle, width = against_the_ends(expected[..., None], whole, least, greatest)
+            stretch = np.where(indicator[..., None], 1, width / np.maximum(whole, 1e-300))
+            values *= stretch
+            values += np.where(indicator[..., None], 0, middle - stretch * expected[..., None])
+            drawn[member, column, row] = np.clip(values, least, greatest, out=values)
         return drawn[:, :-1]
 
-    def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
-        """The same fixed draws for every row, a few rows at a time: (stack, columns, rows, draws)."""
-        for rows in blocks(x.shape[-1], self.mean.size * draws, 16 * BLOCK):
-            yield (
-                rows,
-                self.draw(
-                    x[..., rows],
-                    layout,
-                    draws,
-                    lambda gaps: even_normals(gaps.pattern_columns.shape[1], draws),
-                ),
-            )
+    def _given_factors(self, factors: Factors, x: Floats) -> tuple[Floats, Floats]:
+        """The rows with their gaps at their means, and the covariance of each row's factors."""
+        known, mean, scale = ~np.isnan(x), self.mean[..., None], self.scale[..., None]
+        expected, covariance = factors.given(np.where(known, (x - mean) / scale, 0.0), known)
+        means = np.clip(
+            mean + scale * (expected @ factors.loadings).mT, self.least[..., None], self.greatest[..., None]
+        )
+        return np.where(known, x, means), covariance
+
+    def _draw_by_factors(
+        self, factors: Factors, x: Floats, rows: slice, layout: Layout, count: int, chance: Chance
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Each value is a function of one normal number, and the factors tie those numbers together."""
+        filled, covariance = self._given_factors(factors, x[..., rows])
+        (stack, columns, size), signs = filled.shape, np.flatnonzero(layout.indicator)
+        # A known value is its own least and greatest.
+        least, greatest = (
+            np.where(np.isnan(x[..., rows]), end[..., None], filled) for end in (self.least, self.greatest)
+        )
+        sd, root = np.sqrt(factors.variance(covariance)), np.linalg.cholesky(covariance)
+        middle, width = against_the_ends(filled, sd * self.scale[..., None], least, greatest)
+        first = layout.siblings[signs].argmax(1)
+        lower, upper = level_bounds(filled[:, signs], layout.siblings[signs][:, signs]) * sd[:, first]
+        stretch, noise = width / sd, np.sqrt(factors.noise)[..., None, None]
+        for some in blocks(size, stack * columns * count, 4 * BLOCK):
+            member, row = np.divmod(np.arange(stack * (some.stop - some.start)), some.stop - some.start)
+            normal = chance(member, rows.start + some.start + row, FACTORS + columns)
+            normal = normal.reshape(min(stack, len(normal)), -1, *normal.shape[1:])
+            moved = (root[:, some] @ normal[:, :, :FACTORS]).swapaxes(1, 2).reshape(stack, FACTORS, -1)
+            z, own = (factors.loadings.mT @ moved).reshape(stack, columns, -1, count), np.s_[..., some, None]
+            z += noise * normal[:, :, FACTORS:].swapaxes(1, 2)
+            shared = z[:, first]
+            z *= stretch[own]
+            z += middle[own]
+            z[:, signs] = (lower[own] <= shared) & (shared < upper[own])
+            np.minimum(np.maximum(z, least[own], out=z), greatest[own], out=z)
+            yield slice(rows.start + some.start, rows.start + some.stop), z
 
     def _conditionals(self, x: Floats, count: int) -> Iterator[tuple[Gaps, Floats, Floats]]:
         """For each group of rows, the unknowns' means (rows, gaps) and scaled covariance by pattern."""
@@ -142,31 +200,19 @@ class Joint:
         return [array[member, np.minimum(column, array.shape[1] - 1)] for array in arrays]
 
 
-def _against_the_ends(values: Floats, mean: Floats, sd: Floats, least: Floats, greatest: Floats) -> Floats:
-    """Move and stretch normal values so that, once cut off at the nearer end, they have their mean and SD again.
-
-    Counts and many laboratory values pile up at 0. Merely cutting their draws off there would raise their mean,
-    and with it the risk of every patient who lacks the test.
-    """
-    z, mean = (values - mean) / np.maximum(sd, 1e-300), np.clip(mean, least, greatest)
-    side = np.where(mean - least < greatest - mean, 1.0, -1.0)
-    room = np.minimum(mean - least, greatest - mean)
-    ratios, cuts, means = _censored_normals()
-    # Where the SD is too large for so little room, it gives way.
-    ratio = room / np.maximum(sd, 1e-300)
-    cut, stretch = np.interp(ratio, ratios, cuts), room / np.interp(ratio, ratios, means)
-    return np.where(ratio < ratios[-1], mean - side * room + stretch * (side * cut + z), mean + sd * z)
+def has_many_gaps(x: Floats) -> bool:
+    """Whether (columns, rows) are cheaper to complete through factors. The cost goes with the cube of the gaps."""
+    gaps = np.isnan(x[:, _spaced(x.shape[-1], 1_000)]).sum(0)
+    return bool(np.mean(gaps**3.0) > MANY_GAPS**3)
 
 
-@cache
-def _censored_normals() -> tuple[Floats, Floats, Floats]:
-    """For max(0, cut + a standard normal), at each of many cuts: the mean over the SD, the cut, and the mean."""
-    from scipy.special import ndtr
-
-    cuts = np.linspace(-0.7, 4, 200)
-    above, density = ndtr(cuts), np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)
-    means = cuts * above + density
-    return means / np.sqrt((1 + cuts**2) * above + cuts * density - means**2), cuts, means
+def _spaced(count: int, most: int) -> Ints | slice:
+    stride = -(-count // most)
+    if stride == 1:
+        return slice(None)
+    rows = np.arange(0, count - stride + 1, stride)
+    # Not at fixed steps: a file with two rows for each patient would show only their first visits.
+    return rows + np.random.default_rng(0).integers(stride, size=len(rows))
 
 
 def _with_spare(x: Floats) -> Floats:
@@ -206,21 +252,3 @@ def _expectation_maximisation(
         if not active.any():
             break
     return mean[:, :-1], precision
-
-
-@cache
-def even_normals(gaps: int, count: int) -> Floats:
-    """(1, gaps, count) fixed numbers that stand for a standard normal better than random ones would.
-
-    They come in mirrored pairs, and each line holds the same evenly spaced quantiles, in an order
-    that leaves it almost uncorrelated with the lines just before it.
-    """
-    from scipy.special import ndtri
-
-    half = count // 2
-    # NumPy promises that this generator's stream never changes, so neither does a saved model's answer.
-    random = np.random.RandomState(0).standard_normal((-(-gaps // half), half, half))
-    factors = np.linalg.qr(random)
-    lines = (factors.Q * np.sign(np.einsum("bii->bi", factors.R))[:, None]).mT.reshape(-1, half)[:gaps]
-    quantiles = ndtri((np.arange(count) + 0.5) / count)
-    return (quantiles / quantiles.std())[np.argsort(np.argsort(np.hstack([lines, -lines])))][None]

@@ -1,6 +1,6 @@
 """Adapting a model to new patients by the least change that they support, without the old patients."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,9 +69,7 @@ class Updating(Procedure):
     def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
         """The old joint distribution stays: the new hospital may never do some of the tests."""
         assert isinstance(self.learner, Update)
-        joint = Joint(
-            *(getattr(self.learner.old.joint, part.name).repeat(len(weights), 0) for part in fields(Joint))
-        )
+        joint = self.learner.old.joint.repeated(len(weights))
         cohort = self.cohort
         return joint, Problems(
             self.x[None], cohort.y, weights, self.kind, self.encoding.layout, cohort.patients, seeds

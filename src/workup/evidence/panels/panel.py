@@ -21,6 +21,7 @@ from workup.evidence.validation import REFITTING
 from workup.evidence.workers import Workers
 from workup.model.procedure import Procedure
 from workup.model.use import Use
+from workup.progress import tell
 from workup.stats.estimate import Estimate
 from workup.stats.scoring import Scoring
 
@@ -88,7 +89,7 @@ def choose_panels(
             "Most resamples lack a level of the outcome, so no panel can be validated. Use --validation cv."
         )
     searched = replace(procedure, impute="mean")
-    workers.tell("Searching")
+    tell("Searching")
     _, everyone = searched.pose(np.ones((1, len(cohort.y))), seeds[:1])
     stacks = [
         everyone,
@@ -110,7 +111,9 @@ def choose_panels(
     for index, panel in (pair for way in plans for plan in way for pair in enumerate(plan[1:])):
         wanted.setdefault(panel, set()).add(index)
     jobs = [(panel, np.array(sorted(indices))) for panel, indices in wanted.items()]
-    answers = workers.run(partial(_refit, procedure, gives, weights, seeds, jobs), blocks(len(jobs), 1, 4))
+    answers = workers.run(
+        "Validating", partial(_refit, procedure, gives, weights, seeds, jobs), blocks(len(jobs), 1, 4)
+    )
     held_out = {key: value for answer in answers for key, value in answer.items()}
     repeat, scored = numbers // splits.per_repeat, np.zeros(splits.folds.shape)
     np.add.at(scored, repeat, weights == 0)
@@ -141,7 +144,7 @@ def choose_panels(
 
     scorings = [[scoring_of(plan[1:]) for plan in way] for way in plans]
     stepwise, by_pca = (tuple(map(point, *way)) for way in zip(scorings, plans, strict=True))
-    workers.tell("Choosing the price")
+    tell("Choosing the price")
     inside = [skill_by_budget(problems, use, gives, _budgets(orders[0][0], use)) for problems in stacks[1:]]
     skills = np.column_stack(
         [np.array([one.metrics[kind.skill_name].estimate for one in stepwise], float), *inside]
@@ -220,7 +223,9 @@ def _strategy(
 ) -> Point:
     predictions, costs = blank.predictions.copy(), []
     for answers in workers.run(
-        partial(strategy_block, procedure, splits, use), blocks(splits.resamples, 1, 2)
+        "Ordering one test at a time",
+        partial(strategy_block, procedure, splits, use),
+        blocks(splits.resamples, 1, 2),
     ):
         for number, rows, predicted, spent in answers:
             predictions[number // splits.per_repeat][:, rows] = predicted

@@ -18,6 +18,7 @@ from workup.model.development import develop
 from workup.model.model import Model
 from workup.model.procedure import Procedure
 from workup.model.use import use_of
+from workup.progress import tell
 from workup.study.settings import ValidationSettings
 from workup.tables.names import listed
 
@@ -74,7 +75,7 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
     panels, held_out = choose_panels(
         procedure, Splits.plan(procedure, study), use, study.threshold, margin, workers
     )
-    workers.tell("Fitting")
+    tell("Fitting")
     kept = {column for test in use.tests if test.name in panels.recommended.tests for column in test.columns}
     dropped = tuple(variable.name for variable in cohort.variables if variable.name not in kept)
     reduced = procedure.with_variables(
