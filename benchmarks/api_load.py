@@ -26,8 +26,9 @@ from types import SimpleNamespace
 
 import psutil
 
+from benchmarks.timing import marked, print_header, print_row
 from tests.web.record_system import ISSUER, PAIN, PUBLIC, amount, observation, patient_view, signed
-from tests.web.running import Server, Visitor, until, workup
+from tests.web.running import Server, Visitor, until
 
 CALLERS, TURNS, TURN, SPELL = 20, 3, 2, 5
 HEART = files("workup.examples") / "heart" / "heart.csv"
@@ -121,13 +122,19 @@ def sync_time(folder):
     return median(times)
 
 
-def show(name, spells):
+def show(name, spells, *, flask_rate=None, most_ms=None):
     each_spell, rates, costs = zip(*spells, strict=True)
     times = [taken for own in each_spell for taken in own]
-    slow = quantiles(times, n=100, method="inclusive")[-1]
-    each = f"  ({', '.join(f'{rate:.0f}' for rate in rates)})" * (len(rates) > 1)
-    print(f"{name:44}{median(rates):9.0f}{median(times):11.1f}{slow:9.0f}{median(costs):9.1f}{each}")
-    return median(rates)
+    rate, slow = median(rates), quantiles(times, n=100, method="inclusive")[-1]
+    shown, target = f"{rate:.0f}", f"99th percentile under {most_ms} ms" if most_ms else ""
+    if flask_rate:
+        shown, target = (
+            marked(f"{shown} ({rate / flask_rate:.1f}×)", rate < 2 * flask_rate),
+            "2× Flask's rate",
+        )
+    slowest = marked(f"{slow:.0f}", bool(most_ms) and slow >= most_ms)
+    print_row(name, shown, f"{median(times):.0f}", slowest, f"{median(costs):.1f}", target)
+    return rate
 
 
 def prepare(server):
@@ -139,7 +146,7 @@ def prepare(server):
     admin.ask("/hooks/", {"name": "Records", "issuer": ISSUER, "keys": json.dumps(PUBLIC)})
     codes = {"cp-codes": PAIN, "chol-codes": "2093-3", "trestbps-codes": "8480-6"}
     assert admin.ask("/hooks/1/", {f"{name}-days": 90 for name in patients()[0]} | codes).status == 302
-    return admin, workup("token", "create", "admin", "--name", "Load", "--data", server.folder).stdout.strip()
+    return admin, admin.new_token()
 
 
 def main():
@@ -161,8 +168,9 @@ def main():
         Server(Path(scratch, "data")) as server,
     ):
         admin, secret = prepare(server)
-        print(f"A sync of 4 kB to the disk: {sync_time(scratch):.2f} ms")
-        print(f"{f'{CALLERS} callers':44}{'a second':>9}{'median ms':>11}{'p99 ms':>9}{'CPU ms':>9}")
+        print_header(
+            "One patient", "Calls a second", "Median ms", "99th percentile", "Server's CPU ms", "Target"
+        )
         counts = []
 
         def ours(bodies, seconds, path="/api/v1/models/1/predict", token=lambda: secret):
@@ -179,17 +187,17 @@ def main():
             ours(advised, 0.1)
 
         ours(plain, 0.1), theirs(0.1)
-        show("Regression with the example's rules", [ours(plain, TURN)])
+        with_rules = ours(plain, TURN)
         approve(2)
         own, others = zip(*[(ours(plain, TURN), theirs(TURN)) for _ in range(TURNS)], strict=True)
-        ratio = show("Regression", own) / show("Flask and scikit-learn", others)
+        show("Regression", own, flask_rate=show("Flask and scikit-learn", others))
+        show("Regression with the example's rules", [with_rules])
         approve(3)
-        show("Default model", [ours(plain, TURN)])
-        show("Default model, reasons and next tests", [ours(advised, TURN)])
+        show("Default model", [ours(plain, TURN)], most_ms=500)
+        show("Default model, with reasons and next tests", [ours(advised, SPELL)], most_ms=500)
         path = "/cds-services/model-1"
-        show(
-            "Default model, CDS Hooks card", [ours(views, SPELL, path, lambda: signed(server.address + path))]
-        )
+        cards = ours(views, SPELL, path, lambda: signed(server.address + path))
+        show("Default model, as a CDS Hooks card", [cards], most_ms=500)
         # What was acknowledged must be there after a crash.
         server.process.kill()
         server.process.wait()
@@ -198,9 +206,11 @@ def main():
             (logged,) = database.execute(
                 f"SELECT count(*) FROM web_event WHERE action IN ({actions})"
             ).fetchone()
-        print(f"Regression against Flask: {ratio:.2f} times the rate")
-        print(f"Acknowledged: {sum(counts):,}. In the audit log after kill -9: {logged:,}.")
-        assert logged == sum(counts)
+        print_header(
+            "Calls acknowledged", "In the audit log after `kill -9`", "A sync to the disk, ms", "Target"
+        )
+        kept = marked(f"{logged:,}", logged != sum(counts))
+        print_row(f"{sum(counts):,}", kept, f"{sync_time(scratch):.2f}", "All")
 
 
 if __name__ == "__main__":

@@ -8,33 +8,36 @@ which is far brisker than a ward. A last spell has no pauses, to find what the s
 """
 
 import random
-import sqlite3
 import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 from statistics import median, quantiles
 from uuid import uuid4
 
+from benchmarks.timing import marked, print_header, print_row
+from tests.web.databases import rows
 from tests.web.running import Server, Visitor, until
 
 CLINICIANS, STORED, PAUSE = 20, 100_000, 1.0
+TARGET = 3
 TYPED = {"v:age": 58, "v:sex": "male", "v:cp": "asymptomatic", "version": 1}
+_COPIED = "author_id, created, version_id, entries, unavailable, inputs, prediction, predicted, level, unlike"
+_QUESTION = '["disease", ["0", "1"], ""]'
 
 
 def round_of(visitor):
     """Each request's name and response."""
-    yield "list", visitor.ask("/patients/")
-    yield "form", visitor.ask("/diagnose/1/")
+    yield "List of patients", visitor.ask("/patients/")
+    yield "Empty form", visitor.ask("/diagnose/1/")
     values = dict(TYPED)
     for name, low, high in (("trestbps", 100, 180), ("chol", 150, 350), ("thalach", 90, 190)):
         values[f"v:{name}"] = random.randint(low, high)
-        yield "result", visitor.ask("/diagnose/1/result/", values)
+        yield "Result, reasons and next tests", visitor.ask("/diagnose/1/result/", values)
     saved = visitor.save(uuid4().hex)
-    yield "save", saved
-    yield "saved patient", visitor.ask(saved.headers.get("Location", "/missing/"))
+    yield "Save", saved
+    yield "Saved patient", visitor.ask(saved.headers.get("Location", "/missing/"))
 
 
 def work(visitor, seconds, pause):
@@ -46,7 +49,7 @@ def work(visitor, seconds, pause):
             if (started := time.perf_counter()) > end:
                 return timed
             name, response = next(requests)
-            good = response.status == (302 if name == "save" else 200)
+            good = response.status == (302 if name == "Save" else 200)
             timed.append((name, time.perf_counter() - started, good))
 
 
@@ -57,15 +60,14 @@ def spell(visitors, seconds, pause):
             for name, taken, good in timed:
                 times[name].append(1000 * taken)
                 errors += not good
-    count = sum(map(len, times.values()))
-    print(f"  {count:,} requests, {count / seconds:.0f} a second, {errors} errors")
+    assert not errors, f"{errors} requests failed"
     return times
 
 
 def idle_times(visitor):
     """With a pause here too, since a processor that has just been idle is slower."""
     times = defaultdict(list)
-    for name, path in [("list", "/patients/"), ("form", "/diagnose/1/")] * 50:
+    for name, path in [("List of patients", "/patients/"), ("Empty form", "/diagnose/1/")] * 50:
         time.sleep(0.05)
         started = time.perf_counter()
         assert visitor.ask(path).status == 200
@@ -73,22 +75,25 @@ def idle_times(visitor):
     return times
 
 
-def fill(database):
-    """Copies of one saved patient, each with an assessment and a line in the audit log."""
-    numbers = f"WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {STORED})"
-    for table, own in (
-        (
-            "web_case",
-            {"id": "i", "reference": "'MRN-' || i", "reference_key": "'mrn-' || i", "latest_id": "i"},
-        ),
-        ("web_assessment", {"id": "i", "case_id": "i"}),
-        ("web_event", {"id": "NULL", "case_id": "i"}),
+def fill(folder, count):
+    """Copy the first saved patient, with an assessment and a line in the log. Every other one is confirmed."""
+    [(start,)] = rows(folder, "SELECT max(id) + 1 FROM web_case")
+    numbers = f"WITH RECURSIVE n(i) AS (SELECT {start} UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
+    for statement in (
+        "INSERT INTO web_case (id, study_id, reference, reference_key, outcome, question, erased) "
+        "SELECT i, 1, 'MRN-' || i, 'mrn-' || i, '', '', false FROM n",
+        f"INSERT INTO web_assessment (id, case_id, {_COPIED}) "
+        f"SELECT i, i, {_COPIED} FROM n, web_assessment WHERE id = 1",
+        "INSERT INTO web_event (case_id, study_id, author_id, created, action, detail) "
+        "SELECT i, 1, 1, created, 'saved an assessment', '' FROM n, web_assessment WHERE id = 1",
     ):
-        names = [column[1] for column in database.execute(f"PRAGMA table_info({table})")]
-        cells = ", ".join(own.get(name, f'"{name}"') for name in names)
-        last = f"(SELECT * FROM {table} ORDER BY id DESC LIMIT 1)"
-        database.execute(f"{numbers} INSERT INTO {table} SELECT {cells} FROM n, {last}")
-    database.commit()
+        rows(folder, f"{numbers} {statement}")
+    rows(folder, f"UPDATE web_case SET latest_id = id WHERE id >= {start}")
+    rows(
+        folder,
+        f"UPDATE web_case SET outcome = CAST(id / 2 % 2 AS text), question = '{_QUESTION}', "
+        f"confirmed = '2100-01-01 00:00:00' WHERE id >= {start} AND id % 2 = 0",
+    )
 
 
 def main():
@@ -96,25 +101,30 @@ def main():
         admin = Visitor(server).become_administrator(server).make_heart_live("auto")
         idle = idle_times(admin)
         admin.save("MRN-1")
-        with closing(sqlite3.connect(server.folder / "workup.sqlite3", timeout=60)) as database:
-            fill(database)
-            visitors = [Visitor(server).sign_in() for _ in range(CLINICIANS)]
-            admin.ask("/studies/1/fit/", {"model": "auto", "validation": "bootstrap", "resamples": 100_000})
-            until(lambda: "Validating" in admin.ask("/studies/1/progress/").text)
-            print(
-                f"{CLINICIANS} clinicians who pause for {PAUSE:g} s, {STORED:,} assessments, a fit running:"
-            )
-            loaded = spell(visitors, 35, PAUSE)
-            print("The same without pauses:")
-            flat_out = spell(visitors, 10, 0)
-            assert database.execute("SELECT state FROM web_job ORDER BY id DESC").fetchone() == ("running",)
-        print(f"\n{'ms':14}{'empty, idle':>12}{'loaded':>9}{'ratio':>7}{'loaded p95':>12}{'no pauses':>11}")
-        for name, times in loaded.items():
-            alone = f"{median(idle[name]):.1f}" if name in idle else ""
-            ratio = f"{median(times) / median(idle[name]):.1f}" if name in idle else ""
-            slow, busy = quantiles(times, n=20)[-1], median(flat_out[name])
-            print(f"{name:14}{alone:>12}{median(times):9.1f}{ratio:>7}{slow:12.0f}{busy:11.0f}")
-        print(f"Faults in the server's log: {server.said.count('ERROR')}")
+        fill(server.folder, STORED)
+        visitors = [Visitor(server).sign_in() for _ in range(CLINICIANS)]
+        admin.ask("/studies/1/fit/", {"model": "auto", "validation": "bootstrap", "resamples": 100_000})
+        until(lambda: "Validating" in admin.ask("/studies/1/progress/").text)
+        spells = {seconds: spell(visitors, seconds, pause) for seconds, pause in ((30, PAUSE), (10, 0))}
+        assert rows(server.folder, "SELECT state FROM web_job ORDER BY id DESC")[0] == ("running",)
+        assert "ERROR" not in server.said
+
+    def cell(name, times):
+        if name not in idle:
+            return f"{median(times[name]):.0f}"
+        ratio = median(times[name]) / median(idle[name])
+        return marked(f"{median(times[name]):.0f} ({ratio:.1f}×)", ratio > TARGET)
+
+    loaded, flat_out = spells.values()
+    print_header(
+        "Median ms", "Empty and idle", "With pauses", "95th percentile of that", "No pauses", "Target"
+    )
+    for name in loaded:
+        alone, target = (f"{median(idle[name]):.1f}", f"{TARGET}× idle") if name in idle else ("", "")
+        slow = f"{quantiles(loaded[name], n=20)[-1]:.0f}"
+        print_row(name, alone, cell(name, loaded), slow, cell(name, flat_out), target)
+    rates = [f"{sum(map(len, times.values())) / seconds:.0f}" for seconds, times in spells.items()]
+    print_row("Requests a second, none failing", "", rates[0], "", rates[1], "")
 
 
 if __name__ == "__main__":

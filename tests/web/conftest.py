@@ -22,7 +22,8 @@ from django.db import transaction  # noqa: E402
 from django.test.utils import setup_test_environment  # noqa: E402
 
 from tests.web.clinic import QUICK, client_for, work  # noqa: E402
-from workup.web import jobs, studies  # noqa: E402
+from workup.web import jobs  # noqa: E402
+from workup.web.examples import add_example  # noqa: E402
 from workup.web.models import Person, Role, Study  # noqa: E402
 
 setup_test_environment()
@@ -33,7 +34,7 @@ settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 def _seeded():
     for role in Role:
         Person.objects.create(username=role.name.lower(), role=role)
-    jobs.order_fit(studies.add_example("heart", None), None, QUICK, approve=True)
+    jobs.order_fit(add_example("heart", None), None, QUICK, approve=True)
     work()
 
 

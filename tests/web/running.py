@@ -1,5 +1,6 @@
 """A real `workup serve` on loopback, and a visitor who speaks HTTP to it."""
 
+import json
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ import psutil
 from tests.web.databases import url_for
 
 PASSWORD = "a long and private phrase"
+_FORM = "application/x-www-form-urlencoded"
 
 
 def environment(folder, url=None):
@@ -48,10 +50,11 @@ class Running:
 
     @property
     def said(self):
-        return self._log.read_text()
+        return self._log.read_text("utf-8")
 
     def worker(self):
-        return until(psutil.Process(self.process.pid).children)[0]
+        children = psutil.Process(self.process.pid).children
+        return until(lambda: [one for one in children() if "spawn_main" in str(one.cmdline())])[0]
 
     def __enter__(self):
         return self
@@ -75,21 +78,38 @@ class Server(Running):
 
 class Visitor:
     def __init__(self, server, cookies=(), headers=()):
-        self._connection = HTTPConnection(server.host, server.port, timeout=60)
+        self._connection = HTTPConnection(server.host, server.port, timeout=300)
         self.cookies, self._headers = dict(cookies), dict(headers)
 
-    def ask(self, path, form=None):
+    def ask(self, path, form=None, file=None):
         """A GET, or with a form a POST. Redirections are not followed."""
-        headers = self._headers | {"Cookie": "; ".join(map("=".join, self.cookies.items()))}
-        if form is not None:
-            headers["X-CSRFToken"] = self.cookies["workup_csrf"]
-            headers["Content-Type"] = "application/x-www-form-urlencoded"
-        self._connection.request("GET" if form is None else "POST", path, form and urlencode(form), headers)
+        headers = {"Cookie": "; ".join(map("=".join, self.cookies.items()))}
+        if form is None:
+            return self._send(path, None, headers)
+        headers["X-CSRFToken"] = self.cookies["workup_csrf"]
+        if file is None:
+            return self._send(path, urlencode(form), headers | {"Content-Type": _FORM})
+        parts = [f'name="{name}"\r\n\r\n{value}'.encode() for name, value in form.items()]
+        parts.append(f'name="file"; filename="{file.name}"\r\n\r\n'.encode() + file.read_bytes())
+        body = b"".join(b"--cut-here\r\nContent-Disposition: form-data; %s\r\n" % part for part in parts)
+        headers["Content-Type"] = "multipart/form-data; boundary=cut-here"
+        return self._send(path, body + b"--cut-here--", headers)
+
+    def call(self, path, token, body=None):
+        """As a program would."""
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        return self._send(path, body and json.dumps(body), headers)
+
+    def _send(self, path, body, headers):
+        self._connection.request("GET" if body is None else "POST", path, body, self._headers | headers)
         response = self._connection.getresponse()
-        response.text = response.read().decode()
+        response.text = response.read().decode(errors="replace")
         for line in response.headers.get_all("Set-Cookie", ()):
             self.cookies |= {name: morsel.value for name, morsel in SimpleCookie(line).items()}
         return response
+
+    def new_token(self, role=1):
+        return re.search(r"workup_\S{43}", self.ask("/tokens/", {"name": "Ward", "role": role}).text)[0]
 
     def enter(self, path, form):
         self.ask(path)

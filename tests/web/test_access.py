@@ -26,7 +26,7 @@ from workup.web.site import private_folder
 PUBLIC = {"sign-in", "sign-out", "language", "first-start", "set-password"}
 CLINICAL = {"home", "password", "diagnose", "preview", "score", "patients", "case", "confirm", "assessment"}
 CLINICAL |= {"tokens"}
-ADMINISTRATIVE = {"people", "person", "audit", "callers", "input-codes"}
+ADMINISTRATIVE = {"people", "person", "audit", "callers", "input-codes", "erase"}
 PASSWORD = "a long and private phrase"
 
 
@@ -38,6 +38,7 @@ def test_every_address_for_every_role(heart, clinician):
     clients = [Client(), *map(client_for, ("clinician", "expert", "administrator"))]
     pages = [page for page in urls.PAGES if page.name not in PUBLIC]
     assert len(pages) > 30
+    pages.sort(key=lambda page: page.name == "erase")
     for page in pages:
         address = reverse(page.name, kwargs={name: numbers[name] for name in page.pattern.converters})
         least = 1 if page.name in CLINICAL else 3 if page.name in ADMINISTRATIVE else 2
@@ -154,6 +155,15 @@ def test_history_cannot_be_rewritten(heart, clinician, table):
     for deed in (lambda: records.update(author=None), lambda: records._raw_delete("default")):
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             deed()
+
+
+def test_only_erasing_gets_past_the_guard_on_an_assessment(heart, clinician):
+    save(clinician, heart, "A1", PATIENT)
+    blank = {"entries": {}, "inputs": {}, "prediction": None, "predicted": None, "level": ""}
+    for more in ({"author": None}, {"created": timezone.now()}, {"predicted": 0.5}, {"inputs": {"age": 1}}):
+        with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+            Assessment.objects.update(**blank | more)
+    assert Assessment.objects.update(**blank) == 1
 
 
 def test_the_fault_log_gives_the_place_and_not_the_value():

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import schemathesis
+from django.core.cache import cache
 from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections
@@ -143,6 +144,25 @@ def test_no_answer_without_its_line_in_the_log(post, monkeypatch):
     assert not Case.objects.exists()
 
 
+def test_refused_calls_are_logged_without_what_they_held(post):
+    def refusals():
+        return list(Event.objects.filter(action="call refused").values_list("author__username", "detail"))
+
+    cache.clear()
+    post("predict", patient={"MRN-4471": 287})
+    post("/cases/MRN-4471/outcome", outcome=1)
+    program().get("/api/v1/audit")
+    for _ in range(3):
+        assert status_with("guessed") == 401
+    second, first = Token.objects.values_list("pk", flat=True)
+    assert refusals() == [
+        (None, "401 to GET /api/v1/models, unproved, from 127.0.0.1"),
+        ("clinician", f"403 to GET /api/v1/audit, token {second}"),
+        ("clinician", f"422 to POST /api/v1/cases/<case_id>/outcome, token {first}"),
+        ("clinician", f"422 to POST /api/v1/models/<model_id>/predict, token {first}"),
+    ]
+
+
 def test_calls_share_a_write_and_a_failed_one_is_no_acknowledgement(monkeypatch):
     writes = []
 
@@ -199,6 +219,7 @@ def test_tokens_are_shown_once_and_revoked_by_their_owner_alone(clinician, exper
 
 def test_tokens_from_the_command_line(heart, monkeypatch, tmp_path):
     monkeypatch.setattr(site, "open_site", lambda _: None)  # It is open already.
+    (tmp_path / site.DATABASE).touch()
 
     def token(*arguments):
         return CliRunner().invoke(app, ["token", *arguments, "--data", str(tmp_path)])

@@ -8,11 +8,13 @@ from babel.messages.extract import extract
 from babel.messages.mofile import read_mo
 from babel.messages.pofile import read_po
 from django.utils.translation import templatize
+from polars.testing import assert_frame_equal
 
 from tests.web.clinic import PATIENT, QUICK, client_for, form_with, preview, save, typed, upload, words, work
 from workup import web
-from workup.web import jobs, studies, versions
+from workup.web import jobs, scoring, versions
 from workup.web.assessment import reproduces
+from workup.web.examples import add_example
 from workup.web.models import Assessment, Case
 from workup.web.storage import model_of
 from workup.web.templatetags.figures import in_people, number, risk
@@ -158,7 +160,7 @@ def test_confirming_closes_the_record_until_it_is_withdrawn(heart, clinician):
 
 @pytest.mark.parametrize(("name", "answer"), [("liver", "3"), ("progression", "151,5")])
 def test_grades_and_quantities(expert, name, answer):
-    study = studies.add_example(name, None)
+    study = add_example(name, None)
     jobs.order_fit(study, None, QUICK, approve=True)
     work()
     study.refresh_from_db()
@@ -180,7 +182,7 @@ def test_scoring_a_file(heart, clinician):
     )
     address = f"/diagnose/{heart.pk}/file/"
     response = clinician.post(address, {"file": upload("ward.csv", table), "download": "csv"})
-    scored = pl.read_csv(response.content)
+    scored = pl.read_csv(response.getvalue())
     assert scored["risk"].to_list() == [
         pytest.approx(model_of(heart.live).predict(PATIENT)["risk"][0]),
         None,
@@ -191,6 +193,44 @@ def test_scoring_a_file(heart, clinician):
     assert "none of the model's columns" in words(
         clinician.post(address, {"file": upload("x.csv", "q,z\n1,2")})
     )
+
+
+def test_a_long_file_comes_back_in_blocks_that_join_up(heart, clinician, monkeypatch):
+    def scored(ending):
+        file = upload("ward.csv", table)
+        return clinician.post(f"/diagnose/{heart.pk}/file/", {"file": file, "download": ending})
+
+    table = "age,sex,cp\n" + "".join(f"{age},male,asymptomatic\n" for age in (40, 93, 50, "", 60, 94, 580))
+    whole = scored("csv").getvalue()
+    monkeypatch.setattr(scoring, "_CELLS", 2 * len(model_of(heart.live).variables))
+    parts = list(scored("csv").streaming_content)
+    assert len(parts) == 1 + 4
+    assert_frame_equal(pl.read_csv(b"".join(parts)), pl.read_csv(whole))
+    assert scored("xlsx").getvalue().startswith(b"PK")
+    monkeypatch.setattr(scoring, "MOST_IN_A_WORKBOOK", 6)
+    assert "Download them as CSV" in words(scored("xlsx"))
+
+
+def test_erasing_a_patient_leaves_only_who_did_what(heart, clinician, administrator):
+    address = save(clinician, heart, "MRN-4471", PATIENT | {"chol": "287"}).url
+    clinician.post(f"{address}diagnosis/", {"answer": "1"})
+    save(clinician, heart, "MRN-OTHER", PATIENT)
+    case = Case.objects.get(reference="MRN-4471")
+    printed = f"/assessments/{case.latest_id}/"
+    assert "Erase" not in words(clinician.get(printed)) and "Erase" in words(administrator.get(printed))
+
+    listed = words(administrator.post(f"{address}erase/", follow=True))
+    assert "is erased" in listed and "MRN-OTHER" in listed and "4471" not in listed
+    assert [clinician.get(page).status_code for page in (address, printed)] == [404, 404]
+    left = Case._base_manager.filter(pk=case.pk).values().get(), case.assessments.values().get()
+    assert {name for record in left for name, value in record.items() if value} == {
+        *("id", "study_id", "latest_id", "erased"),
+        *("author_id", "created", "case_id", "version_id"),
+    }
+    assert "erased a patient" in words(administrator.get(f"/audit/?case={case.pk}"))
+    learning = administrator.get(f"/studies/{heart.pk}/learning/").context
+    assert (learning["overall"].saved, learning["unseen"]) == (1, 0)
+    assert save(clinician, heart, "MRN-4471", PATIENT).status_code == 302
 
 
 def test_extreme_risks_are_not_rounded_to_certainty():

@@ -6,7 +6,8 @@ import xlsxwriter
 import workup
 from tests.web.clinic import PATIENT, QUICK, client_for, example, form_with, preview, upload, words, work
 from workup.rules.parse import parse_rules
-from workup.web import knowledge, studies
+from workup.web import knowledge
+from workup.web.examples import add_example
 
 
 def opened(client, study, part, name=""):
@@ -20,7 +21,7 @@ def text_of(study):
 
 @pytest.mark.parametrize("name", ["heart", "liver", "progression"])
 def test_saving_a_form_untouched_changes_no_statement(expert, name):
-    study = studies.add_example(name, None)
+    study = add_example(name, None)
     before = parse_rules(text_of(study))
     for part in ("facts", "rules"):
         for statement in getattr(before, part):
@@ -130,7 +131,7 @@ def test_import_and_export(heart, expert):
             for index, row in enumerate(rows):
                 sheet.write_row(index, 0, row)
     address = f"/studies/{heart.pk}/rules/"
-    before = expert.get(f"{address}export/").content
+    before = expert.get(f"{address}export/").getvalue()
     expert.post(f"{address}import/", {"base": 1, "file": upload("kb.xlsx", file.getvalue())})
     assert "rule W1: if F1 then disease" in text_of(heart)
     assert "line 1" in words(

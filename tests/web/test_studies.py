@@ -18,6 +18,7 @@ from tests.web.clinic import (
 )
 from workup.study.file import load_study
 from workup.web import fitting, jobs, learning, studies, versions
+from workup.web.examples import add_example
 from workup.web.models import Case, Job, ModelVersion, StoredFile, Study
 from workup.web.storage import model_of
 
@@ -79,7 +80,7 @@ def test_saving_the_settings_untouched_keeps_the_study(expert, name):
             about["columns"] = set(about["columns"] or [test])
         return said | {"required": set(said["required"])}
 
-    study = studies.add_example(name, None)
+    study = add_example(name, None)
     before = meaning()
     assert "Saved" in words(revise(expert, f"/studies/{study.pk}/", {}))
     assert meaning() == before
@@ -128,6 +129,25 @@ def test_a_table_can_be_replaced_and_removed(heart, expert):
     assert save(expert, heart, "A1", PATIENT).status_code == 302
 
 
+def test_a_table_that_is_not_taken_is_not_kept(heart, expert):
+    expert.post(f"/studies/{heart.pk}/fit/", QUICK)
+    files = StoredFile.objects.count()
+    refused = expert.post(f"/studies/{heart.pk}/data/", {"file": upload("a.csv", "a,b\n1,2")}, follow=True)
+    assert "being fitted" in words(refused) and StoredFile.objects.count() == files
+
+
+@pytest.mark.parametrize(("name", "kept"), [("CON.csv", "_CON.csv"), ("心脏.csv", "??.csv")])
+def test_an_upload_gets_a_name_that_the_file_system_takes(expert, monkeypatch, name, kept):
+    monkeypatch.setattr("sys.getfilesystemencoding", lambda: "ascii")
+    study, _ = uploaded(expert, name, example("heart").read_bytes())
+    assert (study.data_name, study.description["patients"]) == (kept, 303)
+
+
+def test_a_rules_form_does_not_read_the_table(heart, expert, monkeypatch):
+    monkeypatch.setattr(studies, "path_of", None)
+    assert "Chest pain" in words(expert.get(f"/studies/{heart.pk}/rules/edit/"))
+
+
 def test_two_people_saving_settings(heart, expert):
     address = f"/studies/{heart.pk}/"
     form = form_with("revision", expert.get(address))
@@ -163,9 +183,9 @@ def test_model_files_are_registered_once_and_only_the_first_goes_live(expert, tm
 
 
 def test_cancelling_stops_a_fit_and_leaves_no_model(heart, expert, monkeypatch):
-    def cancelled_midway(job, folder, progress):
+    def cancelled_midway(job, folder):
         expert.post(f"/studies/{heart.pk}/cancel/")
-        fitting._fit(job, folder, progress)
+        fitting._fit(job, folder)
         pytest.fail("The fit went on")
 
     monkeypatch.setitem(fitting.WORK, "fit", cancelled_midway)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from workup.cli.terminal import say
+from workup.cli.terminal import progress_display, say
 
 Data = Annotated[
     Path,
@@ -15,7 +15,7 @@ Data = Annotated[
         metavar="DIR",
     ),
 ]
-_DATA = Path("workup-data")
+DATA = Path("workup-data")
 
 
 def _announce(text: str) -> None:
@@ -27,7 +27,7 @@ def serve(
     models: Annotated[
         list[Path] | None, typer.Argument(help="Model files to register.", show_default=False)
     ] = None,
-    data: Data = _DATA,
+    data: Data = DATA,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8000,
     public_url: Annotated[
@@ -59,7 +59,7 @@ def serve(
     )
 
 
-def worker(data: Data = _DATA) -> None:
+def worker(data: Data = DATA) -> None:
     """Run the fits that the application's servers are asked for, one at a time."""
     from workup.web import server
 
@@ -67,18 +67,19 @@ def worker(data: Data = _DATA) -> None:
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(help="The file to write.", show_default=False)], data: Data = _DATA
+    file: Annotated[Path, typer.Argument(help="The file to write.", show_default=False)], data: Data = DATA
 ) -> None:
     """Copy the application's data into one file. The server may be running."""
     from workup.web.backup import back_up
 
-    back_up(data, file)
+    with progress_display("Backing up"):
+        back_up(data, file)
     say(f"Wrote {file}. It holds patients' data and is not encrypted.")
 
 
 def restore(
     file: Annotated[Path, typer.Argument(help="A file that backup wrote.", show_default=False)],
-    data: Data = _DATA,
+    data: Data = DATA,
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace the present data, after keeping a copy of them.")
     ] = False,
@@ -86,5 +87,6 @@ def restore(
     """Bring the application's data back from a backup."""
     from workup.web import backup
 
-    kept = backup.restore(file, data, replace)
+    with progress_display("Checking the backup"):
+        kept = backup.restore(file, data, replace)
     say(f"Restored {file}." + (f" What was there is kept in {kept}." if kept else ""))

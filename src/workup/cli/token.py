@@ -6,12 +6,10 @@ from typing import Annotated
 
 import typer
 
-from workup.cli.serve import Data
+from workup.cli.serve import DATA, Data
 from workup.cli.terminal import say
-from workup.errors import WorkupError
 
 token_app = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the JSON API.")
-_DATA = Path("workup-data")
 
 
 class RoleName(StrEnum):
@@ -21,10 +19,9 @@ class RoleName(StrEnum):
 
 
 def _open(data: Path) -> None:
-    from workup.web.site import open_site
+    from workup.web.site import check_has_data, open_site
 
-    if not data.is_dir():
-        raise WorkupError(f"There is no folder {data}. Give the --data folder of `workup serve`.")
+    check_has_data(data)
     open_site(data)
 
 
@@ -33,21 +30,18 @@ def create(
     person: Annotated[str, typer.Argument(help="The user name of the person for whom it acts.")],
     name: Annotated[str, typer.Option(help="The program that will hold it.", show_default=False)],
     role: Annotated[RoleName, typer.Option(help="No higher than the person's own.")] = RoleName.CLINICIAN,
-    data: Data = _DATA,
+    data: Data = DATA,
 ) -> None:
     """Print a new token. It is never shown again."""
     _open(data)
-    from workup.web import tokens
-    from workup.web.models import Person, Role
+    from workup.web import people, tokens
+    from workup.web.models import Role
 
-    holder = Person.objects.filter(username=person, is_active=True).first()
-    if holder is None:
-        raise WorkupError(f"No one called {person!r} may sign in here. Add them under People first.")
-    typer.echo(tokens.issue(holder, name, Role[role.name], None))
+    typer.echo(tokens.issue(people.active_person(person), name, Role[role.name], None))
 
 
 @token_app.command("list")
-def listing(data: Data = _DATA) -> None:
+def listing(data: Data = DATA) -> None:
     """List the tokens in use: number, person, role and program."""
     _open(data)
     from workup.web.models import Token
@@ -58,7 +52,7 @@ def listing(data: Data = _DATA) -> None:
 
 @token_app.command()
 def revoke(
-    number: Annotated[int, typer.Argument(help="As `workup token list` shows it.")], data: Data = _DATA
+    number: Annotated[int, typer.Argument(help="As `workup token list` shows it.")], data: Data = DATA
 ) -> None:
     """Stop a token from working, at once."""
     _open(data)

@@ -10,4 +10,4 @@ class Web(AppConfig):
 
     def ready(self) -> None:
         # It listens for sign-ins.
-        import_module("workup.web.audit")
+        import_module("workup.web.audit_log")

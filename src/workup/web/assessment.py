@@ -1,7 +1,7 @@
 """What a model says of one patient."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -14,7 +14,7 @@ from workup.rules.parse import parse_rules
 from workup.rules.syntax import names_in
 from workup.rules.trace import trace
 from workup.tables.names import name_key
-from workup.web.entries import Entries, Field, inputs_of, read_entries
+from workup.web.entries import Entries, Field, read_entries
 from workup.web.models import Assessment
 from workup.web.sentences import Sentences
 from workup.web.storage import model_of
@@ -36,17 +36,16 @@ class Advice:
     def __init__(self, model: api.Model, entries: Entries, unavailable: Sequence[str] = ()) -> None:
         self.model = model
         self.fields = read_entries(model.reader, entries)
-        self.inputs = inputs_of(self.fields)
+        self.inputs = {field.variable.name: field.value for field in self.fields}
         self.unavailable = [test.name for test in model.use.tests if test.name in unavailable]
         self.faulty = [field for field in self.fields if field.error]
         self.known = [field for field in self.fields if field.value is not None]
         self.lacking = [f for f in self.fields if f.value is None and f.variable.name in model.use.required]
+        self.has_result = bool(self.known and not self.faulty and not self.lacking)
 
     @cached_property
     def prediction(self) -> dict[str, Any] | None:
-        if self.faulty or self.lacking or not self.known:
-            return None
-        return predict(self.model, self.inputs)
+        return _predict(self.model, self.inputs) if self.has_result else None
 
     @cached_property
     def levels(self) -> list[tuple[str, float]]:
@@ -113,14 +112,23 @@ class Advice:
         ]
 
 
-def predict(model: api.Model, inputs: Mapping[str, Any]) -> dict[str, Any]:
+def advise_many(model: api.Model, patients: Iterable[Entries], unavailable: Sequence[str]) -> list[Advice]:
+    """They are predicted for together, which gives the same numbers sooner."""
+    everyone = [Advice(model, entries, unavailable) for entries in patients]
+    ready = [advice for advice in everyone if advice.has_result]
+    for advice, row in zip(ready, model.predict([one.inputs for one in ready]).rows(named=True), strict=True):
+        advice.prediction = row
+    return everyone
+
+
+def _predict(model: api.Model, inputs: Mapping[str, Any]) -> dict[str, Any]:
     return model.predict(inputs).row(0, named=True)
 
 
 def reproduces(assessment: Assessment) -> bool:
     """Whether the stored inputs and model still give the stored numbers."""
     model = model_of(assessment.version)
-    again, saved = predict(model, assessment.inputs), assessment.prediction or {}
+    again, saved = _predict(model, assessment.inputs), assessment.prediction or {}
     numbers = {name: value for name, value in saved.items() if isinstance(value, float)}
     return all(math.isclose(again.get(name) or 0, value, rel_tol=1e-6) for name, value in numbers.items())
 

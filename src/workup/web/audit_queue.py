@@ -9,7 +9,7 @@ _waiting: dict[object, dict[str, Any]] = {}
 _turn = Lock()
 
 
-def record_call(author_id: int | None, action: str, study_id: int, detail: str) -> None:
+def record_call(author_id: int | None, action: str, study_id: int | None, detail: str) -> None:
     """Returns only once the line is committed, by this thread or another. Never call it in a transaction."""
     own = object()
     _waiting[own] = {"author_id": author_id, "action": action, "study_id": study_id, "detail": detail}

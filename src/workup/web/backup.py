@@ -1,24 +1,34 @@
 """Copying the database, which holds every record, upload and model. A backup of either kind is a SQLite file."""
 
-import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.apps import apps
+from django.conf import settings
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import BinaryField, Model
+from django.db.models import BinaryField, DateTimeField, Model
 
 from workup.errors import WorkupError
 from workup.files import replacing
-from workup.web.site import DATABASE, database_faults, is_shared, migrate, open_site, start_django
+from workup.progress import tell
+from workup.web.site import (
+    DATABASE,
+    check_has_data,
+    database_faults,
+    is_shared,
+    migrate,
+    open_site,
+    start_django,
+)
 
 _SESSIONS, _SECRET = "django_session", "web_secret"
 """Left out, since whoever finds a backup must not find a way to sign in with it."""
@@ -26,11 +36,7 @@ _SESSIONS, _SECRET = "django_session", "web_secret"
 
 def back_up(folder: Path, out: Path) -> None:
     """The copy is of one instant, even while servers write. The database is not changed, nor upgraded."""
-    if not is_shared() and not (folder / DATABASE).is_file():
-        raise WorkupError(
-            f"{folder} holds no Workup data. Give the --data folder of `workup serve`, or its WORKUP_DATABASE_URL."
-        )
-    os.umask(0o077)
+    check_has_data(folder)
     start_django(folder)
     with database_faults("Cannot back up"):
         if is_shared():
@@ -56,7 +62,11 @@ def _from_sqlite(folder: Path, draft: Path) -> None:
             closing(sqlite3.connect(folder / DATABASE, timeout=60)) as source,
             closing(sqlite3.connect(draft)) as copy,
         ):
-            source.backup(copy)
+            # In steps, between which Ctrl+C is heard. Outside a transaction, each save would start it again.
+            source.executescript("BEGIN; SELECT 1 FROM sqlite_master")
+            source.backup(
+                copy, pages=2000, progress=lambda _, left, pages: tell("Backing up", pages - left, pages)
+            )
             copy.executescript(
                 f"PRAGMA journal_mode=DELETE; PRAGMA secure_delete=ON; DELETE FROM {_SESSIONS}; DELETE FROM {_SECRET}"
             )
@@ -76,16 +86,15 @@ def _from_postgres(draft: Path) -> None:
 
 def restore(backup: Path, folder: Path, replace: bool) -> Path | None:
     """All of it or nothing. Gives the file in which the records that were replaced are kept, if there were any."""
-    os.umask(0o077)
     _check(backup)
     open_site(folder)
-    from workup.web.audit import record
+    from workup.web.audit_log import record
 
     kept = None
-    (folder / "scratch").mkdir(exist_ok=True)
+    settings.SCRATCH.mkdir(exist_ok=True)
     with (
         database_faults(f"Cannot restore {backup}, so nothing was changed"),
-        TemporaryDirectory(dir=folder / "scratch") as scratch,
+        TemporaryDirectory(dir=settings.SCRATCH) as scratch,
         # An older backup is brought up to date in a copy.
         _opened(Path(shutil.copyfile(backup, Path(scratch, DATABASE))), str(backup)) as source,
         transaction.atomic(),
@@ -107,6 +116,8 @@ def restore(backup: Path, folder: Path, replace: bool) -> Path | None:
 def _check(backup: Path) -> None:
     try:
         with closing(sqlite3.connect(f"{backup.resolve().as_uri()}?mode=ro", uri=True)) as source:
+            # Python hears Ctrl+C only while it runs code of its own.
+            source.set_progress_handler(lambda: None, 100_000)
             ours = source.execute("SELECT 1 FROM django_migrations WHERE app = 'web'").fetchone()
             if not ours or source.execute("PRAGMA integrity_check").fetchone() != ("ok",):
                 raise WorkupError(f"{backup} is damaged. Use another backup.")
@@ -116,6 +127,8 @@ def _check(backup: Path) -> None:
                     f"{backup} is a site's own database. Run `workup backup` on its folder first."
                 )
     except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
         raise WorkupError(
             f"Cannot restore {backup} ({error}). Give a file that `workup backup` wrote."
         ) from None
@@ -150,26 +163,32 @@ def _tables() -> list[str]:
 
 def _replace_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Call it in a transaction of the target's, which checks the references only once all rows are in."""
-    quoted = target.ops.quote_name
+    _empty(target)
+    for model in _models():
+        _copy_table(model, source, target)
     with target.cursor() as cursor:
-        _empty(target)
-        for model in _models():
-            fields = model._meta.local_concrete_fields
-            rows = model._base_manager.using(source.alias).order_by("pk")
-            # Files can be large, so one at a time is in memory.
-            at_once = 1 if any(isinstance(field, BinaryField) for field in fields) else 1000
-            # Saving a model instead would stamp some of its times afresh.
-            cursor.executemany(
-                f"INSERT INTO {quoted(model._meta.db_table)} "
-                f"({', '.join(quoted(str(field.column)) for field in fields)}) "
-                f"VALUES ({', '.join(['%s'] * len(fields))})",
-                (  # type: ignore[arg-type]
-                    [field.get_db_prep_save(value, target) for field, value in zip(fields, row, strict=True)]
-                    for row in rows.values_list(*(field.attname for field in fields)).iterator(at_once)
-                ),
-            )
         for statement in target.ops.sequence_reset_sql(no_style(), _models()):
             cursor.execute(statement)
+
+
+def _copy_table(model: type[Model], source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
+    """Cells go as the drivers give them, JSON as its text. Only times are kept differently in the two."""
+    fields, table = model._meta.local_concrete_fields, model._meta.db_table
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    times = [place for place, field in enumerate(fields) if isinstance(field, DateTimeField)]
+    # Files can be large, so one at a time is in memory.
+    at_once = 1 if any(isinstance(field, BinaryField) for field in fields) else 1000
+    done, total = 0, model._base_manager.using(source.alias).count()
+    with source.chunked_cursor() as reading, target.cursor() as writing:
+        reading.execute(f"SELECT {columns} FROM {table} ORDER BY {model._meta.pk.column}")
+        while rows := list(map(list, reading.fetchmany(at_once))):
+            tell(f"Copying {model._meta.verbose_name_plural}", done, total)
+            for row, place in product(rows, times):
+                row[place] = target.ops.adapt_datetimefield_value(row[place])
+            writing.executemany(
+                f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})", rows
+            )
+            done += len(rows)
 
 
 def _empty(database: BaseDatabaseWrapper) -> None:

@@ -1,4 +1,4 @@
-"""Saving a patient's assessments, and confirming the diagnosis. Nothing saved is ever changed."""
+"""A patient's assessments and diagnosis. Nothing saved is changed, but by erasing the patient."""
 
 import json
 
@@ -10,9 +10,12 @@ from workup.errors import WorkupError
 from workup.study.variables import Outcome
 from workup.tables.cells import fold
 from workup.web.assessment import Advice
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.entries import Entries
 from workup.web.models import Assessment, Case, ModelVersion, Person
+from workup.web.storage import wipe_deleted
+
+_UNCONFIRMED = {"outcome": "", "question": "", "confirmed": None, "confirmed_by": None}
 
 
 def question_of(outcome: Outcome) -> str:
@@ -80,9 +83,17 @@ def confirm(case: Case, outcome: Outcome, answer: str, author: Person) -> None:
 
 @transaction.atomic
 def withdraw(case: Case, author: Person) -> None:
-    if (
-        Case.objects.filter(pk=case.pk)
-        .exclude(outcome="")
-        .update(outcome="", question="", confirmed=None, confirmed_by=None)
-    ):
+    if Case.objects.filter(pk=case.pk).exclude(outcome="").update(**_UNCONFIRMED):
         record(author, "withdrew a diagnosis", case)
+
+
+@transaction.atomic
+def erase(case: Case, author: Person) -> None:
+    """The reference, values, results and diagnosis go. Who saved something, and when, stays."""
+    if Case.objects.filter(pk=case.pk).update(erased=True, reference="", reference_key=None, **_UNCONFIRMED):
+        # This is the one change to an assessment that the database allows.
+        case.assessments.update(
+            entries={}, unavailable=[], inputs={}, prediction=None, predicted=None, level="", unlike=False
+        )
+        record(author, "erased a patient", case)
+        transaction.on_commit(wipe_deleted)

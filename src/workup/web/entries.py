@@ -74,10 +74,6 @@ def read_entries(reader: PatientReader, entries: Entries) -> list[Field]:
     return fields
 
 
-def inputs_of(fields: Sequence[Field]) -> dict[str, float | str | None]:
-    return {field.variable.name: field.value for field in fields}
-
-
 def _read(field: Field, reader: PatientReader, place: int) -> None:
     variable = field.variable
     cell = field.text if variable.levels else _number(field)

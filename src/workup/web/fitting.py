@@ -6,7 +6,6 @@ from pathlib import Path
 
 from workup import api
 from workup.errors import WorkupError
-from workup.evidence.workers import Progress
 from workup.tables.names import counted
 from workup.web import learning
 from workup.web.models import Job
@@ -21,31 +20,31 @@ class Fitted:
     case_ids: list[int]
 
 
-def _fit(job: Job, folder: Path, progress: Progress) -> Fitted:
+def _fit(job: Job, folder: Path) -> Fitted:
     order = job.order
     data, flags = path_of(order["data"], order["data_name"]), order["flags"]
     data, flags, cases = learning.with_cases(job.study, data, flags) if order["cases"] else (data, flags, [])
     if order["knowledge"]:
         rules = folder / "study.rules"
-        rules.write_text(job.study.knowledge.get(pk=order["knowledge"]).text, encoding="utf-8")
+        rules.write_text(job.study.knowledge.get(pk=order["knowledge"]).text, "utf-8", newline="")
         flags = flags | {"rules": rules}
     origin = f"Fitted on {order['data_name']}" + f" and {counted(len(cases), 'confirmed case')}" * bool(cases)
-    result = api.fit(data, jobs=1, progress=progress, **flags)
+    result = api.fit(data, jobs=1, **flags)
     return Fitted(result, origin, order["knowledge"], [case.pk for case in cases])
 
 
-def _update(job: Job, folder: Path, progress: Progress) -> Fitted:
+def _update(job: Job, folder: Path) -> Fitted:
     parent = job.study.versions.get(pk=job.order["version"])
     model = model_of(parent)
-    table, cases = learning.as_table(learning.unseen_by(parent), model.reader)
+    (table,), cases = learning.as_tables(learning.unseen_by(parent), [model.reader])
     if not cases:
         raise WorkupError("There is no confirmed case that this model has not learned from.")
     return Fitted(
-        api.update(model, table, jobs=1, progress=progress),
+        api.update(model, table, jobs=1),
         f"Version {parent.number}, updated with {counted(len(cases), 'confirmed case')}",
         parent.knowledge_id,
         [*parent.cases.values_list("pk", flat=True), *(case.pk for case in cases)],
     )
 
 
-WORK: dict[str, Callable[[Job, Path, Progress], Fitted]] = {"fit": _fit, "update": _update}
+WORK: dict[str, Callable[[Job, Path], Fitted]] = {"fit": _fit, "update": _update}

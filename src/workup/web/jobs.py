@@ -1,6 +1,5 @@
 """The queue of fits. A job is held by a lease, so one whose worker dies is taken up again."""
 
-import json
 import logging
 import time
 from datetime import timedelta
@@ -11,11 +10,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from pydantic_core import to_json
 
 from workup.errors import WorkupError
+from workup.progress import heard_by
 from workup.web import knowledge, versions
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.fitting import WORK, Fitted
 from workup.web.models import Job, ModelVersion, Person, Study
 from workup.web.storage import store
@@ -113,9 +112,8 @@ def run(job: Job) -> None:
                 raise _Unwanted
 
     try:
-        with TemporaryDirectory() as name:
-            fitted = WORK[job.kind](job, Path(name), progress)
-            progress("Writing the report", 0, 0)
+        with TemporaryDirectory() as name, heard_by(progress):
+            fitted = WORK[job.kind](job, Path(name))
             fitted.result.save(Path(name))
             _keep(job, fitted, Path(name))
     except _Unwanted:
@@ -139,7 +137,7 @@ def _keep(job: Job, fitted: Fitted, folder: Path) -> None:
         job.author,
         origin=fitted.origin,
         report_id=store((folder / "report.html").read_bytes()),
-        metrics=json.loads(to_json(fitted.result.metrics, inf_nan_mode="null")),
+        metrics=versions.metrics_of(fitted.result),
         findings=[finding.message for finding in fitted.result.findings],
         knowledge_id=fitted.knowledge_id,
     )

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from workup.rules.problems import RulesError
 from workup.rules.syntax import Fact, KnowledgeBase, Rule
 from workup.rules.write import rules_text, statement_text
 from workup.tables.names import name_key
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.models import KnowledgeVersion, Person, Study
 from workup.web.studies import Conflict, data_path, vocabulary
 
@@ -37,23 +38,27 @@ def statement_named(knowledge: KnowledgeBase, part: Part, name: str) -> Fact | R
     return next((one for one in getattr(knowledge, part) if name_key(one.name.text) == name_key(name)), None)
 
 
-def source_of(study: Study) -> tuple[Path | None, dict[str, Any]]:
-    """The data and flags against which the library checks and draws the rules."""
+def check(study: Study, text: str) -> api.RulesCheck:
+    return _against_data(api.check_rules, text, *_source_of(study))
+
+
+def graph(study: Study) -> api.RulesGraph:
+    return _against_data(api.graph_rules, current(study).text, *_source_of(study))
+
+
+def _source_of(study: Study) -> tuple[Path | None, str]:
+    """The data against which the library checks and draws the rules, and the flags as JSON."""
     known = vocabulary(study)
     if known is None:
         raise WorkupError("Choose the study's outcome first.")
     path = data_path(study)
-    return path, study.settings if path else {"outcome": known[1].name}
-
-
-def check(study: Study, text: str) -> api.RulesCheck:
-    path, flags = source_of(study)
-    return _check(text, path, json.dumps(flags))
+    return path, json.dumps(study.settings if path else {"outcome": known[1].name})
 
 
 @lru_cache(maxsize=32)
-def _check(text: str, path: Path | None, flags: str) -> api.RulesCheck:
-    return api.check_rules(parsed(text), path, **json.loads(flags))
+def _against_data(work: Callable[..., Any], text: str, path: Path | None, flags: str) -> Any:
+    """Remembered, since it reads the whole table."""
+    return work(parsed(text), path, **json.loads(flags))
 
 
 def save(study: Study, base: int, text: str, author: Person, summary: str, *, imported: bool = False) -> None:
@@ -64,9 +69,10 @@ def save(study: Study, base: int, text: str, author: Person, summary: str, *, im
         raise conflict
     if text == latest.text:
         return
-    old = {problem.message for problem in check(study, latest.text).errors}
-    if new := [p for p in check(study, text).errors if p.code != "no-diagnosis" and p.message not in old]:
-        raise RulesError("", new)
+    if errors := [problem for problem in check(study, text).errors if problem.code != "no-diagnosis"]:
+        old = {problem.message for problem in check(study, latest.text).errors}
+        if new := [problem for problem in errors if problem.message not in old]:
+            raise RulesError("", new)
     # Only a first import can have been written without the figures that these pages show.
     saw_data = not (imported and base == 0)
     try:

@@ -1,6 +1,6 @@
 """Confirmed cases as data to learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,19 @@ from django.db.models import QuerySet
 from workup.audit.prepare import Audit
 from workup.study.file import load_study
 from workup.study.patients import PatientReader
-from workup.study.variables import Outcome
+from workup.study.variables import Outcome, Variable
 from workup.tables.cells import cell_text, key
 from workup.tables.table import Column
 from workup.web.cases import entries_of, question_of
-from workup.web.entries import inputs_of, read_entries
+from workup.web.entries import read_entries
 from workup.web.models import Case, ModelVersion, Study
 from workup.web.storage import model_of
 from workup.web.studies import READING
 
 
 def confirmed(study: Study, outcome: Outcome) -> QuerySet[Case]:
-    return study.cases.filter(question=question_of(outcome)).select_related("latest").order_by("pk")
+    cases = study.cases.filter(question=question_of(outcome)).select_related("latest")
+    return cases.only("study", "reference", "outcome", "latest__entries").order_by("pk")
 
 
 def unseen_by(version: ModelVersion) -> QuerySet[Case]:
@@ -38,21 +39,25 @@ def fair_to(versions: Sequence[ModelVersion]) -> QuerySet[Case]:
     return cases
 
 
-def as_table(
-    cases: Sequence[Case] | QuerySet[Case], reader: PatientReader
-) -> tuple[pl.DataFrame, list[Case]]:
-    """A row for each case whose values these variables can all take, and those cases."""
-    outcome, rows, kept = reader.outcome, [], []
-    for case in cases:
-        fields = read_entries(reader, entries_of(case))
-        if not any(field.error for field in fields):
-            rows.append([*inputs_of(fields).values(), _as_in_data(case.outcome, outcome)])
-            kept.append(case)
-    levels = {variable.name: variable.levels for variable in reader.variables} | {
-        outcome.name: outcome.levels
-    }
-    schema = {name: pl.String if own else pl.Float64 for name, own in levels.items()}
-    return pl.DataFrame(rows, schema, orient="row"), kept
+def as_tables(
+    cases: Iterable[Case], readers: Sequence[PatientReader]
+) -> tuple[list[pl.DataFrame], list[Case]]:
+    """A table for each reader, with a row for each case whose values they can all take; and those cases."""
+    rows = {case: [_row(case, reader) for reader in readers] for case in cases}
+    kept = {case: own for case, own in rows.items() if all(own)}
+    tables = []
+    for place, reader in enumerate(readers):
+        columns: list[Variable | Outcome] = [*reader.variables, reader.outcome]
+        schema = {column.name: pl.String if column.levels else pl.Float64 for column in columns}
+        tables.append(pl.DataFrame([own[place] for own in kept.values()], schema, orient="row"))
+    return tables, list(kept)
+
+
+def _row(case: Case, reader: PatientReader) -> list[float | str | None] | None:
+    fields = read_entries(reader, entries_of(case))
+    if any(field.error for field in fields):
+        return None
+    return [*(field.value for field in fields), _as_in_data(case.outcome, reader.outcome)]
 
 
 def _as_in_data(answer: str, outcome: Outcome) -> str | float:
@@ -70,10 +75,13 @@ def with_cases(study: Study, path: Path, flags: dict[str, Any]) -> tuple[Any, di
 
     Every fit starts again from the uploaded file, so no case can be counted twice.
     """
+    if not study.cases.exclude(outcome="").exists():
+        return path, flags, []
     audit = Audit(*load_study(path, **flags), only_checking=True)
     if audit.outcome is None or audit.as_read is None or audit.objection:
         return path, flags, []
-    added, cases = as_table(confirmed(study, audit.outcome), PatientReader(audit.variables, audit.outcome))
+    reader = PatientReader(audit.variables, audit.outcome)
+    (added,), cases = as_tables(confirmed(study, audit.outcome), [reader])
     if not cases:
         return path, flags, []
     cells = {name: [cell_text(cell) or None for cell in added[name]] for name in added.columns}

@@ -7,6 +7,8 @@ from django.db.models import PROTECT
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+LONGEST_REFERENCE = 100
+
 
 class Role(models.IntegerChoices):
     """Each may do all that those before it may."""
@@ -106,17 +108,25 @@ class ModelVersion(Signed):
         return "Live" if self.study.live_id == self.pk else "Retired" if self.approved else "Candidate"
 
 
+class _NotErased(models.Manager["Case"]):
+    def get_queryset(self) -> models.QuerySet["Case"]:
+        return super().get_queryset().filter(erased=False)
+
+
 class Case(models.Model):
     """One patient's work-up for one question, and the diagnosis once it is confirmed."""
 
     study = models.ForeignKey(Study, PROTECT, related_name="cases")
-    reference = models.CharField(max_length=100)
-    reference_key = models.TextField(help_text="The same however the reference is typed.")
+    reference = models.CharField(max_length=LONGEST_REFERENCE)
+    reference_key = models.TextField(null=True, help_text="The same however the reference is typed.")
     latest = models.ForeignKey("Assessment", PROTECT, null=True, related_name="+")
     outcome = models.TextField(blank=True)
     question = models.TextField(blank=True, help_text="What the outcome answers; a study's may be changed.")
     confirmed = models.DateTimeField(null=True)
     confirmed_by = models.ForeignKey(Person, PROTECT, null=True, related_name="+")
+    erased = models.BooleanField(default=False, help_text="Only its number is left, for the audit log.")
+
+    objects = _NotErased()
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("study", "reference_key"), name="one_case"),)

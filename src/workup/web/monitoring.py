@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from django.db.models import TextField
+from django.db.models.functions import Cast, Left
 from scipy.special import stdtrit
 
 from workup.arrays import Bools, Floats
@@ -49,20 +51,15 @@ class TrackRecord:
     def __init__(self, version: ModelVersion) -> None:
         outcome = model_of(version).outcome
         cases = Case.objects.filter(latest__version=version, latest__predicted__isnull=False)
-        columns = (
-            "latest__predicted",
-            "latest__level",
-            "latest__unlike",
-            "latest__created",
-            "outcome",
-            "question",
-        )
+        # Cut from the text in the database: making a date of each would take half of the page's time.
+        month = Left(Cast("latest__created", TextField()), 7)
+        columns = "latest__predicted", "latest__level", "latest__unlike", month, "outcome", "question"
         rows = list(cases.exclude(taught=version).values_list(*columns))
         question = question_of(outcome)
         self.is_risk = bool(outcome.levels)
         self._predicted: Floats = np.array([row[0] for row in rows], float)
         self._unlike = np.array([row[2] for row in rows], bool)
-        self._months = np.array([f"{row[3].year}-{row[3].month:02}" for row in rows], str)
+        self._months = np.array([row[3] for row in rows], str)
         self._observed: Floats = np.array(
             [
                 np.nan if asked != question else answer == level if self.is_risk else float(answer)

@@ -7,7 +7,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
 from workup.errors import WorkupError
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.models import Person
 
 
@@ -25,8 +25,10 @@ def password_link(person: Person, author: Person | None) -> str:
     return reverse("set-password", args=[name, default_token_generator.make_token(person)])
 
 
-def reset_link(username: str) -> str:
+def active_person(username: str) -> Person:
     person = Person.objects.filter(username=username, is_active=True).first()
     if person is None:
-        raise WorkupError(f"--reset-password: no one called {username!r} may sign in here.")
-    return password_link(person, None)
+        raise WorkupError(
+            f"No one called {username!r} may sign in here. An administrator adds them under People."
+        )
+    return person

@@ -23,6 +23,7 @@ from workup.study.variables import Outcome, Variable
 from workup.tables.cells import ANSWERS, are_answers, key
 from workup.tables.names import name_key
 
+CAUTION = "Workup supports a clinician's decision and is not a certified medical device."
 SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠", "*": "×", "-": "−"}
 
 _BOXES = {

@@ -1,23 +1,24 @@
-"""Serving the pages, and keeping a worker process alive beside them or on its own."""
+"""Starting and stopping a server, with or without a worker, or a worker alone."""
 
+import multiprocessing
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Thread
-from typing import IO, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
-from django.db import connection, transaction
+from django.db import connection
 from waitress.server import create_server
 
 from workup.errors import WorkupError
-from workup.web.site import DATABASE, is_shared, open_site
+from workup.web.site import check_has_data, is_shared, open_site
+from workup.web.worker import keep_a_worker
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -55,17 +56,55 @@ def serve(
     say: Callable[[str], None],
 ) -> None:
     public_url = checked_address(host, public_url)
-    in_use = _open(folder, public_url)
+    _open(folder, public_url)
     if public_url:
         call_command("check", deploy=True, fail_level="WARNING")
-    from workup.web import people, studies, versions
+    from workup.web import people, scratch, versions
+    from workup.web.examples import add_examples
 
+    with scratch.taken_up():
+        server = _listening(host, port, proxy)
+        for path in models:
+            version = versions.register_named(path)
+            say(f"{path}: version {version.number} of {version.study.title!r}, {version.standing.lower()}.")
+        if examples:
+            add_examples()
+        address = public_url or f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
+        if link := people.first_link():
+            say(f"Create the administrator with this link, which works once:\n  {address}{link}")
+        if reset:
+            link = people.password_link(people.active_person(reset), None)
+            say(f"{reset} can choose a new password with this link, once:\n  {address}{link}")
+        kept = "PostgreSQL" if is_shared() else folder
+        say(f"Workup is at {address}/ and keeps its data in {kept}. Stop it with Ctrl+C.")
+        _until_interrupted(server.run, *[keep_a_worker] * worker)
+
+
+def work(folder: Path, say: Callable[[str], None]) -> None:
+    """Run the jobs of a site's servers, and serve no page."""
+    check_has_data(folder)
+    _open(folder)
+    from workup.web import scratch
+
+    with scratch.taken_up():
+        say("Workup is waiting for jobs. Stop it with Ctrl+C.")
+        _until_interrupted(keep_a_worker)
+
+
+def _open(folder: Path, public_url: str = "") -> None:
+    # Each request is one patient's small arrays, for which further threads only get in each other's way.
+    for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(library, "1")
+    open_site(folder, public_url)
+
+
+def _listening(host: str, port: int, proxy: str) -> Any:
     forwarding: dict[str, Any] = {
         "trusted_proxy": proxy,
         "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
     }
     try:
-        server: Any = create_server(
+        return create_server(
             get_wsgi_application(),
             host="127.0.0.1" if host == "localhost" else host,
             port=port,
@@ -73,60 +112,21 @@ def serve(
             connection_limit=400,
             ident="",
             max_request_body_size=settings.MOST_UPLOAD_BYTES + 1_000_000,
-            **(forwarding if public_url else {}),
+            **(forwarding if settings.PUBLIC_URL else {}),
         )
     except (OSError, ValueError) as error:
         raise WorkupError(f"Cannot listen on {host}, port {port}: {error}. Try another --port.") from None
-    # Servers that start together add each of these once.
-    for path in models:
-        with transaction.atomic():
-            version = versions.register_named(path)
-        say(f"{path}: version {version.number} of {version.study.title!r}, {version.standing.lower()}.")
-    if examples:
-        with transaction.atomic():
-            studies.add_examples()
-    address = public_url or f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
-    if link := people.first_link():
-        say(f"Create the administrator with this link, which works once:\n  {address}{link}")
-    if reset:
-        say(f"{reset} can choose a new password with this link, once:\n  {address}{people.reset_link(reset)}")
+
+
+def _until_interrupted(*duties: Callable[[], None]) -> None:
+    """Ctrl+C waits for no request or fit. Each changes the database in one transaction, or not at all."""
     connection.close()
-    if worker:
-        Thread(target=_keep_a_worker, daemon=True).start()
-    kept = "PostgreSQL" if is_shared() else folder
-    say(f"Workup is at {address}/ and keeps its data in {kept}. Stop it with Ctrl+C.")
-    with in_use:
-        server.run()
-
-
-def work(folder: Path, say: Callable[[str], None]) -> None:
-    """Run the jobs of a site's servers, and serve no page."""
-    if not is_shared() and not (folder / DATABASE).is_file():
-        raise WorkupError(
-            f"{folder} holds no Workup data. Set the servers' WORKUP_DATABASE_URL, or give their --data folder."
-        )
-    with _open(folder):
-        connection.close()
-        say("Workup is waiting for jobs. Stop it with Ctrl+C.")
-        _keep_a_worker()
-
-
-def _open(folder: Path, public_url: str = "") -> IO[bytes]:
-    os.umask(0o077)
-    # Each request is one patient's small arrays, for which further threads only get in each other's way.
-    for library in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(library, "1")
-    open_site(folder, public_url)
-    from workup.web import scratch
-
-    return scratch.take_up()
-
-
-def _keep_a_worker() -> None:
-    while True:
-        # The worker ends when this pipe closes, however its parent dies.
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", "workup.web.worker"], stdin=subprocess.PIPE
-        ) as worker:
-            worker.wait()
-        time.sleep(1)
+    threads = [Thread(target=duty, daemon=True) for duty in duties]
+    with suppress(KeyboardInterrupt):
+        for thread in threads:
+            thread.start()
+        while all(thread.is_alive() for thread in threads):
+            time.sleep(1)
+        raise SystemExit(1)
+    for worker in multiprocessing.active_children():
+        worker.kill()

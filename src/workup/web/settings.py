@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from workup.web import postgres
 
 DATA = Path(os.environ.get("WORKUP_DATA", "workup-data"))
+SCRATCH = DATA / "scratch"
 PUBLIC_URL = os.environ.get("WORKUP_PUBLIC_URL", "")
 MOST_UPLOAD_BYTES = 200_000_000
 IDLE_LIMIT = timedelta(minutes=30)

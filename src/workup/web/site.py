@@ -26,6 +26,14 @@ def is_shared() -> bool:
     return bool(os.environ.get("WORKUP_DATABASE_URL"))
 
 
+def check_has_data(folder: Path) -> None:
+    """For commands that must not start a new site because of a slip in typing."""
+    if not is_shared() and not (folder / DATABASE).is_file():
+        raise WorkupError(
+            f"{folder} holds no Workup data. Give the --data folder of `workup serve`, or its WORKUP_DATABASE_URL."
+        )
+
+
 def private_folder(folder: Path) -> Path:
     """A folder that only its owner can enter. One that holds other things is not taken over."""
     own = _SHARED if is_shared() else DATABASE
@@ -51,7 +59,8 @@ def private_folder(folder: Path) -> Path:
 
 
 def start_django(folder: Path, public_url: str = "") -> None:
-    """Once for each process. The database is left as it is."""
+    """Once for each process. The database is left as it is, and new files are for their owner alone."""
+    os.umask(0o077)
     os.environ.update(
         DJANGO_SETTINGS_MODULE="workup.web.settings",
         WORKUP_DATA=str(private_folder(folder)),

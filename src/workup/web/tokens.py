@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from workup.errors import WorkupError
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.models import Person, Role, Token
 
 

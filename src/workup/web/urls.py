@@ -10,7 +10,18 @@ from workup.web.access import View, only_for
 from workup.web.hooks.routes import services
 from workup.web.models import Role
 from workup.web.rest.routes import api
-from workup.web.views import diagnose, hooks, knowledge, learning, patients, people, studies, tokens, versions
+from workup.web.views import (
+    diagnose,
+    hooks,
+    knowledge,
+    learning,
+    patients,
+    people,
+    scoring,
+    studies,
+    tokens,
+    versions,
+)
 
 _STUDY = "studies/<int:study_id>"
 
@@ -27,7 +38,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("password/", people.ChangePassword.as_view(), "password"),
         ("diagnose/<int:study_id>/", diagnose.new_patient, "diagnose"),
         ("diagnose/<int:study_id>/result/", diagnose.preview, "preview"),
-        ("diagnose/<int:study_id>/file/", diagnose.score, "score"),
+        ("diagnose/<int:study_id>/file/", scoring.score, "score"),
         ("patients/", patients.patients, "patients"),
         ("patients/<int:case_id>/", patients.case, "case"),
         ("patients/<int:case_id>/diagnosis/", patients.confirm, "confirm"),
@@ -62,6 +73,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("models/<int:version_id>/file/", versions.file, "model-file"),
     ],
     Role.ADMINISTRATOR: [
+        ("patients/<int:case_id>/erase/", patients.erase, "erase"),
         ("people/", people.people, "people"),
         ("people/<int:person_id>/", people.person, "person"),
         ("audit/", people.audit, "audit"),

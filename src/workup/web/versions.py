@@ -1,17 +1,30 @@
 """A study's models: candidates, the one that is live, and the way back."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from pydantic_core import to_json
 
 from workup import api
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.cases import question_of
-from workup.web.models import KnowledgeVersion, ModelVersion, Person, Study
+from workup.web.models import ModelVersion, Person, Study
 from workup.web.storage import model_of, store
 from workup.web.studies import Conflict
+
+
+def live_studies() -> list[tuple[Study, ModelVersion]]:
+    """Each with its live model, oldest study first."""
+    studies = Study.objects.select_related("live").defer("description", "settings").order_by("pk")
+    return [(study, study.live) for study in studies if study.live]
+
+
+def metrics_of(result: api.Result) -> dict[str, Any]:
+    """As a version keeps them."""
+    return json.loads(to_json(result.metrics, inf_nan_mode="null"))
 
 
 @transaction.atomic
@@ -37,12 +50,11 @@ def register(path: Path, author: Person | None) -> ModelVersion:
         else:
             study = Study.objects.create(title=title, author=author, settings={"outcome": model.outcome.name})
             if model.rules:
-                KnowledgeVersion.objects.create(
-                    study=study, number=1, text=model.rules, summary="Came with the model"
-                )
+                study.knowledge.create(number=1, text=model.rules, summary="Came with the model")
         return add(study, model, content, author, origin=f"From the file {path.name}")
 
 
+@transaction.atomic
 def register_named(path: Path) -> ModelVersion:
     """Whoever starts the server with a study's first model has approved it. Later ones are candidates."""
     version = register(path, None)

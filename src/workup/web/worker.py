@@ -1,6 +1,7 @@
 """The process that runs jobs, so that a fit never holds up a page."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import sys
@@ -17,16 +18,32 @@ if TYPE_CHECKING:
 _GRACE_BEATS = 3
 
 
-def main() -> None:
+def keep_a_worker() -> None:
+    """Start one, and another whenever it ends."""
+    while True:
+        worker = multiprocessing.get_context("spawn").Process(target=_work, daemon=True)
+        worker.start()
+        worker.join()
+        time.sleep(1)
+
+
+def _work() -> None:
+    # Ctrl+C reaches every process of a terminal, and is the parent's to deal with.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(15)
+    Thread(target=_end_with_the_parent, daemon=True).start()
     django.setup()
-    sys.excepthook = lambda _, error, __: _start_afresh(error)
     threading.excepthook = lambda fault: _start_afresh(fault.exc_value)
+    try:
+        _take_jobs()
+    except Exception as error:
+        _start_afresh(error)
+
+
+def _take_jobs() -> None:
     from workup.web import jobs
 
-    Thread(target=_end_with_the_server, daemon=True).start()
     while True:
         if job := jobs.claim():
             finished = Event()
@@ -43,8 +60,11 @@ def _start_afresh(error: BaseException | None) -> None:
     os._exit(1)
 
 
-def _end_with_the_server() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_the_parent() -> None:
+    """However that dies."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
     os._exit(0)
 
 
@@ -60,7 +80,3 @@ def _beat(job: "Job", finished: Event) -> None:
         if unwanted > _GRACE_BEATS:
             os._exit(0)
     connection.close()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,10 @@
 """What all forms share."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from django import forms
@@ -11,7 +15,9 @@ from django.forms.renderers import TemplatesSetting
 from django.utils.text import get_valid_filename
 from django.utils.translation import gettext_lazy as _
 
+from workup.errors import WorkupError
 from workup.study.columns import as_number
+from workup.web.scratch import file_name
 
 
 class Renderer(TemplatesSetting):
@@ -19,8 +25,14 @@ class Renderer(TemplatesSetting):
     field_template_name = "parts/field.html"
 
 
-def options(*names: str, blank: str | None = None) -> list[tuple[str, str]]:
-    return ([] if blank is None else [("", blank)]) + [(name, name) for name in names]
+def options(*names: str) -> list[tuple[str, str]]:
+    return [(name, name) for name in names]
+
+
+def offer(form: forms.Form, name: str, choices: list[Any]) -> None:
+    field = form.fields[name]
+    assert isinstance(field, forms.ChoiceField)
+    field.choices = choices
 
 
 class Number(forms.FloatField):
@@ -50,14 +62,22 @@ class Upload(forms.FileField):
         file.name = get_valid_filename(
             (name.stem[:60].strip(".") or "file") + name.suffix[:10].lower() + "_"
         )[:-1]
+        if re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", file.name, re.IGNORECASE):
+            # On Windows these are devices.
+            file.name = f"_{file.name}"
         # The library would follow a study file to any path on the server that it names.
         if file.name.lower().endswith(".toml"):
             raise ValidationError(_("This is a study file. Upload the table of patients itself."))
 
 
-def on_disk(file: "UploadedFile[bytes]", folder: str) -> Path:
-    """Under its own name, by which the library tells its format and speaks of it."""
-    path = Path(folder, file.name or "")
-    with path.open("wb") as copy:
-        copy.writelines(file.chunks())
-    return path
+@contextmanager
+def uploaded(form: forms.Form) -> Iterator[Path]:
+    """The form's file, for a while, under its own name, by which the library tells its format and speaks of it."""
+    if not form.is_valid():
+        raise WorkupError(next(iter(form.errors.values()))[0])
+    file = form.cleaned_data["file"]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, file_name(file.name))
+        with path.open("wb") as copy:
+            copy.writelines(file.chunks())
+        yield path

@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from django import forms
+from django.forms import all_valid
 from django.http import QueryDict
 
 from workup.rules.levels import is_yes_no, spelt
@@ -138,7 +139,6 @@ class StatementForm(forms.Form):
     comment = forms.CharField(label="Note", required=False, widget=forms.Textarea({"rows": 2}))
 
     def __init__(self, terms: Terms, old: Any, initial: dict[str, Any], data: QueryDict | None) -> None:
-        self.terms, self.old = terms, old
         checking = data is not None and "save" in data
         if data is not None:
             initial, rows = data.dict(), _rows_in(data)
@@ -152,16 +152,11 @@ class StatementForm(forms.Form):
         super().__init__(data if checking else None, initial=initial)
         self.conditions = [ConditionForm(terms, *each, checking) for each in enumerate(rows or [{}])]
         counts = [(str(count), f"at least {count} of these") for count in range(2, len(rows))]
-        self.offer("needed", [("all", "all of these"), ("1", "any of these"), *counts])
-
-    def offer(self, name: str, choices: list[Any]) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = choices
+        fields.offer(self, "needed", [("all", "all of these"), ("1", "any of these"), *counts])
 
     def statement(self) -> Fact | Rule | None:
         """None if there is nothing to save yet, or errors to show."""
-        if not all([form.is_valid() for form in (self, *self.conditions)]):  # noqa: C419 (all must be cleaned)
+        if not all_valid([self, *self.conditions]):
             return None
         given, nodes = self.cleaned_data, tuple(form.node for form in self.conditions if form.node)
         needed = len(nodes) if given["needed"] == "all" else int(given["needed"])
@@ -226,7 +221,7 @@ class RuleForm(StatementForm):
         if old:
             said = old.conclusion.text + (f": {spelt(old.level)}" if old.level else "")
             self._targets.setdefault(_target(old.conclusion, old.level), (old.conclusion, old.level, said))
-        self.offer("conclusion", [(key, target[2]) for key, target in self._targets.items()])
+        fields.offer(self, "conclusion", [(key, target[2]) for key, target in self._targets.items()])
 
     def _initial(self, old: Rule) -> dict[str, Any]:
         return {

@@ -3,12 +3,13 @@
 from typing import Any
 
 from django import forms
+from django.forms import all_valid
 from django.http import QueryDict
 
 from workup.learners.catalogue import LEARNERS
 from workup.study.settings import as_list
 from workup.tables.cells import number_text
-from workup.web.forms.fields import Number, options
+from workup.web.forms.fields import Number, offer, options
 from workup.web.forms.files import ReadingForm
 from workup.web.models import Study
 
@@ -130,14 +131,12 @@ class StudyForms:
         self.audit = AuditForm(data, initial=initial)
         self.columns = [ColumnForm(data, column, settings) for column in columns]
         names = dict.fromkeys([*(column["name"] for column in columns), *_names(settings.get("outcome"))])
-        self.question.fields["outcome"] = forms.ChoiceField(
-            choices=options(*names, blank="Choose…"), required=False, help_text="The column to predict."
-        )
+        offer(self.question, "outcome", [("", "Choose…"), *options(*names)])
 
     def settings(self) -> dict[str, Any] | None:
         """None if a form has errors to show."""
         parts = [self.question, self.use, self.audit]
-        if not all([form.is_valid() for form in (*parts, *self.columns)]):  # noqa: C419 (all must be cleaned)
+        if not all_valid([*parts, *self.columns]):
             return None
         given = {key: value for form in parts for key, value in form.cleaned_data.items() if key != "title"}
         given |= {key: list(as_list(given[key])) for key in ("positive", "levels", "columns", "missing")}
@@ -178,7 +177,11 @@ class StudyForms:
 
 
 class FitForm(forms.Form):
-    model = forms.ChoiceField(label="Method", help_text="auto blends several; regression is the quickest.")
+    model = forms.ChoiceField(
+        label="Method",
+        choices=options(*LEARNERS),
+        help_text="auto blends several; regression is the quickest.",
+    )
     validation = forms.ChoiceField(
         choices=[("cv", "Cross-validation"), ("bootstrap", "Bootstrap"), ("holdout", "Hold-out")]
     )
@@ -191,9 +194,6 @@ class FitForm(forms.Form):
     def __init__(self, study: Study, data: QueryDict | None = None) -> None:
         last = study.jobs.filter(kind="fit").first()
         super().__init__(data, initial=last.order["flags"] | {"rules": True} if last else None)
-        field = self.fields["model"]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = options(*LEARNERS)
 
     def flags(self) -> dict[str, Any]:
         return {key: self.cleaned_data[key] for key in ("model", "validation", "resamples")}

@@ -11,8 +11,8 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from workup.errors import WorkupError
+from workup.web.calls import Refusal
 from workup.web.models import Caller, SpentJwt
-from workup.web.service import Refusal
 
 LONGEST_LIFE = timedelta(hours=1)
 _CLOCK_DRIFT = timedelta(minutes=1)

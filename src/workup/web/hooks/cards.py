@@ -11,12 +11,11 @@ from workup.web.assessment import Advice
 from workup.web.entries import Field
 from workup.web.hooks.chart import Chart, Reading
 from workup.web.hooks.fhir import Context
-from workup.web.sentences import level_words, outcome_words
+from workup.web.sentences import CAUTION, level_words, outcome_words
 from workup.web.templatetags import figures
 
 _LONGEST_LABEL = 70
 """Leaves room for the figures in a summary, which must be under 140 characters."""
-_CAUTION = "Workup supports a clinician's decision and is not a certified medical device."
 
 
 def card(
@@ -102,7 +101,7 @@ def _detail(advice: Advice, readings: Sequence[Reading], chart: Chart) -> list[s
     )
     parts += _section("Used", [_used(field, reading) for field, reading in pairs if field.value is not None])
     parts += _section("For", [model.use.population] if model.use.population else [])
-    return [*parts, f"What is missing counts as not known, never as normal. {_CAUTION}"]
+    return [*parts, f"What is missing counts as not known, never as normal. {CAUTION}"]
 
 
 def _doubt(reading: Reading) -> str:
@@ -149,7 +148,7 @@ def _risk_assessment(
         )
     used = [r.basis for f, r in zip(advice.fields, readings, strict=True) if f.value is not None and r.basis]
     unknown = ", ".join(field.variable.label for field in advice.fields if field.value is None)
-    notes = [unknown and f"Not known: {unknown}.", (advice.prediction or {})["warning"], _CAUTION]
+    notes = [unknown and f"Not known: {unknown}.", (advice.prediction or {})["warning"], CAUTION]
     resource = {
         "resourceType": "RiskAssessment",
         "status": "final",

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 from workup.study.columns import level_finder, level_of
 from workup.study.variables import Variable
 from workup.tables.cells import cell_text
+from workup.web.calls import Refusal
 from workup.web.entries import units_of
 from workup.web.hooks import fhir
 from workup.web.hooks.sources import Source, levels_by_gender
-from workup.web.service import Refusal
 
 MOST_RESOURCES = 5000
 _FINAL = ("final", "amended", "corrected")

@@ -8,6 +8,7 @@ from ninja.security import HttpBearer
 from workup.api import Model
 from workup.web.assessment import Advice
 from workup.web.audit_queue import record_call
+from workup.web.calls import InPath, Refusal, json_service, live, reply
 from workup.web.entries import read_entries
 from workup.web.hooks.callers import caller_of
 from workup.web.hooks.cards import card
@@ -15,7 +16,8 @@ from workup.web.hooks.chart import Chart, Reading
 from workup.web.hooks.fhir import HookCall
 from workup.web.hooks.sources import PATIENT_QUERY, sources_of, uncoded
 from workup.web.models import Caller, Study
-from workup.web.service import InPath, Refusal, json_service, live, live_studies, reply
+from workup.web.storage import model_of
+from workup.web.versions import live_studies
 
 
 class Call(HttpRequest):
@@ -39,7 +41,8 @@ services = json_service(urls_namespace="hooks", auth=_SignedJwt(), openapi_url=N
 @services.get("/cds-services")
 def discovery(request: Call) -> HttpResponse:
     offered = []
-    for study, _, model in live_studies():
+    for study, version in live_studies():
+        model = model_of(version)
         sources = sources_of(study.pk, model)
         service = {
             "hook": "patient-view",

@@ -9,7 +9,7 @@ from workup.api import Model
 from workup.study.measurements import bare_name, measurement_named, words
 from workup.study.variables import Variable
 from workup.web.entries import units_of
-from workup.web.models import InputCodes
+from workup.web.models import InputCodes, Study
 
 LOINC = "http://loinc.org"
 PATIENT_QUERY = "Patient/{{context.patientId}}"
@@ -53,6 +53,15 @@ def sources_of(study_id: int, model: Model) -> list[Source]:
         else usual(variable)
         for variable in model.variables
     ]
+
+
+def set_codes(study: Study, variable: Variable, codes: tuple[str, ...], days: int) -> None:
+    """Only what differs from the dictionary is stored."""
+    default = usual(variable)
+    if codes == default.codes and (days == default.days or not codes):
+        study.input_codes.filter(column=variable.name).delete()
+    else:
+        study.input_codes.update_or_create(column=variable.name, defaults={"codes": codes, "days": days})
 
 
 def uncoded(sources: list[Source], model: Model) -> str:

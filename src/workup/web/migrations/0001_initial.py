@@ -1,8 +1,41 @@
+"""The tables of the first release, and the guards on their history."""
+
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.utils.timezone
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+
+_REFUSAL = "'This record is append-only.'"
+_ERASING = (
+    "(NEW.id, NEW.case_id, NEW.version_id, NEW.created, coalesce(NEW.author_id, 0)) = "
+    "(OLD.id, OLD.case_id, OLD.version_id, OLD.created, coalesce(OLD.author_id, 0)) AND "
+    "NEW.entries = '{}' AND NEW.inputs = '{}' AND NEW.unavailable = '[]' AND NEW.level = '' AND "
+    "NEW.prediction IS NULL AND NEW.predicted IS NULL AND NOT NEW.unlike"
+)
+
+
+def _guard(_: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+    """The database itself refuses to alter the audit log, a version of the rules or, but to erase it, an assessment.
+
+    SQLite drops a table's triggers when Django rebuilds it, so a migration that alters one must put them back.
+    """
+    deeds = {"update": "ROW", "delete": "ROW"}
+    action = f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
+    if editor.connection.vendor == "postgresql":
+        editor.execute(
+            "CREATE FUNCTION append_only() RETURNS trigger LANGUAGE plpgsql AS "
+            f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = {_REFUSAL}; END $$"
+        )
+        deeds["truncate"], action = "STATEMENT", "EXECUTE FUNCTION append_only()"
+    for table in ("event", "assessment", "knowledgeversion"):
+        for deed, each in deeds.items():
+            unless = f"WHEN (NOT ({_ERASING}))" * ((table, deed) == ("assessment", "update"))
+            editor.execute(
+                f"CREATE TRIGGER {table}_no_{deed} BEFORE {deed} ON web_{table} FOR EACH {each} {unless} {action}"
+            )
 
 
 class Migration(migrations.Migration):
@@ -11,18 +44,6 @@ class Migration(migrations.Migration):
     dependencies = []
 
     operations = [
-        migrations.CreateModel(
-            name="Secret",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("key", models.TextField()),
-            ],
-        ),
         migrations.CreateModel(
             name="Person",
             fields=[
@@ -55,6 +76,25 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="Secret",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SpentJwt",
+            fields=[
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("expires", models.DateTimeField(db_index=True)),
+            ],
         ),
         migrations.CreateModel(
             name="StoredFile",
@@ -103,6 +143,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Caller",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("name", models.CharField(max_length=100)),
+                ("issuer", models.CharField(help_text="The iss claim of its JWTs.", max_length=500)),
+                (
+                    "tenant",
+                    models.CharField(
+                        blank=True, help_text="Their tenant claim, if they have one.", max_length=200
+                    ),
+                ),
+                (
+                    "keys",
+                    models.JSONField(
+                        help_text="A JSON Web Key Set. Each key needs a kid.", verbose_name="Public keys"
+                    ),
+                ),
+                ("revoked", models.DateTimeField(null=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("-id",),
+            },
+        ),
+        migrations.CreateModel(
             name="Case",
             fields=[
                 (
@@ -112,7 +191,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("reference", models.CharField(max_length=100)),
-                ("reference_key", models.TextField(help_text="The same however the reference is typed.")),
+                (
+                    "reference_key",
+                    models.TextField(help_text="The same however the reference is typed.", null=True),
+                ),
                 ("outcome", models.TextField(blank=True)),
                 (
                     "question",
@@ -121,6 +203,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("confirmed", models.DateTimeField(null=True)),
+                (
+                    "erased",
+                    models.BooleanField(
+                        default=False, help_text="Only its number is left, for the audit log."
+                    ),
+                ),
                 (
                     "confirmed_by",
                     models.ForeignKey(
@@ -377,6 +465,31 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="InputCodes",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("column", models.TextField()),
+                (
+                    "codes",
+                    models.JSONField(help_text="Each is system|code. With none, the input is never read."),
+                ),
+                ("days", models.IntegerField(help_text="An older result is stale.")),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="input_codes",
+                        to="web.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 (
@@ -427,6 +540,52 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT, related_name="cases", to="web.study"
             ),
         ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="The program that will hold it.", max_length=100, verbose_name="Used by"
+                    ),
+                ),
+                (
+                    "role",
+                    models.IntegerField(
+                        choices=[(1, "Clinician"), (2, "Expert"), (3, "Administrator")], default=1
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("revoked", models.DateTimeField(null=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("-id",),
+            },
+        ),
         migrations.AddConstraint(
             model_name="modelversion",
             constraint=models.UniqueConstraint(fields=("study", "number"), name="one_model_version"),
@@ -434,6 +593,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="knowledgeversion",
             constraint=models.UniqueConstraint(fields=("study", "number"), name="one_knowledge_version"),
+        ),
+        migrations.AddConstraint(
+            model_name="inputcodes",
+            constraint=models.UniqueConstraint(fields=("study", "column"), name="one_set_of_codes"),
         ),
         migrations.AddIndex(
             model_name="case",
@@ -443,4 +606,5 @@ class Migration(migrations.Migration):
             model_name="case",
             constraint=models.UniqueConstraint(fields=("study", "reference_key"), name="one_case"),
         ),
+        migrations.RunPython(_guard),
     ]

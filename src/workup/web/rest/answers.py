@@ -5,12 +5,13 @@ from typing import Any
 from workup.api import Model
 from workup.tables.cells import cell_text
 from workup.web.assessment import Advice
+from workup.web.calls import Refusal
 from workup.web.entries import Entries, units_of
+from workup.web.models import Study
 from workup.web.rest import schemas
-from workup.web.service import Refusal
 
 
-def described(study_id: int, title: str, version: int, model: Model) -> schemas.LiveModel:
+def described(study: Study, version: int, model: Model) -> schemas.LiveModel:
     use = model.use
     inputs = [
         schemas.Input(**dict(one), required=one.name in use.required, units=list(units_of(one)))
@@ -21,7 +22,7 @@ def described(study_id: int, title: str, version: int, model: Model) -> schemas.
         "outcome": dict(model.outcome),
     }
     return schemas.LiveModel(
-        id=study_id, title=title, version=version, method=model.method, inputs=inputs, **about
+        id=study.pk, title=study.title, version=version, method=model.method, inputs=inputs, **about
     )
 
 

@@ -1,7 +1,7 @@
 """The API's calls. Each that touches a patient is in the audit log before it is answered."""
 
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.db import IntegrityError, transaction
 from django.db.models import F
@@ -14,35 +14,36 @@ from workup.errors import WorkupError
 from workup.tables.cells import cell_text, tidy
 from workup.web import cases
 from workup.web.access import PAGE_POLICY, View, only_for
-from workup.web.assessment import Advice
-from workup.web.audit import record
+from workup.web.assessment import Advice, advise_many
+from workup.web.audit_log import record
 from workup.web.audit_queue import record_call
-from workup.web.models import Case, Event, ModelVersion, Role, Study
-from workup.web.rest import answers, schemas
-from workup.web.service import (
+from workup.web.calls import (
     Faults,
     InPath,
     Refusal,
     json_service,
     listed_faults,
     live,
-    live_studies,
     reply,
 )
+from workup.web.forms.diagnosis import Confirmation
+from workup.web.models import LONGEST_REFERENCE, Case, Event, ModelVersion, Role, Study
+from workup.web.rest import answers, schemas
+from workup.web.sentences import CAUTION
 from workup.web.storage import model_of
 from workup.web.tokens import Bearer, bearer_of
-from workup.web.views.patients import Confirmation
+from workup.web.versions import live_studies
 
 _LOG_PAGE = 500
 
 
 class Call(HttpRequest):
-    """One that `Token` has let through."""
+    """One that `BearerToken` has let through."""
 
     auth: Bearer
 
 
-class Token(HttpBearer):
+class BearerToken(HttpBearer):
     """A session's cookie counts for nothing here, so another site cannot make a browser call."""
 
     def __init__(self, least: Role = Role.CLINICIAN) -> None:
@@ -52,6 +53,8 @@ class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Bearer | None:
         bearer = bearer_of(token)
         if bearer and bearer.role < self.least:
+            # So that the log can say who was refused.
+            cast(Call, request).auth = bearer
             raise Refusal(403, {"Authorization": f"This needs an {self.least.name.lower()}'s token."})
         return bearer
 
@@ -62,7 +65,7 @@ def _private(view: Any) -> Any:
 
     @wraps(view)
     def guarded(request: HttpRequest) -> HttpResponseBase:
-        response = (view if Token()(request) else signed_in)(request)
+        response = (view if BearerToken()(request) else signed_in)(request)
         # Swagger's icons are inside its style sheet.
         response["Content-Security-Policy"] = PAGE_POLICY.replace("img-src", "img-src data:")
         return response
@@ -73,9 +76,9 @@ def _private(view: Any) -> Any:
 api = json_service(
     title="Workup",
     version="1",
-    description="Workup supports a clinician's decision and is not a certified medical device.",
+    description=CAUTION,
     urls_namespace="api",
-    auth=Token(),
+    auth=BearerToken(),
     docs=Swagger({"validatorUrl": None}),
     docs_decorator=_private,
 )
@@ -92,20 +95,16 @@ def _log(call: Call, action: str, about: Study | Case | None, *details: str) -> 
 @api.get("/models", response=_gives(list[schemas.LiveModel]))
 def list_models(request: Call) -> HttpResponse:
     """The live models and their inputs."""
-    return reply(
-        [answers.described(study.pk, study.title, number, model) for study, number, model in live_studies()]
-    )
+    return reply([answers.described(study, one.number, model_of(one)) for study, one in live_studies()])
 
 
 @api.get("/models/{model_id}", response=_gives(schemas.LiveModel))
 def show_model(request: Call, model_id: InPath) -> HttpResponse:
     _, number, model = live(model_id)
-    return reply(
-        answers.described(model_id, Study.objects.only("title").get(pk=model_id).title, number, model)
-    )
+    return reply(answers.described(Study.objects.only("title").get(pk=model_id), number, model))
 
 
-@api.get("/models/{model_id}/versions", response=_gives(list[schemas.Version]), auth=Token(Role.EXPERT))
+@api.get("/models/{model_id}/versions", response=_gives(list[schemas.Version]), auth=BearerToken(Role.EXPERT))
 def list_versions(request: Call, model_id: InPath) -> HttpResponse:
     """For experts: a study's models, newest first, with their validated figures."""
     return reply(
@@ -140,8 +139,8 @@ def predict_many(request: Call, model_id: InPath, asked: schemas.ManyPatients) -
     _, number, model = live(model_id)
     answers.check_tests(model, asked)
     rows = []
-    for place, patient in enumerate(asked.patients):
-        advice = Advice(model, answers.entries_of(patient), asked.unavailable)
+    advised = advise_many(model, map(answers.entries_of, asked.patients), asked.unavailable)
+    for place, (patient, advice) in enumerate(zip(asked.patients, advised, strict=True)):
         faults = listed_faults(answers.obstacles(advice, patient, f"patients.{place}"))
         rows.append(schemas.Row(result=None if faults else answers.result_of(advice, asked), errors=faults))
     _log(request, "asked for predictions", Study(pk=model_id), f"{len(rows)} rows", f"model version {number}")
@@ -172,8 +171,8 @@ def save_assessment(request: Call, model_id: InPath, asked: schemas.NewAssessmen
 
 
 def _case_to_save(study_id: int, reference: str, after: int | None) -> Case:
-    if not reference or len(reference) > 100:
-        raise Refusal(422, {"reference": "Give a patient reference of 1 to 100 characters."})
+    if not reference or len(reference) > LONGEST_REFERENCE:
+        raise Refusal(422, {"reference": f"Give a patient reference of 1 to {LONGEST_REFERENCE} characters."})
     case = cases.find(study_id, reference) or Case(study_id=study_id, reference=reference)
     if case.outcome:
         raise Refusal(
@@ -221,7 +220,7 @@ def confirm_outcome(request: Call, case_id: InPath, asked: schemas.Diagnosis) ->
         raise Refusal(422, {"outcome": remedy})
     try:
         with transaction.atomic():
-            cases.confirm(case, outcome, cell_text(form.cleaned_data["answer"]), request.auth.person)
+            cases.confirm(case, outcome, form.cleaned_data["answer"], request.auth.person)
             _log(request, "confirmed through the API", case)
     except WorkupError:
         raise Refusal(
@@ -230,7 +229,7 @@ def confirm_outcome(request: Call, case_id: InPath, asked: schemas.Diagnosis) ->
     return reply(_case(case_id)[1])
 
 
-@api.get("/audit", response=_gives(list[schemas.LogLine]), auth=Token(Role.ADMINISTRATOR))
+@api.get("/audit", response=_gives(list[schemas.LogLine]), auth=BearerToken(Role.ADMINISTRATOR))
 def read_audit_log(request: Call, page: Query[schemas.LogPage]) -> HttpResponse:
     """For administrators: 500 lines, newest first. For the next, give the last one's id as `before`."""
     events = Event.objects.filter(pk__lt=page.before).values(

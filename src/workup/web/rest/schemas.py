@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidato
 from pydantic_core import PydanticCustomError
 
 from workup.model.next_tests import NextTest
-from workup.web.service import Fault, RecordNumber
+from workup.web.calls import Fault, RecordNumber
 
 MOST_PATIENTS = 1000
 MOST_ADVISED = 50
@@ -60,7 +60,7 @@ class ManyPatients(Wishes):
 
 
 class NewAssessment(OnePatient):
-    reference: Text = Field(min_length=1, max_length=100, description="Names one work-up in one study.")
+    reference: Text = Field(description="Names one work-up in one study.")
     after: RecordNumber | None = Field(None, description="To add to a saved record: its latest assessment.")
 
 

@@ -1,16 +1,19 @@
 """What several views do alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
 from workup.errors import WorkupError
 from workup.web.access import DOCUMENT_POLICY
+from workup.web.models import ModelVersion, Study
 from workup.web.sentences import without_flags
 
 PAGE = 50
@@ -23,6 +26,20 @@ def telling_faults(request: HttpRequest, tell: Callable[[str], Any] | None = Non
         yield
     except WorkupError as error:
         tell(without_flags(error)) if tell else messages.error(request, without_flags(error))
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What binds a form."""
+    return request.POST if request.method == "POST" else None
+
+
+def with_live_model(study_id: int) -> tuple[Study, ModelVersion]:
+    study = get_object_or_404(
+        Study.objects.select_related("live").defer("description", "settings"), pk=study_id
+    )
+    if study.live is None:
+        raise Http404
+    return study, study.live
 
 
 def whole(text: Any) -> int | None:
@@ -44,6 +61,13 @@ def document(content: bytes | str, kind: str) -> HttpResponse:
     )
 
 
-def download(content: bytes | str, name: str) -> HttpResponse:
+def download(parts: Iterable[bytes | str], name: str) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, name)
-    return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": disposition})
+    response = StreamingHttpResponse(
+        parts, "application/octet-stream", headers={"Content-Disposition": disposition}
+    )
+    # A page is told nothing of a download. By this its script knows that the wait is over.
+    response.set_cookie(
+        "workup_download", "begun", max_age=10, secure=settings.SESSION_COOKIE_SECURE, samesite="Strict"
+    )
+    return response

@@ -1,38 +1,29 @@
-"""The bedside: one patient's form and result, and a file of patients."""
+"""The bedside: one patient's form and result."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import polars as pl
 from django.contrib import messages
-from django.http import Http404, HttpResponse, QueryDict
+from django.db.models import F
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from workup import api
 from workup.errors import WorkupError
-from workup.model.predictions import as_frame
 from workup.tables.cells import tidy
-from workup.tables.write import write_table
 from workup.web import cases
 from workup.web.access import Request
 from workup.web.assessment import Advice
-from workup.web.audit import record
 from workup.web.entries import Entries, Field
-from workup.web.forms.fields import on_disk
-from workup.web.forms.files import PatientsFile, ScoringOptions
-from workup.web.models import Case, ModelVersion, Study
-from workup.web.storage import model_of
-from workup.web.views.common import download, telling_faults, whole
+from workup.web.models import LONGEST_REFERENCE, Case, ModelVersion
+from workup.web.storage import model_of, stored_model
+from workup.web.versions import live_studies
+from workup.web.views.common import telling_faults, whole, with_live_model
 
 
 def home(request: Request) -> HttpResponse:
-    studies = Study.objects.exclude(live=None).select_related("live").defer("description", "settings")
-    offered = [(study, model_of(study.live)) for study in studies.order_by("title") if study.live]
+    offered = sorted(((study, model_of(one)) for study, one in live_studies()), key=lambda one: one[0].title)
     return render(request, "diagnose/home.html", {"offered": offered})
 
 
@@ -65,32 +56,20 @@ def _typed(data: QueryDict) -> Entries:
     return {name: [text, str(data.get(f"u:{name}", ""))] for name, text in texts.items() if text}
 
 
-def _live(study: Study) -> ModelVersion:
-    if study.live is None:
-        raise Http404
-    return study.live
-
-
-def _study(study_id: int) -> Study:
-    return get_object_or_404(
-        Study.objects.select_related("live").defer("description", "settings"), pk=study_id
-    )
-
-
 @require_POST
 def preview(request: Request, study_id: int) -> HttpResponse:
-    study = _study(study_id)
-    if study.live is None or whole(request.POST.get("version")) != study.live_id:
+    live = ModelVersion.objects.filter(
+        pk=whole(request.POST.get("version")), study=study_id, study__live=F("pk")
+    )
+    if (digest := live.values_list("file", flat=True).first()) is None:
         return render(request, "diagnose/changed.html")
-    advice = Advice(model_of(study.live), _typed(request.POST), request.POST.getlist("unavailable"))
-    return render(request, "diagnose/preview.html", {"advice": advice, "study": study})
+    advice = Advice(stored_model(digest), _typed(request.POST), request.POST.getlist("unavailable"))
+    return render(request, "diagnose/preview.html", {"advice": advice})
 
 
 def new_patient(request: Request, study_id: int) -> HttpResponse:
-    study = _study(study_id)
-    return assess(
-        request, Case(study=study, reference=tidy(request.POST.get("reference", ""))), _live(study), {}
-    )
+    study, version = with_live_model(study_id)
+    return assess(request, Case(study=study, reference=tidy(request.POST.get("reference", ""))), version, {})
 
 
 def assess(request: Request, case: Case, version: ModelVersion, context: dict[str, Any]) -> HttpResponse:
@@ -112,7 +91,7 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
         with telling_faults(request):
             if doubt:
                 raise WorkupError(doubt)
-            if not 0 < len(case.reference) <= 100:
+            if not 0 < len(case.reference) <= LONGEST_REFERENCE:
                 raise WorkupError(_("Enter a patient reference to save under."))
             if advice.faulty:
                 raise WorkupError(_("Correct the marked values before saving."))
@@ -130,40 +109,3 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
         "groups": _groups(advice),
     }
     return render(request, "diagnose/form.html", context)
-
-
-def score(request: Request, study_id: int) -> HttpResponse:
-    """Nothing of the file is kept."""
-    study = _study(study_id)
-    version, data = _live(study), request.POST if request.method == "POST" else None
-    form, reading = PatientsFile(data, request.FILES or None), ScoringOptions(data)
-    context: dict[str, Any] = {"study": study, "form": form, "reading": reading, "model": model_of(version)}
-    if form.is_valid() and reading.is_valid():
-        with TemporaryDirectory() as folder, telling_faults(request, lambda text: context.update(fault=text)):
-            path = on_disk(form.cleaned_data["file"], folder)
-            table, findings = _scored(model_of(version), path, reading.flags())
-            record(
-                request.user, "scored a file", study, f"{table.height} rows, model version {version.number}"
-            )
-            if (ending := request.POST.get("download")) in ("csv", "xlsx"):
-                write_table(table, out := Path(folder, "out", f"predictions.{ending}"))
-                return download(out.read_bytes(), out.name)
-            context |= {
-                "findings": findings,
-                "count": table.height,
-                "refused": table["refused"].count(),
-                "warned": table["warning"].count(),
-                "names": model_of(version).kind.column_names(model_of(version).outcome.levels),
-                "rows": table.head(20).rows(named=True),
-            }
-    return render(request, "diagnose/score.html", context)
-
-
-def _scored(model: api.Model, path: Path, flags: dict[str, Any]) -> tuple[pl.DataFrame, list[str]]:
-    patients = model.reader.read(path, **flags)
-    refusals = dict(patients.refusals)
-    for variable, values in zip(model.variables, patients.values, strict=True):
-        for row in np.flatnonzero(np.isnan(values)).tolist() if variable.name in model.use.required else ():
-            refusals.setdefault(row, f"{variable.name}: the study requires it")
-    table = as_frame(model.columns_for(replace(patients, refusals=refusals)))
-    return table, [finding.message for finding in patients.findings]

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import wraps
 from itertools import count
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -17,17 +16,16 @@ from workup.rules.parse import read_rules
 from workup.rules.problems import Problem, RulesError
 from workup.rules.syntax import Fact, Rule
 from workup.rules.write import rules_text
-from workup.study.variables import Outcome, Variable
 from workup.web import knowledge
 from workup.web.access import Request
-from workup.web.forms.fields import on_disk
+from workup.web.forms.fields import uploaded
 from workup.web.forms.files import RulesFile
 from workup.web.forms.statements import FactForm, RuleForm, Terms
 from workup.web.knowledge import Part, parsed
 from workup.web.models import Study
 from workup.web.sentences import Sentences
-from workup.web.studies import Conflict, vocabulary
-from workup.web.views.common import document, download, newest, telling_faults, whole
+from workup.web.studies import Conflict, Vocabulary, vocabulary
+from workup.web.views.common import document, download, newest, posted, telling_faults, whole
 
 
 def _with_outcome(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -43,7 +41,7 @@ def _with_outcome(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
     return found
 
 
-def _vocabulary(study: Study) -> tuple[tuple[Variable, ...], Outcome]:
+def _vocabulary(study: Study) -> Vocabulary:
     known = vocabulary(study)
     assert known
     return known
@@ -79,7 +77,7 @@ def listing(request: Request, study: Study, part: Part) -> HttpResponse:
 @_with_outcome
 def statement(request: Request, study: Study, part: Part) -> HttpResponse:
     version, name = knowledge.current(study), request.GET.get("name", "")
-    data, base = request.POST if request.method == "POST" else None, whole(request.POST.get("base")) or 0
+    data, base = posted(request), whole(request.POST.get("base")) or 0
     now = parsed(version.text)
     old = knowledge.statement_named(now, part, name)
     if name and not old and data is None:
@@ -143,10 +141,7 @@ def _marked(problem: Problem, text: str) -> tuple[Problem, str, str, str]:
 @_with_outcome
 def upload(request: Request, study: Study) -> HttpResponse:
     form = RulesFile(request.POST, request.FILES)
-    with TemporaryDirectory() as folder, telling_faults(request):
-        if not form.is_valid():
-            raise WorkupError(next(iter(form.errors.values()))[0])
-        path = on_disk(form.cleaned_data["file"], folder)
+    with telling_faults(request), uploaded(form) as path:
         is_workbook = path.suffix in (".xlsx", ".xls", ".ods")
         read = api.import_rules(path) if is_workbook else rules_text(read_rules(path))
         knowledge.save(
@@ -157,14 +152,9 @@ def upload(request: Request, study: Study) -> HttpResponse:
     return redirect("text", study.pk)
 
 
-def export(request: Request, study_id: int) -> HttpResponse:
+def export(request: Request, study_id: int) -> HttpResponseBase:
     version = knowledge.current(get_object_or_404(Study, pk=study_id))
-    return download(version.text, f"knowledge-{version.number}.rules")
-
-
-def _graph(study: Study) -> api.RulesGraph:
-    path, flags = knowledge.source_of(study)
-    return api.graph_rules(parsed(knowledge.current(study).text), path, **flags)
+    return download([version.text], f"knowledge-{version.number}.rules")
 
 
 @_with_outcome
@@ -174,7 +164,7 @@ def graph(request: Request, study: Study) -> HttpResponse:
         with telling_faults(request):
             labels = {variable.name: variable.label for variable in _vocabulary(study)[0]}
             context["distances"] = [
-                (labels.get(name, name), far) for name, far in _graph(study).attributes.items()
+                (labels.get(name, name), far) for name, far in knowledge.graph(study).attributes.items()
             ]
     return render(request, "knowledge/graph.html", context)
 
@@ -182,7 +172,7 @@ def graph(request: Request, study: Study) -> HttpResponse:
 @_with_outcome
 def drawing(request: Request, study: Study) -> HttpResponse:
     try:
-        return document(_graph(study).svg(), "image/svg+xml")
+        return document(knowledge.graph(study).svg(), "image/svg+xml")
     except WorkupError:
         raise Http404 from None
 

@@ -1,8 +1,7 @@
-"""Saved patients: finding one, reading what was said, confirming the diagnosis."""
+"""Saved patients: finding one, reading what was said, confirming the diagnosis, erasing."""
 
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.db.models import F
 from django.http import HttpResponse
@@ -11,12 +10,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from workup.study.variables import Outcome
-from workup.tables.cells import cell_text, fold
+from workup.tables.cells import fold
 from workup.web import cases
 from workup.web.access import Request
 from workup.web.assessment import Advice, reproduces
-from workup.web.audit import record
-from workup.web.forms.fields import Number
+from workup.web.audit_log import record
+from workup.web.forms.diagnosis import Confirmation
 from workup.web.models import Assessment, Case
 from workup.web.sentences import level_words
 from workup.web.storage import model_of, stored_model
@@ -71,16 +70,6 @@ def _history(case: Case) -> list[tuple[Assessment, Outcome]]:
     ]
 
 
-class Confirmation(forms.Form):
-    def __init__(self, outcome: Outcome, data: Any = None) -> None:
-        super().__init__(data)
-        choices = [("", "–"), *((level, level_words(level, outcome.levels)) for level in outcome.levels)]
-        label = outcome.label + (outcome.unit and f" ({outcome.unit})")
-        self.fields["answer"] = (
-            forms.ChoiceField(label=label, choices=choices) if outcome.levels else Number(label=label)
-        )
-
-
 def case(request: Request, case_id: int) -> HttpResponse:
     case, latest = _case(case_id)
     if case.outcome or case.study.live is None:
@@ -93,7 +82,8 @@ def case(request: Request, case_id: int) -> HttpResponse:
 
 
 def assessment(request: Request, assessment_id: int) -> HttpResponse:
-    saved = get_object_or_404(Assessment.objects.select_related("case__study", "version"), pk=assessment_id)
+    records = Assessment.objects.select_related("case__study", "version").defer("case__study__description")
+    saved = get_object_or_404(records, pk=assessment_id, case__erased=False)
     record(request.user, "saw an assessment", saved.case, f"assessment {saved.pk}")
     advice = Advice(model_of(saved.version), saved.entries, saved.unavailable)
     same = reproduces(saved)
@@ -115,8 +105,15 @@ def confirm(request: Request, case_id: int) -> HttpResponse:
         if "withdraw" in request.POST:
             cases.withdraw(case, request.user)
         elif form.is_valid():
-            cases.confirm(case, outcome, cell_text(form.cleaned_data["answer"]), request.user)
+            cases.confirm(case, outcome, form.cleaned_data["answer"], request.user)
             messages.success(request, _("The diagnosis is recorded."))
         else:
             messages.error(request, str(form.errors["answer"][0]))
     return redirect("case", case.pk)
+
+
+@require_POST
+def erase(request: Request, case_id: int) -> HttpResponse:
+    cases.erase(get_object_or_404(Case, pk=case_id), request.user)
+    messages.success(request, _("The patient is erased. Earlier backups still hold the record."))
+    return redirect("patients")

@@ -13,17 +13,17 @@ from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 
 from workup.web.access import Request
-from workup.web.audit import record
+from workup.web.audit_log import record
 from workup.web.forms.people import FirstAdministrator, NewPerson, PersonChange
 from workup.web.models import Event, Person, Role
 from workup.web.people import first_link, password_link
-from workup.web.views.common import newest, whole
+from workup.web.views.common import newest, posted, whole
 
 
 def first_start(request: HttpRequest, token: str) -> HttpResponse:
     if not constant_time_compare(request.path, first_link() or ""):
         raise Http404
-    form = FirstAdministrator(request.POST or None, instance=Person(role=Role.ADMINISTRATOR))
+    form = FirstAdministrator(posted(request), instance=Person(role=Role.ADMINISTRATOR))
     if not form.is_valid():
         return render(request, "people/first_start.html", {"form": form})
     with transaction.atomic():
@@ -60,7 +60,7 @@ def _link_page(request: Request, person: Person) -> HttpResponse:
 
 
 def people(request: Request) -> HttpResponse:
-    form = NewPerson(request.POST or None)
+    form = NewPerson(posted(request))
     if not form.is_valid():
         return render(
             request, "people/list.html", {"form": form, "people": Person.objects.order_by("username")}
@@ -76,7 +76,7 @@ def person(request: Request, person_id: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=person_id)
     if "link" in request.POST:
         return _link_page(request, person)
-    form = PersonChange(request.POST or None, instance=person)
+    form = PersonChange(posted(request), instance=person)
     with transaction.atomic():
         if form.is_valid():
             others = Person.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exclude(pk=person.pk)

@@ -10,20 +10,20 @@ from django_htmx.http import HttpResponseClientRefresh
 from workup import examples
 from workup.web import jobs, studies
 from workup.web.access import Request
-from workup.web.audit import record
+from workup.web.audit_log import record
+from workup.web.examples import add_example
+from workup.web.forms.fields import uploaded
 from workup.web.forms.files import ModelFile, NewStudy, PatientsFile
 from workup.web.forms.study import FitForm, StudyForms
 from workup.web.models import Study
-from workup.web.views.common import telling_faults, whole
+from workup.web.views.common import posted, telling_faults, whole
 
 
 def listing(request: Request) -> HttpResponse:
-    form = NewStudy(request.POST, request.FILES) if request.method == "POST" else NewStudy()
+    form = NewStudy(posted(request), request.FILES or None)
     if form.is_valid():
-        file = form.cleaned_data["file"]
-        return redirect(
-            "study", studies.create(form.cleaned_data["title"], file.name, file.read(), request.user).pk
-        )
+        with uploaded(form) as table:
+            return redirect("study", studies.create(form.cleaned_data["title"], table, request.user, {}).pk)
     found = Study.objects.select_related("live").order_by("title")
     context = {
         "studies": found.annotate(candidates=Count("versions", filter=Q(versions__approved=None))),
@@ -38,22 +38,20 @@ def listing(request: Request) -> HttpResponse:
 def example(request: Request) -> HttpResponse:
     if (name := request.POST.get("name", "")) not in examples.NAMES:
         raise Http404
-    return redirect("study", studies.add_example(name, request.user).pk)
+    return redirect("study", add_example(name, request.user).pk)
 
 
 def study(request: Request, study_id: int) -> HttpResponse:
     study = get_object_or_404(Study, pk=study_id)
-    form = StudyForms(study, request.POST if request.method == "POST" and study.data_id else None)
+    form = StudyForms(study, posted(request) if study.data_id else None)
     revision, seen = study.revision, whole(request.POST.get("revision")) or 0
     if form.question.is_bound:
         if (settings := form.settings()) is None:
             revision = seen
             messages.error(request, "Nothing was saved. Correct the marked boxes.")
         else:
-            changed = Study.objects.get(pk=study_id)
-            changed.title, changed.settings = form.question.cleaned_data["title"], settings
             with telling_faults(request):
-                studies.revise(changed, seen, request.user, "changed a study")
+                studies.revise(study, seen, form.question.cleaned_data["title"], settings, request.user)
                 messages.success(request, "Saved, and checked again.")
                 return redirect("study", study.pk)
     record(request.user, "saw a study", study)
@@ -66,12 +64,10 @@ def replace_data(request: Request, study_id: int) -> HttpResponse:
     study, form = get_object_or_404(Study, pk=study_id), PatientsFile(request.POST, request.FILES)
     with telling_faults(request):
         if "remove" in request.POST:
-            studies.replace_data(study, "", None, request.user)
-        elif form.is_valid():
-            file = form.cleaned_data["file"]
-            studies.replace_data(study, file.name, file.read(), request.user)
+            studies.replace_data(study, None, request.user)
         else:
-            messages.error(request, str(form.errors["file"][0]))
+            with uploaded(form) as table:
+                studies.replace_data(study, table, request.user)
     return redirect("study", study.pk)
 
 

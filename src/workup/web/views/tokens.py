@@ -1,19 +1,13 @@
 """A person's tokens for the JSON API. An administrator sees and may revoke everyone's."""
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from workup.web.access import Request
+from workup.web.forms.connections import NewToken
 from workup.web.models import Role, Token
 from workup.web.tokens import issue, revoke
-from workup.web.views.common import telling_faults, whole
-
-
-class _NewToken(forms.ModelForm):  # type: ignore[type-arg]
-    class Meta:
-        model = Token
-        fields = ("name", "role")
+from workup.web.views.common import posted, telling_faults, whole
 
 
 def tokens(request: Request) -> HttpResponse:
@@ -23,9 +17,7 @@ def tokens(request: Request) -> HttpResponse:
         with telling_faults(request):
             revoke(visible, whole(request.POST["revoke"]), person)
         return redirect("tokens")
-    form = _NewToken(request.POST or None)
-    roles = [(role.value, role.label) for role in Role if role <= person.role]
-    form.fields["role"] = forms.TypedChoiceField(choices=roles, coerce=int)
+    form = NewToken(person, posted(request))
     if form.is_valid():
         secret = issue(person, form.cleaned_data["name"], Role(form.cleaned_data["role"]), person)
     context = {"form": form, "secret": secret, "tokens": visible.select_related("person")}

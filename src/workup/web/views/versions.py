@@ -1,24 +1,20 @@
 """A study's models: comparing, approving, going back."""
 
-import json
 from collections.abc import Mapping, Sequence
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
-from pydantic_core import to_json
 
 from workup import api
-from workup.errors import WorkupError
 from workup.evidence.metric import Interval
 from workup.report.wording import METRICS, rounder, span
 from workup.web import knowledge, learning, versions
 from workup.web.access import Request
-from workup.web.audit import record
-from workup.web.forms.fields import on_disk
+from workup.web.audit_log import record
+from workup.web.forms.fields import uploaded
 from workup.web.forms.files import ModelFile
 from workup.web.forms.study import FitForm
 from workup.web.models import ModelVersion, Study
@@ -32,7 +28,6 @@ def _figures(
     shown: Sequence[ModelVersion], metrics: Sequence[Mapping[str, Any]]
 ) -> list[tuple[str, str, list[Any]]]:
     """Each headline metric with its meaning, then each model's estimate and interval."""
-
     rows = []
     for name in dict.fromkeys(name for version in shown for name in model_of(version).kind.headline):
         found = [one.get(name) for one in metrics]
@@ -71,15 +66,14 @@ def models(request: Request, study_id: int) -> HttpResponse:
 def on_new_cases(request: Request, study_id: int) -> HttpResponse:
     study = get_object_or_404(Study, pk=study_id)
     shown = _side_by_side(request, study)
-    cases = list(learning.fair_to(shown).reverse()[:_MOST_COMPARED]) if shown else []
-    for version in shown:
-        cases = learning.as_table(cases, model_of(version).reader)[1]
+    compared = [model_of(version) for version in shown]
+    fair = learning.fair_to(shown).reverse()[:_MOST_COMPARED] if shown else ()
+    tables, cases = learning.as_tables(fair, [model.reader for model in compared])
     context: dict[str, Any] = {"count": len(cases), "shown": shown}
     if cases:
         with telling_faults(request, lambda text: context.update(fault=text)):
-            tested = [api.validate(m, learning.as_table(cases, m.reader)[0]) for m in map(model_of, shown)]
-            metrics = [json.loads(to_json(one.metrics, inf_nan_mode="null")) for one in tested]
-            context["figures"] = _figures(shown, metrics)
+            tested = map(api.validate, compared, tables)
+            context["figures"] = _figures(shown, [versions.metrics_of(one) for one in tested])
     return render(request, "models/new_cases.html", context)
 
 
@@ -98,12 +92,8 @@ def approve(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def upload(request: Request) -> HttpResponse:
-    form = ModelFile(request.POST, request.FILES)
-    with TemporaryDirectory() as folder, telling_faults(request):
-        if not form.is_valid():
-            raise WorkupError(form.errors["file"][0])
-        version = versions.register(on_disk(form.cleaned_data["file"], folder), request.user)
-        return redirect("models", version.study_id)
+    with telling_faults(request), uploaded(ModelFile(request.POST, request.FILES)) as path:
+        return redirect("models", versions.register(path, request.user).study_id)
     return redirect("studies")
 
 
@@ -115,7 +105,7 @@ def report(request: Request, version_id: int) -> HttpResponse:
     return document(content_of(version.report_id), "text/html")
 
 
-def file(request: Request, version_id: int) -> HttpResponse:
+def file(request: Request, version_id: int) -> HttpResponseBase:
     version = get_object_or_404(ModelVersion, pk=version_id)
     record(request.user, "downloaded a model", version.study, f"version {version.number}")
-    return download(content_of(version.file_id), f"model-{version.number}.workup")
+    return download([content_of(version.file_id)], f"model-{version.number}.workup")

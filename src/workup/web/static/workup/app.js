@@ -22,6 +22,19 @@ if (patient) {
   });
 }
 
+// The wait for another page ends when it comes, when it turns out to be a download, or with Escape.
+let watch;
+function setLeaving(leaving) {
+  document.body.classList.toggle("leaving", leaving);
+  document.cookie = "workup_download=; max-age=0; path=/";
+  clearInterval(watch);
+  if (leaving) watch = setInterval(() => document.cookie.includes("workup_download") && setLeaving(false), 200);
+}
+addEventListener("beforeunload", () => setLeaving(true));
+addEventListener("submit", () => setLeaving(true)); // A phone's Safari has no beforeunload.
+addEventListener("pageshow", () => setLeaving(false));
+addEventListener("keydown", ({ key }) => key === "Escape" && setLeaving(false));
+
 document.addEventListener("click", (event) => {
   if (event.target.matches("[data-print]")) print();
   if (event.target.matches("[data-ask]") && !confirm(event.target.dataset.ask)) event.preventDefault();

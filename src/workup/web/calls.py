@@ -1,8 +1,9 @@
-"""What the JSON API and CDS Hooks do alike: read JSON, refuse it by field, and find the live model."""
+"""What the JSON API and CDS Hooks do alike: read JSON, refuse it by field, log that, and find the live model."""
 
 from typing import Annotated, Any, NamedTuple
 
 from django.conf import settings
+from django.core.cache import cache
 from django.core.exceptions import RequestDataTooBig
 from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,11 +14,15 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json, to_json
 
 from workup.api import Model
-from workup.web.models import Study
-from workup.web.storage import model_of, stored_model
+from workup.web.audit_queue import record_call
+from workup.web.models import Caller
+from workup.web.storage import stored_model
+from workup.web.tokens import Bearer
 
 MOST_BYTES = min(5_000_000, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 _MOST_FAULTS = 100
+_STRANGERS_EVERY = 60
+"""Seconds between the lines that are logged for one address."""
 
 RecordNumber = Annotated[int, Field(ge=1, le=2**53)]
 InPath = Path[RecordNumber]
@@ -58,12 +63,6 @@ def live(study_id: int) -> Live:
     return Live(found[0], found[1], stored_model(found[2]))
 
 
-def live_studies() -> list[tuple[Study, int, Model]]:
-    """Each with its live model's version number, and the model."""
-    studies = Study.objects.exclude(live=None).select_related("live").defer("description", "settings")
-    return [(one, one.live.number, model_of(one.live)) for one in studies.order_by("pk") if one.live]
-
-
 def reply(content: object, status: int = 200) -> HttpResponse:
     return HttpResponse(to_json(content, inf_nan_mode="null"), "application/json", status)
 
@@ -81,7 +80,25 @@ class _StrictJson(Parser):
         return from_json(request.body, allow_inf_nan=False)
 
 
-def _refuse(_: HttpRequest, error: Any) -> HttpResponse:
+def _log_refusal(request: HttpRequest, status: int) -> None:
+    """By the pattern of the address, as the address itself may hold whatever the caller put there."""
+    assert request.resolver_match
+    what, author_id = f"{status} to {request.method} /{request.resolver_match.route}", None
+    match getattr(request, "auth", None):
+        case Bearer(token_id, person):
+            who, author_id = f"token {token_id}", person.pk
+        case Caller(name=name):
+            who = name
+        case _:
+            address = request.META.get("REMOTE_ADDR")
+            who = f"unproved, from {address}"
+            # A stranger must not be able to fill a log from which nothing can be removed.
+            if not cache.add(f"refused:{address}", True, _STRANGERS_EVERY):
+                return
+    record_call(author_id, "call refused", None, f"{what}, {who}")
+
+
+def _refuse(request: HttpRequest, error: Any) -> HttpResponse:
     match error:
         case ValidationError():
             # A place begins with the part of the request and the name of the view's argument.
@@ -96,6 +113,7 @@ def _refuse(_: HttpRequest, error: Any) -> HttpResponse:
             error = Refusal(error.status_code, {"": "The body is not valid JSON."})
         case Http404():
             error = Refusal(404, {"": "There is no such record."})
+    _log_refusal(request, error.status)
     response = reply(Faults(errors=listed_faults(error.faults)), error.status)
     if error.status == 401:
         response["WWW-Authenticate"] = "Bearer"

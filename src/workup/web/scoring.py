@@ -1,0 +1,65 @@
+"""Predictions for a file of patients, a block at a time, so that a long one begins to come back at once."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.utils.translation import gettext as _
+
+from workup.api import Model
+from workup.errors import WorkupError
+from workup.model.predictions import as_frame
+from workup.tables.write import csv_text, write_table
+
+MOST_IN_A_WORKBOOK = 100_000
+"""A workbook cannot be sent until it is whole, and a proxy would give up waiting for a longer one."""
+_CELLS = 50_000
+
+
+class ScoredFile:
+    def __init__(self, model: Model, path: Path, flags: dict[str, Any]) -> None:
+        patients = model.reader.read(path, **flags)
+        refusals = dict(patients.refusals)
+        for variable, values in zip(model.variables, patients.values, strict=True):
+            if variable.name in model.use.required:
+                for row in np.flatnonzero(np.isnan(values)).tolist():
+                    refusals.setdefault(row, f"{variable.name}: the study requires it")
+        self.model, self.patients = model, replace(patients, refusals=refusals)
+        self.count = patients.values.shape[1]
+
+    def warned(self) -> int:
+        return sum(block["warning"].count() for block in self._blocks())
+
+    def first_rows(self) -> list[dict[str, Any]]:
+        return self._predictions(range(min(20, self.count))).rows(named=True)
+
+    def csv(self) -> Iterator[str]:
+        # Without a byte-order mark, Excel garbles every letter beyond ASCII.
+        heading = csv_text(self._predictions(range(1)).clear())
+        yield f"\N{BYTE ORDER MARK}{heading}"
+        for block in self._blocks():
+            yield csv_text(block).removeprefix(heading)
+
+    def workbook(self) -> bytes:
+        if self.count > MOST_IN_A_WORKBOOK:
+            raise WorkupError(_("These are too many rows for Excel here. Download them as CSV."))
+        with TemporaryDirectory() as folder:
+            write_table(pl.concat(self._blocks()), path := Path(folder, "predictions.xlsx"))
+            return path.read_bytes()
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        rows, size = range(self.count), _CELLS // len(self.model.variables)
+        return (self._predictions(rows[start : start + size]) for start in rows[::size])
+
+    def _predictions(self, rows: range) -> pl.DataFrame:
+        refusals, warnings = (
+            {place: said[row] for place, row in enumerate(rows) if row in said}
+            for said in (self.patients.refusals, self.patients.warnings)
+        )
+        values = self.patients.values[:, rows.start : rows.stop]
+        some = replace(self.patients, values=values, refusals=refusals, warnings=warnings)
+        return as_frame(self.model.columns_for(some))
