@@ -27,6 +27,8 @@ from workup.tables.names import counted, find, listed, rejoin
 from workup.tables.table import Column, Table
 
 FEW_CODES = 10
+POOLED = "(any other)"
+"""The level that stands for every value without a level of its own."""
 
 
 @dataclass(frozen=True)

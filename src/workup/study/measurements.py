@@ -53,6 +53,7 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
+@lru_cache(maxsize=8192)
 def bare_name(name: str) -> str:
     return "".join(words(name)) or name
 

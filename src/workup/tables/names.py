@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from workup.errors import WorkupError
 from workup.tables.cells import key, quote
 
 
+@lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
     """What Max HR, max_hr and max.hr have in common."""
     return re.sub(r"[\s_]|(?<!\d)\.|\.(?!\d)", "", key(name))
