@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ROUTE ?= wheel
 
-.PHONY: demo serve test browser-test postgres-test messages lint bench
+.PHONY: demo serve test browser-test postgres-test manual-test install-test references messages lint bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -16,7 +17,7 @@ serve: .venv/installed
 	$(BIN)/workup serve --data demo/app --examples
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto
+	PYTHONWARNDEFAULTENCODING=1 $(BIN)/pytest --numprocesses auto
 
 browser-test: .venv/installed
 	$(BIN)/pytest -m browser tests/web tests/report
@@ -25,6 +26,16 @@ browser-test: .venv/installed
 postgres-test: .venv/installed
 	WORKUP_TEST_POSTGRES=postgresql:///postgres pg_virtualenv -t $(BIN)/pytest --numprocesses auto \
 		-m "" tests/web --ignore tests/web/test_browser.py
+
+manual-test: .venv/installed
+	$(BIN)/pytest --numprocesses auto -m manual tests/docs
+
+# ROUTE is wheel, git (the last commit) or oldest (each dependency at its lower bound).
+install-test: .venv/installed
+	WORKUP_TEST_PYTHON=$(PYTHON) WORKUP_TEST_ROUTE=$(ROUTE) $(BIN)/pytest -m install tests/install
+
+references: .venv/installed
+	$(BIN)/python -m docs.references
 
 messages: .venv/installed
 	$(BIN)/pybabel compile --domain django --directory src/workup/web/locale
@@ -37,6 +48,4 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	for name in honesty bedside regression_speed reading network_speed rules_speed jobs app_load api_load; do \
-		$(BIN)/python -m benchmarks.$$name || exit; \
-	done
+	$(BIN)/python -m benchmarks $(DATA)

@@ -1,0 +1,102 @@
+"""Follow each page from top to bottom, in a folder that holds only the reader's own files."""
+
+import re
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+import workup
+from tests.docs.not_run import is_run
+from tests.docs.pages import PAGES, ROOT, snippets
+from tests.docs.terminal import commands_in
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+class Reader:
+    """Has a method for each language of snippet."""
+
+    def __init__(self, terminal, heart_study):
+        self._terminal, self._heart_study, self._names = terminal, heart_study, {}
+
+    def follow(self, snippet):
+        if snippet.file and snippet.language in ("toml", "rules", "csv"):
+            Path(snippet.file).write_text(snippet.text, "utf-8")
+        else:
+            getattr(self, snippet.language)(snippet.text)
+
+    def sh(self, script):
+        for command in filter(is_run, commands_in(script)):
+            if command.startswith("make "):
+                self.sh(_recipe(command.split()[1]))
+            else:
+                # Nothing but Workup may be run or called, and only within the reader's folder.
+                assert re.match(r"(\w+=\$\()?workup |curl http://127\.0\.0\.1:8000/", command), command
+                self._terminal.type(re.sub(r"(?<= )/(?=\w)", "root/", command))
+
+    def python(self, code):
+        exec(code, self._names)
+
+    def toml(self, part):
+        study = self._heart_study.with_name("changed.toml")
+        study.write_text(tomlkit.dumps(tomllib.loads(self._heart_study.read_text()) | tomllib.loads(part)))
+        assert workup.fit(study, validation="holdout").metrics
+
+    def rules(self, text):
+        Path("snippet.rules").write_text(text, "utf-8")
+        self._terminal.type("workup rules check snippet.rules")
+
+    def text(self, shown):
+        assert shows(shown, self._terminal.printed), f"{shown}\nis not in\n{self._terminal.printed}"
+
+    json = text
+
+    def ini(self, _):
+        """test_deployment.py runs it."""
+
+    nginx = ini
+
+
+def _recipe(target):
+    make = ["make", "--silent", "--dry-run", "--assume-old", ".venv/installed", target]
+    return subprocess.check_output(make, cwd=ROOT, encoding="utf-8").replace(".venv/bin/", "")
+
+
+def shows(shown, printed):
+    """Whether each piece between "..." was printed, in order. Numbers may differ a little."""
+    # Where a line breaks depends on the terminal's width.
+    left = re.sub(r"[\s─]+", " ", printed)
+    for piece in shown.split("..."):
+        words = r"(\d+(?:\.\d+)?)".join(
+            " ?".join(map(re.escape, "".join(between.split()))).join([" ?", " ?"])
+            for between in _NUMBER.split(piece)
+        )
+        numbers = [pytest.approx(float(one), abs=_slack(one)) for one in _NUMBER.findall(piece)]
+        matches = (one for one in re.finditer(words, left) if list(map(float, one.groups())) == numbers)
+        if not (match := next(matches, None)):
+            return False
+        left = left[match.end() :]
+    return True
+
+
+def _slack(number):
+    return 0.011 if "." in number else 1
+
+
+@pytest.mark.parametrize(
+    ("shown", "same"),
+    [("AUC  0.84 (79%)\n...\nDone", True), ("AUC 0.91", False), ("Done ... AUC", False), ("Brier", False)],
+)
+def test_shown_output_is_compared(shown, same):
+    assert shows(shown, "Fitted.\nAUC 0.845\n(80%) or so.\nDone") == same
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, terminal, heart_study):
+    reader = Reader(terminal, heart_study)
+    for snippet in snippets(page):
+        reader.follow(snippet)
