@@ -103,7 +103,7 @@ def test_a_whole_study_from_rules_to_another_hospital(run):
     status, output, _ = run("rules extract fit/model.workup --out revised.rules")
     assert status == 0 and "agree with the network" in output
     assert run("rules check revised.rules heart/study.toml")[0] == 0
-    assert "same patients" in run("fit heart/study.toml --rules revised.rules --out again")[2]
+    assert "were learned from" in run("fit heart/study.toml --rules revised.rules --out again")[2]
     assert "Recommended" in run("panel heart/study.toml --out panel --folds 3 --resamples 3 --new new.csv")[1]
     advice = pl.read_csv(io.StringIO(run("predict fit/model.workup new.csv --next-test")[1]))
     assert "thallium" in advice["next_test"] and advice["next_test"].null_count() > 0

@@ -195,9 +195,28 @@ def test_extraction_moves_a_threshold_drops_a_rule_and_guards_its_patients(rules
     assert "B: dropped" in extraction.changes and extraction.agreement > max(
         0.93, extraction.agreement_before
     )
-    with pytest.raises(workup.WorkupError, match="learned from these same patients"):
+    with pytest.raises(workup.WorkupError, match="These are the patients that the rules"):
         workup.fit(cohort(0).reverse().drop("column_2"), rules=rules(extraction.text), **flags)
-    assert workup.fit(cohort(5), rules=rules(extraction.text), **flags).model.rules
+    with pytest.raises(workup.WorkupError, match="of these are patients that the rules"):
+        workup.fit(pl.concat([cohort(0)[500:], cohort(5)]), rules=rules(extraction.text), **flags)
+    elsewhere = workup.fit(cohort(5), rules=rules(extraction.text), **flags).model
+    with pytest.raises(workup.WorkupError, match="that the model's rules were learned from"):
+        workup.validate(elsewhere, cohort(0)[1:])
+
+
+def test_extracted_rules_know_patients_who_have_only_signs(rules):
+    def cohort(seed):
+        signs = np.random.default_rng(seed).choice(["absent", "mild", "marked"], (16, 300))
+        return pl.DataFrame({f"sign {index}": row for index, row in enumerate(signs)}).with_columns(
+            y=(signs[0] == "marked") ^ (np.arange(300) % 5 == 0)
+        )
+
+    flags = {"outcome": "y", "model": "kbann", "validation": "none"}
+    model = workup.fit(cohort(0), rules=rules('rule A: if `sign 0` = "marked" then y'), **flags).model
+    flags["rules"] = rules(workup.extract_rules(model).text)
+    with pytest.raises(workup.WorkupError, match="of these are patients"):
+        workup.fit(cohort(0)[10:], **flags)
+    assert workup.fit(cohort(1), **flags).model.rules
 
 
 @pytest.mark.parametrize("name", ["kbann", "rules"])

@@ -16,7 +16,7 @@ from workup.evidence.validation import Evidence, Validation, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.learners.forms import Updated
-from workup.model.fingerprint import column_prints, shared_rows, sources
+from workup.model.fingerprint import read_source, seen_before, sources
 from workup.model.model import Model
 from workup.model.procedure import ModelStack
 from workup.model.updating import CHANGES, Update, Updating
@@ -99,17 +99,19 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
 
 def _refuse_unfair_data(model: Model, cohort: Cohort, study: Study) -> None:
     check_prevalence(study, cohort)
-    earlier = sources(model.evidence)
-    same = {part for source in earlier for part in source["fingerprint"].split("-")} & set(
-        column_prints(cohort)
-    )
-    shared = max((shared_rows(source["sketch"], cohort) for source in earlier), default=0)
-    if same or shared:
-        who = "These are the patients" if same else f"About {round(shared, -1):,} of these are patients"
+    if who := seen_before(sources(model.evidence), cohort):
         raise WorkupError(
             f"{who} that the model was fitted on, so any figure from them would flatter it. "
             "Its validated performance is in its own report; give only new patients here."
         )
+    if model.rules:
+        from workup.rules.parse import parse_rules
+
+        if who := seen_before([*map(read_source, parse_rules(model.rules).learned_from)], cohort):
+            raise WorkupError(
+                f"{who} that the model's rules were learned from, so any figure from them would flatter it. "
+                "Give only new patients here."
+            )
 
 
 def _backward(cohort: Cohort, metrics: Mapping[str, Interval]) -> str:

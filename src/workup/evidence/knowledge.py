@@ -9,7 +9,7 @@ from workup.errors import WorkupError
 from workup.evidence.metric import interval_of
 from workup.findings import Finding
 from workup.learners.knowledge import Knowledge
-from workup.model.fingerprint import column_prints
+from workup.model.fingerprint import read_source, seen_before
 from workup.model.procedure import kind_of
 from workup.rules.bind import bind
 from workup.rules.bound import BoundRules
@@ -29,9 +29,9 @@ _SHOWS_EVERY_LEVEL = 200
 def with_rules(prepared: Prepared, as_written: Study) -> tuple[Prepared, Knowledge]:
     assert as_written.rules
     rules, cohort, set_aside = read_rules(as_written.rules), prepared.cohort, prepared.left_out
-    if {part for hashes in rules.learned_from for part in hashes.split("-")} & set(column_prints(cohort)):
+    if who := seen_before([*map(read_source, rules.learned_from)], cohort):
         raise WorkupError(
-            f"The rules in {rules.source} were learned from these same patients, so no validation on them could be "
+            f"{who} that the rules in {rules.source} were learned from, so no validation on them could be "
             "honest. Fit with the original rules, or use these on other patients."
         )
     few = cohort.n_patients < _SHOWS_EVERY_LEVEL

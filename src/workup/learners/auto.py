@@ -47,6 +47,7 @@ _WORDS = {
 
 class Auto(FoldEnsemble):
     learners: tuple[Name, ...] = Field(default=("regression", "spline", "network", "trees"), min_length=1)
+    """The learners to blend."""
 
     def usable(self) -> tuple["Auto", str]:
         try:

@@ -28,11 +28,15 @@ class Regression(Learner):
     adaptive: bool = False
     """Tune the penalty for each variable, so that a few strong effects are shrunk less."""
     scaling: Scaling = "standard"
+    """How columns are scaled, from each fit's own training rows."""
     firth: bool = False
     """Use Firth's method even where nothing separates the outcomes."""
     solver: Literal["newton", "gradient_descent"] = "newton"
+    """How the coefficients are found."""
     learning_rate: float = Field(default=0.1, gt=0)
+    """Of gradient descent."""
     iterations: int = Field(default=1000, ge=1, le=1_000_000)
+    """Of gradient descent."""
     start: float = 0.0
     """Where gradient descent starts every scaled slope."""
 
@@ -118,6 +122,7 @@ class Regression(Learner):
 
 class Spline(Regression):
     knots: int = Field(default=4, ge=3, le=7)
+    """For each number, at Harrell's quantiles."""
 
     @property
     def impute(self) -> Literal["mean", "draw"]:

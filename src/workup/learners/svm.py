@@ -26,9 +26,13 @@ POINTS = 400
 
 class Svm(FoldEnsemble):
     kernel: Literal["rbf", "linear"] = "rbf"
+    """Radial or linear."""
     C: PositiveFloat | Literal["tuned"] = "tuned"
+    """The cost of a patient on the wrong side of the margin."""
     gamma: PositiveFloat | Literal["tuned"] = "tuned"
+    """Of the radial kernel: the larger, the more it bends."""
     scaling: Scaling = "standard"
+    """How columns are scaled, from each fit's own training rows."""
 
     def describe(self, kind: Kind) -> str:
         return f"a support vector machine with {'an RBF' if self.kernel == 'rbf' else 'a linear'} kernel, calibrated"

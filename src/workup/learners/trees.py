@@ -30,13 +30,19 @@ def lightgbm() -> ModuleType:
 
 class Trees(FoldEnsemble):
     leaves: int = Field(default=6, ge=2, le=64)
+    """In each tree."""
     learning_rate: float = Field(default=0.14, gt=0, le=1)
+    """The shrinkage of each tree."""
     rounds: int = Field(default=1000, ge=1, le=20_000)
     """At most; boosting stops when held-out loss no longer falls."""
     leaf_rows: int = Field(default=5, ge=1)
+    """The fewest rows in a leaf."""
     penalty: float = Field(default=1.0, ge=0)
+    """L2 on the leaves' values."""
     column_share: float = Field(default=0.5, gt=0, le=1)
+    """The share of columns that a tree sees."""
     random_cuts: bool = True
+    """Draw each cut at random."""
 
     def describe(self, kind: Kind) -> str:
         return f"boosted trees with up to {self.leaves} leaves"

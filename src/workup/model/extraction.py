@@ -11,7 +11,7 @@ from workup.errors import WorkupError
 from workup.learners.informed.layered import RuleNetwork
 from workup.learners.informed.wiring import Link, Wiring
 from workup.learners.knowledge import Knowledge
-from workup.model.fingerprint import sources
+from workup.model.fingerprint import source_text, sources
 from workup.model.model import Model
 from workup.rules import syntax
 from workup.rules.bind import bind
@@ -61,7 +61,7 @@ def extract_rules(model: Model) -> Extraction:
     original = network.knowledge.bound.knowledge
     revised = replace(
         reviser.revise(original),
-        learned_from=(*original.learned_from, *(source["fingerprint"] for source in sources(model.evidence))),
+        learned_from=(*original.learned_from, *map(source_text, sources(model.evidence))),
         heading="Revised by a network trained on data. Review each change before use.",
     )
     agreements = (_agreement(rules, network, model, x) for rules in (revised, original))

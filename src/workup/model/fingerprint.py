@@ -1,7 +1,11 @@
 """Recognising a cohort again, without keeping any of it."""
 
+import re
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
+from urllib.parse import parse_qs, urlencode
+from zlib import crc32
 
 import numpy as np
 
@@ -52,17 +56,43 @@ def sources(evidence: dict[str, Any]) -> list[dict[str, Any]]:
     return [source for source in (*evidence.get("updated_from", ()), evidence) if source]
 
 
+def source_text(source: dict[str, Any]) -> str:
+    """What recognises a cohort, as one word for a rules file's `learned from`."""
+    return urlencode({"fingerprint": source["fingerprint"], **(source["sketch"] or {})}, doseq=True)
+
+
+def read_source(text: str) -> dict[str, Any]:
+    fields = parse_qs(text)
+    sums = " ".join(re.findall(r"-?[0-9]{1,9}", " ".join(fields.get("sums", ()))))
+    return {
+        "fingerprint": "-".join(fields.get("fingerprint", ())),
+        "sketch": {"columns": fields.get("columns", []), "sums": sums} if sums else None,
+    }
+
+
+def seen_before(earlier: Sequence[dict[str, Any]], cohort: Cohort) -> str:
+    """The start of a sentence on these patients, if all or many were in one of the earlier cohorts."""
+    if not earlier:
+        return ""
+    if {part for source in earlier for part in source["fingerprint"].split("-")} & set(column_prints(cohort)):
+        return "These are the patients"
+    shared = max(shared_rows(source["sketch"], cohort) for source in earlier)
+    return f"About {round(shared, -1):,} of these are patients" * bool(shared)
+
+
 def sketch(cohort: Cohort) -> dict[str, Any] | None:
     """A few sums by which a good part of these patients can be noticed again, though no single one can.
 
-    Each row adds 1 or -1 to one sum, by a hash of its most varied numbers. None if rows are often equal in those.
+    Each row adds 1 or -1 to one sum, by a hash of its most varied columns: as few as tell the rows apart, since a
+    later table must have them all. None if rows are often equal even in many.
     """
-    numbers = [index for index in _most_varied(cohort) if not cohort.variables[index].levels][:4]
-    hashes = _row_hashes(cohort, numbers)
-    if len(hashes) < 0.97 * min(len(cohort.y), _MOST_ROWS) or len(hashes) < 40:
-        return None
-    sums = _sums(hashes, min(256, len(hashes) // 2))
-    return {"columns": [cohort.variables[index].name for index in numbers], "sums": " ".join(map(str, sums))}
+    varied = _most_varied(cohort)
+    for columns in (varied[:count] for count in (3, 4, 6, 10, 20, 40)):
+        hashes = _row_hashes(cohort, columns)
+        if len(hashes) >= max(0.97 * min(len(cohort.y), _MOST_ROWS), 40):
+            sums = " ".join(map(str, _sums(hashes, min(256, len(hashes) // 2))))
+            return {"columns": [cohort.variables[index].name for index in columns], "sums": sums}
+    return None
 
 
 def shared_rows(earlier: dict[str, Any] | None, cohort: Cohort) -> int:
@@ -85,7 +115,13 @@ def _row_hashes(cohort: Cohort, columns: list[int]) -> Ints:
     """The distinct ones, among the first rows."""
     hashes: Ints = np.zeros(min(len(cohort.y), _MOST_ROWS), np.uint64)
     for index in columns:
-        hashes = _mixed(hashes + np.nan_to_num(cohort.values[index, :_MOST_ROWS]).astype("<f4").view("<u4"))
+        values, levels = cohort.values[index, :_MOST_ROWS], cohort.variables[index].levels
+        bits = np.nan_to_num(values).astype("<f4").view("<u4")
+        if levels:
+            # By name, since a level's index changes when another level comes or goes.
+            names = np.array([*(crc32(level.encode()) for level in levels), 0], np.uint32)
+            bits = names[np.nan_to_num(values, nan=-1).astype(np.intp)]
+        hashes = _mixed(hashes + bits)
     ascending = np.sort(_mixed(hashes))
     return ascending[np.append(True, ascending[1:] != ascending[:-1])]
 

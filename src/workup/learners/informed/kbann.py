@@ -36,8 +36,11 @@ class Kbann(Learner):
     relax: bool = True
     """Train from a reading of the rules that gives credit for a partial match."""
     softness: float = Field(default=0.25, ge=0, le=10)
+    """The width of a threshold, in SDs."""
     epochs: int = Field(default=150, ge=0, le=100_000)
+    """Passes over the patients; with 0, the rules stay as they were written."""
     learning_rate: float = Field(default=0.05, gt=0)
+    """Of Adam."""
 
     failure = "Training diverged. Lower the learning rate."
 

@@ -141,6 +141,7 @@ def _noise(problems: Problems, fit: Fit) -> Floats:
 
 class RulesAlone(Learner):
     softness: float = Field(default=0.0, ge=0, le=10)
+    """The width of a threshold, in SDs."""
 
     @property
     def flexible(self) -> bool:

@@ -31,17 +31,27 @@ class Network(Learner):
     layers: int = Field(default=1, ge=1, le=50)
     """How many times `units` is repeated."""
     activation: ActivationName = "relu"
+    """Of the hidden units."""
     penalty: float = Field(default=3.0, ge=0)
+    """L2, on the same scale as a regression's."""
     dropout: float = Field(default=0.0, ge=0, lt=1)
+    """The share of hidden units dropped; with `adam` and `momentum` only."""
     early_stopping: bool = True
+    """Each network leaves out a fifth of the patients, and all stop at their best epoch there."""
     networks: int = Field(default=FOLDS, ge=1, le=100)
+    """How many are averaged."""
     trainer: trainers.TrainerName = "adam"
+    """How the weights are found."""
     epochs: int = Field(default=200, ge=1, le=100_000)
+    """The most passes over the patients."""
     learning_rate: float = Field(default=0.02, gt=0)
+    """The size of the trainer's steps."""
     momentum: float = Field(default=0.9, ge=0, lt=1)
+    """Of the trainer `momentum`; 0 is plain gradient descent."""
     batch: PositiveInt | None = None
     """Rows in each step of Adam or momentum. By default it grows with the cohort."""
     scaling: Scaling = "standard"
+    """How columns are scaled, from each fit's own training rows."""
 
     failure = "Training diverged. Lower the learning rate, or scale the columns."
 
