@@ -8,7 +8,7 @@ import workup
 from tests.rules.making import COMPLETE, bound_from, random_rules
 from workup.rules.engine import infer
 from workup.rules.parse import parse_rules
-from workup.rules.regions import Regions, inside, overlap
+from workup.rules.regions import Regions, inside, outline, overlap
 
 
 def rules(*bodies):
@@ -35,6 +35,11 @@ def rules(*bodies):
         (['c != "x" or c != "y" then d'], ["1 warning always-holds"]),
         (["a > 1 then obese", "obese or obes then d"], ["2 warning undefined-fact"]),
         (["a > 1 then f", "b > 1 then d"], ["1 warning unused-fact"]),
+        (["a > 1 or a > 2 and b > 0 then d (50%)", "a > 1 then d (40%)"], ["2 warning duplicate"]),
+        (
+            ["a > 0 then d (9%)", "a > 1 then d", "a > 2 then d (9%)"],
+            ["2 note subsumed", "3 warning subsumed"],
+        ),
         (["f then g", "g then f", "g then d"], ["1 error cycle"]),
     ],
 )
@@ -54,6 +59,7 @@ def test_what_is_proved_of_conditions_is_true_of_every_patient(seed):
     for one, rows in proved:
         for other, other_rows in proved:
             assert not inside(one, other) or (rows <= other_rows).all()
+            assert not (one and inside(one, other) and inside(other, one)) or outline(one) == outline(other)
             assert overlap(one, other) or not (rows & other_rows).any()
 
 
@@ -112,6 +118,31 @@ def test_a_rule_is_judged_by_the_way_that_it_pushes_the_outcome(table):
     )
     verdicts = [rule.support[0].verdict for rule in workup.check_rules(knowledge, table).rules]
     assert verdicts == ["supported", "supported", "contradicted", "inconclusive", "untested"]
+
+
+def test_counts_do_not_depend_on_how_the_rows_are_cut(table, monkeypatch):
+    knowledge, table = rules(*(f"x > {i / 9} then y (9%)" for i in range(11))), table.head(117)
+    whole = workup.check_rules(knowledge, table).to_json(), workup.run_rules(knowledge, table).table()
+    monkeypatch.setattr("workup.rules.engine._MOST_NUMBERS", 64)
+    assert workup.check_rules(knowledge, table).to_json() == whole[0]
+    assert workup.run_rules(knowledge, table).table().equals(whole[1])
+    expected = [", ".join(f"R{i + 1}" for i in range(11) if x > i / 9) or None for x in table["x"]]
+    assert whole[1]["fired"].to_list() == expected
+
+
+def test_a_level_written_as_a_conclusion_is_an_error_and_a_fit_tells_of_idle_rules(table, tmp_path):
+    table = table.with_columns(y=pl.when(pl.col("y") > 0).then(pl.lit("Ill")).otherwise(pl.lit("Normal")))
+    (error,) = workup.check_rules(rules("x > 0 then y", "x > 1 then ill"), table, positive="Ill").errors
+    assert (error.place.line, error.fix) == (2, 'y = "Ill"')
+    (tmp_path / "a.rules").write_text("rule A: if x > 0 then y\nrule B: if x > 1 then frail")
+    flags = {"outcome": "y", "positive": "Ill", "model": "rules", "validation": "none"}
+    findings = workup.fit(table, rules=tmp_path / "a.rules", **flags).findings
+    assert any("No condition uses 'frail'" in finding.message for finding in findings)
+
+
+def test_a_rule_on_an_empty_column_is_not_blamed_on_its_units(table):
+    checked = workup.check_rules(rules("x > 0 then y", "noise > 0 then y (9%)"), table, ignore="noise")
+    assert [problem.code for problem in checked.problems] == ["set-aside"]
 
 
 def test_an_outcome_coded_in_reverse_contradicts_the_rules(shared):

@@ -9,6 +9,8 @@ from workup.cli import options
 from workup.cli.rules_display import show_check, show_graph, show_trace
 from workup.cli.terminal import emit, progress_display, say
 from workup.errors import WorkupError
+from workup.files import replacing
+from workup.progress import tell
 
 rules_app = typer.Typer(no_args_is_help=True, help="Check, run, draw, import and extract a doctor's rules.")
 
@@ -46,11 +48,10 @@ def check(
     json: options.Json = False,
 ) -> None:
     """Look for faults in the rules and, given data, see whether the patients bear each one out."""
-    with progress_display() as progress:
+    with progress_display():
         from workup import api
         from workup.rules.problems import RulesError
 
-        progress("Checking", 0, 0)
         checked = api.check_rules(rules, data, **_flags(context))
     if json:
         emit(checked.to_json())
@@ -83,25 +84,28 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Draw the rules' conclusions: CSV on standard output, a row for each patient."""
-    with progress_display() as progress:
+    with progress_display():
         from pydantic_core import to_json
 
         from workup import api
         from workup.tables.write import csv_text, write_table
 
-        progress("Running the rules", 0, 0)
         result = api.run_rules(rules, data, **_flags(context))
         why = None if row is None else result.why(row)
+        if out and out.exists() and any(out.samefile(path) for path in (rules, result.data or data)):
+            raise WorkupError(f"--out would overwrite {out}, which is being read. Choose another name.")
+        if out or not why:
+            table = result.table()
+            tell("Writing")
         if out:
-            if out.exists() and any(out.samefile(path) for path in (rules, result.data or data)):
-                raise WorkupError(f"--out would overwrite {out}, which is being read. Choose another name.")
-            write_table(result.table(), out)
-    if why and json:
-        emit(to_json(why, indent=1).decode() + "\n")
-    elif why:
+            write_table(table, out)
+        if why:
+            text = to_json(why, indent=1).decode() + "\n" if json else ""
+        else:
+            text = table.write_json() + "\n" if json else "" if out else csv_text(table)
+    emit(text)
+    if why and not json:
         show_trace(why)
-    elif json or not out:
-        emit(result.table().write_json() + "\n" if json else csv_text(result.table()))
     for finding in result.findings:
         say(finding.message, aside=True)
     for problem in result.problems:
@@ -123,15 +127,17 @@ def graph(
     json: options.Json = False,
 ) -> None:
     """Show how columns lead through facts to the diagnosis, and how far each is from it."""
-    from workup import api
+    with progress_display():
+        from workup import api
 
-    result = api.graph_rules(rules, data, **_flags(context))
-    if out:
-        result.save(out)
+        result = api.graph_rules(rules, data, **_flags(context))
+        if out:
+            result.save(out)
+        distances = result.distances()
     if json:
         emit(result.to_json())
     else:
-        show_graph(result)
+        show_graph(result, distances)
         say(f"\nPicture: {out}" if out else "\nTo draw it, add --out graph.svg.")
 
 
@@ -140,15 +146,15 @@ def extract(
     model: options.ModelFile, out: Annotated[Path | None, _out("The rules file to write.")] = None
 ) -> None:
     """Write the rules as a trained KBANN network has revised them, on standard output."""
-    from workup import api
-    from workup.files import replacing
-
     if out and out.exists():
         raise WorkupError(f"{out} is there already. Remove it, or choose another name.")
-    extraction = api.extract_rules(model)
+    with progress_display("Extracting the rules"):
+        from workup import api
+
+        extraction = api.extract_rules(model)
     if out:
         with replacing(out) as draft:
-            draft.write_text(extraction.text, encoding="utf-8")
+            draft.write_text(extraction.text, encoding="utf-8", newline="\n")
     else:
         emit(extraction.text)
     say(repr(extraction), aside=not out)
@@ -164,9 +170,10 @@ def import_(
     rules_sheet: Annotated[str, typer.Option(help="Its name or number.", metavar="NAME")] = "rules",
 ) -> None:
     """Turn a workbook into a rules file, on standard output."""
-    from workup import api
+    with progress_display():
+        from workup import api
 
-    text = api.import_rules(workbook, out, facts_sheet=facts_sheet, rules_sheet=rules_sheet)
+        text = api.import_rules(workbook, out, facts_sheet=facts_sheet, rules_sheet=rules_sheet)
     if out:
         say(f"Wrote {out}. Check it next, with: workup rules check")
     else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import floor, isnan, log10
+from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 from workup.cli.terminal import say, show_table
@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from workup.rules.trace import Trace
 
 _STATES = {"true": "fired", "unknown": "undecided", "false": "did not fire"}
+_MOST_LINES, _MOST_ONWARD = 250, 12
+
+
+def _show_some(headings: list[str], rows: list[list[str]]) -> None:
+    show_table(headings, rows[:_MOST_LINES])
+    if len(rows) > _MOST_LINES:
+        say(f"The first {_MOST_LINES} of {len(rows):,} lines. --json gives them all.")
 
 
 def show_check(checked: RulesCheck) -> None:
@@ -30,45 +37,33 @@ def show_check(checked: RulesCheck) -> None:
             for cells in [_support(test, checked.outcome) for test in rule.support] or [[]]:
                 rows.append(counts + cells)
                 counts = [""] * 3
-        headings = ["Outcome: fired, rest", "Difference (95% CI)", "The data"]
-        show_table(["Rule", "Fires", "Unknown", *headings * tested], rows)
+        headings = ["Outcome if it fires, if not", "Difference (95% interval)", "The data"]
+        _show_some(["Rule", "Fires", "Unknown", *headings * tested], rows)
     if tested:
         say("\nRules that are edited to suit these figures will look better on these data than they are.")
     if checked.findings:
         show_table(["Finding", "What was seen and done"], [[f.code, f.message] for f in checked.findings])
     if checked.problems:
-        show_table(
+        # Warnings come before notes, so that a long list never hides one behind them.
+        problems = sorted(checked.problems, key=lambda problem: problem.severity == "note")
+        _show_some(
             ["Line", "Kind", "Problem"],
-            [
-                [f"{p.place.line}:{p.place.column}", f"{p.severity}: {p.code}", p.message]
-                for p in checked.problems
-            ],
+            [[f"{p.place.line}:{p.place.column}", f"{p.severity}: {p.code}", p.message] for p in problems],
         )
     else:
         say("\nNo problem was found in the rules.")
     if checked.rows is None:
         say("Name a data file too, to check the columns and levels.")
+    elif tested:
+        say(f"To use them in a model, add --rules {checked.source} to `workup fit`.")
 
 
 def _support(test: Support, outcome: str | None) -> list[str]:
-    # Two figures of the interval's width are all that the data know.
-    width = test.high - test.low
-    decimals = max(0, 1 - floor(log10(width))) if width > 0 else 2
+    from workup.report.wording import support_texts
 
-    def shown(number: float, sign: str = "") -> str:
-        if isnan(number):
-            return "-"
-        if test.measure == "share":
-            return f"{number:{sign}.0%}"
-        return f"{number:{sign},.{decimals}f}"
-
+    fired, rest, difference = (text.replace("−", "-") or "-" for text in support_texts(test))
     level = "" if test.outcome == outcome else f"{test.outcome}: "
-    low, middle, high = (shown(number, "+") for number in (test.low, test.difference, test.high))
-    return [
-        f"{level}{shown(test.among_fired)}, {shown(test.among_rest)}",
-        "" if isnan(test.low) else f"{middle} ({low} to {high})",
-        test.verdict,
-    ]
+    return [f"{level}{fired}, {rest}", difference, test.verdict]
 
 
 def show_trace(trace: Trace) -> None:
@@ -104,20 +99,23 @@ def show_trace(trace: Trace) -> None:
     say("A certainty is the weight of the rules, from -1 to +1. It is not a probability.")
 
 
-def show_graph(result: RulesGraph) -> None:
-    distances = result.distances()
-
+def show_graph(result: RulesGraph, distances: dict[str, dict[str, int]]) -> None:
     def onward(name: str) -> str:
-        reached = sorted(distances.get(name, {}).items(), key=lambda pair: pair[1])
-        return ", ".join(f"{other} {far}" for other, far in reached)
+        reached = distances.get(name, {})
+        nearest = [
+            f"{other} {reached[other]}" for other in nsmallest(_MOST_ONWARD, reached, reached.__getitem__)
+        ]
+        return ", ".join(nearest) + f" and {len(reached) - len(nearest):,} more" * (
+            len(reached) > len(nearest)
+        )
 
     say(f"Distances to {result.outcome!r}, in links from a condition to its conclusion.")
-    show_table(
+    _show_some(
         ["Attribute", "Distance", "All that it leads to"],
         [[name, str(far or "no bearing"), onward(name)] for name, far in result.attributes.items()],
     )
     if facts := [name for name in distances if name not in result.attributes]:
-        show_table(
+        _show_some(
             ["Fact", "Distance", "All that it leads to"],
             [[name, str(distances[name].get(result.outcome, "no bearing")), onward(name)] for name in facts],
         )

@@ -39,9 +39,10 @@ def bind_alone(knowledge: KnowledgeBase, outcome: str | None = None, **flags: An
     return bind(knowledge, implied_variables(knowledge, name), implied_outcome(knowledge, name))
 
 
-def bind_to_cohort(knowledge: KnowledgeBase, audit: Audit) -> BoundRules:
-    assert audit.outcome
-    return bind(knowledge, audit.variables, audit.outcome, audit.left_out, declared=audit.declared)
+def outcome_name(knowledge: KnowledgeBase, study: Study, columns: list[str]) -> str:
+    """As its column has it, if the data have that column."""
+    name = study.outcome or diagnosis(knowledge, columns)
+    return next(iter(matches(name, columns)), name)
 
 
 class AsGiven(Audit):
@@ -65,13 +66,9 @@ class AsGiven(Audit):
     def _add_cautions(self) -> None:
         pass
 
-    def diagnosis(self) -> str:
-        name = self._written.outcome or diagnosis(self._knowledge, self.columns)
-        return next(iter(matches(name, self.columns)), name)
-
     def bound(self) -> tuple[BoundRules, Floats]:
         """The rules, and the values of their variables."""
-        name, kind = self.diagnosis(), self._written.kind
+        name, kind = outcome_name(self._knowledge, self._written, self.columns), self._written.kind
         known = [not np.isnan(row).all() for row in self.values]
         for index, variable in enumerate(self.variables):
             if variable.name == name:

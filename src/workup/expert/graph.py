@@ -1,16 +1,17 @@
 """The precedence graph of a knowledge base, as tables and as a picture."""
 
-import json
 from dataclasses import asdict
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from workup.errors import WorkupError
 from workup.expert.data import AsGiven, as_knowledge, bind_alone
 from workup.files import replacing
+from workup.progress import watched
 from workup.rules.bound import BoundRules
 from workup.study.file import load_study
 
@@ -50,7 +51,7 @@ class RulesGraph:
             raise WorkupError(f"Cannot write {path}: its name must end in .svg.")
         picture = self.svg()
         with replacing(path) as draft:
-            draft.write_text(picture, encoding="utf-8")
+            draft.write_text(picture, encoding="utf-8", newline="\n")
 
     def to_dict(self) -> dict[str, Any]:
         vertices = self.graph.vertices
@@ -72,12 +73,16 @@ class RulesGraph:
         }
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=1, ensure_ascii=False) + "\n"
+        return to_json(self.to_dict(), indent=1).decode() + "\n"
 
 
 def graph_rules(rules: Any, data: Any = None, **flags: Any) -> RulesGraph:
-    """The precedence graph. Data add labels, and the columns that no rule uses. See `check_rules`."""
-    knowledge = as_knowledge(rules)
-    if data is None:
-        return RulesGraph(bind_alone(knowledge, **flags))
-    return RulesGraph(AsGiven(knowledge, *load_study(data, **flags)).bound()[0])
+    """How columns lead through facts to the diagnosis. Data add labels, and the columns that no rule uses.
+
+    The arguments are as for `check_rules`.
+    """
+    with watched("Reading the rules"):
+        knowledge = as_knowledge(rules)
+        if data is None:
+            return RulesGraph(bind_alone(knowledge, **flags))
+        return RulesGraph(AsGiven(knowledge, *load_study(data, **flags)).bound()[0])

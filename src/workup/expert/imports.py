@@ -4,6 +4,7 @@ from pathlib import Path
 
 from workup.errors import WorkupError
 from workup.files import replacing
+from workup.progress import watched
 from workup.rules.workbook import read_knowledge
 from workup.rules.write import rules_text
 
@@ -16,7 +17,8 @@ def import_rules(
     rules_sheet: str = "rules",
 ) -> str:
     """The text of a workbook's rules, also written to `out`. Another file of that name is left alone."""
-    text = rules_text(read_knowledge(Path(workbook), facts_sheet, rules_sheet))
+    with watched("Reading the workbook"):
+        text = rules_text(read_knowledge(Path(workbook), facts_sheet, rules_sheet))
     if out is not None:
         out = Path(out)
         if out.is_file() and out.read_bytes() != text.encode():

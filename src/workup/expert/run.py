@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from workup import progress
 from workup.arrays import Bools, Floats
 from workup.errors import WorkupError
 from workup.expert.data import AsGiven, as_knowledge, relevant
 from workup.findings import Finding
 from workup.rules.bound import BoundRules
-from workup.rules.consistency import unused_facts
-from workup.rules.engine import infer
+from workup.rules.engine import infer, row_runs
 from workup.rules.levels import named_levels, nearest
 from workup.rules.syntax import Rule
 from workup.rules.trace import Trace, trace
 from workup.study.file import load_study
 from workup.tables.cells import key, quote
 from workup.tables.names import counted, matches, name_key
+
+_TASK = "Running the rules"
 
 
 class RulesRun:
@@ -33,18 +35,24 @@ class RulesRun:
         self.data = study.data
         self.rows = audit.as_read.rows
         self.findings = (*relevant(audit.findings, self.bound), *_stray_levels(self.bound, self._values))
-        self.problems = (*self.bound.warnings, *unused_facts(self.bound))
+        self.problems = self.bound.warnings
         # Identifiers are repeated only if the user has named their column.
         named = matches(study.patient, audit.columns) if study.patient else []
         self._patients = audit.as_read.columns[named[0]] if named else None
 
     def table(self) -> pl.DataFrame:
         """For each row of the data: the conclusion, its certainty, the facts and the rules behind it."""
-        bound, found = self.bound, infer(self.bound, self._values)
-        columns: dict[str, Any] = {"row": self.rows}
+        who: dict[str, Any] = {"row": self.rows}
         if self._patients:
             texts, codes = self._patients.distinct()
-            columns["patient"] = pl.Series([None, *texts], dtype=pl.String).gather(codes + 1)
+            who["patient"] = pl.Series([None, *texts], dtype=pl.String).gather(codes + 1)
+        with progress.watched(_TASK):
+            runs = progress.counted(_TASK, row_runs(self.bound, len(self.rows)))
+            parts = [self._part({name: one[run] for name, one in who.items()}, run) for run in runs]
+        return pl.concat(parts, rechunk=False)
+
+    def _part(self, columns: dict[str, Any], rows: slice) -> pl.DataFrame:
+        bound, found = self.bound, infer(self.bound, self._values[:, rows])
         columns["conclusion"] = self._conclusions(found.certainty, [target.level for target in found.targets])
         for index, target in enumerate(found.targets):
             suffix = "" if target.level is None else f"_{bound.outcome.levels[target.level]}"
@@ -107,11 +115,18 @@ def _shown(numbers: Floats) -> pl.Series:
 
 
 def _joined(names: list[str], chosen: Bools) -> pl.Series:
-    marks = pl.DataFrame({str(index): row for index, row in enumerate(chosen)})
-    words = [pl.when(pl.col(str(index))).then(pl.lit(name)) for index, name in enumerate(names)]
-    return marks.select(pl.concat_str(words, separator=", ", ignore_nulls=True).replace("", None)).to_series()
+    """For each row, the names that are chosen in (names, rows). Eight at a time, they have only 256 lists."""
+    pieces = {}
+    for index, codes in enumerate(np.packbits(chosen, axis=0, bitorder="little")):
+        lists = [""]
+        for name in names[8 * index : 8 * index + 8]:
+            lists += [f"{before}{name}, " for before in lists]
+        pieces[str(index)] = pl.Series(lists).gather(codes)
+    joined = pl.concat_str(pl.all()).str.strip_suffix(", ").replace("", None)
+    return pl.DataFrame(pieces).select(joined).to_series()
 
 
 def run_rules(rules: Any, data: Any, **flags: Any) -> RulesRun:
-    """Run a knowledge base as an expert system. The data need no outcome. See `check_rules`."""
-    return RulesRun(rules, data, flags)
+    """Run a knowledge base as an expert system. The data need no outcome. The rest is as for `check_rules`."""
+    with progress.watched(_TASK):
+        return RulesRun(rules, data, flags)

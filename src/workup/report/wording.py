@@ -3,9 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from workup.evidence.metric import Interval, Metric
+from workup.evidence.metric import Interval, Metric, defined
 from workup.evidence.results import Results
+
+if TYPE_CHECKING:
+    from workup.rules.support import Support
 
 UNDEFINED = "undefined"
 
@@ -69,6 +73,18 @@ def span(shown: Callable[[float | None], str], figure: Interval) -> str:
 def with_interval(name: str, figure: Interval) -> str:
     shown = rounder(name, figure)
     return shown(figure.estimate) + f" ({span(shown, figure)})" * (figure.low is not None)
+
+
+def support_texts(test: "Support") -> tuple[str, str, str]:
+    """The outcome where a rule fires and where it does not, and their difference; blank where there is none."""
+    scale, unit = (100, " points") if test.measure == "share" else (1, "")
+    gap = Interval(*(defined(scale * value) for value in (test.difference, test.low, test.high)))
+    shown = rounder("", gap)
+    fired, rest = (
+        "" if math.isnan(value) else percent(value) if unit else shown(value)
+        for value in (test.among_fired, test.among_rest)
+    )
+    return fired, rest, "" if gap.low is None else f"{shown(gap.estimate)}{unit} ({span(shown, gap)})"
 
 
 def significant(value: float, digits: int = 3) -> str:

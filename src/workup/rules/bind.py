@@ -29,6 +29,7 @@ from workup.rules.bound import (
 )
 from workup.rules.grammar import quoted, written
 from workup.rules.levels import is_yes_no, level_numbers, named_levels, nearest, no_level, spelt
+from workup.rules.loose_ends import unused_facts
 from workup.rules.problems import MOST_SHOWN, Problem, RulesError, fault
 from workup.rules.syntax import (
     MIRRORED,
@@ -87,7 +88,8 @@ class _Binder:
         for name in dict.fromkeys([*self.indices, *set_aside, outcome.name]):
             self.columns.setdefault(name_key(name), []).append(name)
         self.named_levels = {column: set(levels) for column, levels in named_levels(knowledge).items()}
-        self.problems: list[Problem] = []
+        self.errors: list[Problem] = []
+        self.warnings: dict[str, Problem] = {}
         self.facts: dict[str, int] = {}
 
     def bound(self) -> BoundRules:
@@ -105,19 +107,22 @@ class _Binder:
                 confidence = statement.confidence if isinstance(statement, syntax.Rule) else 1.0
                 rules.append(BoundRule(bound, *self._conclusion(name, statement), confidence, statement))
             except RulesError as error:
-                self.problems += error.problems
-            if self._errors() > MOST_SHOWN:
+                self.errors += error.problems
+            if len(self.errors) > MOST_SHOWN:
                 break
-        if not self._errors() and all(rule.target.fact is not None for rule in rules):
-            self.problems.append(self._no_diagnosis())
-        if self._errors():
-            raise RulesError(self.knowledge.source, [p for p in self.problems if p.severity == "error"])
+        unused = [] if self.errors else list(unused_facts(self.knowledge, self.outcome))
+        self.errors += [problem for problem in unused if problem.severity == "error"]
+        if not self.errors and all(rule.target.fact is not None for rule in rules):
+            self.errors.append(self._no_diagnosis())
+        if self.errors:
+            raise RulesError(self.knowledge.source, self.errors)
         rules.sort(key=lambda rule: len(names) if rule.target.fact is None else rule.target.fact)
-        warnings = tuple({problem.message: problem for problem in reversed(self.problems)}.values())[::-1]
+        warnings = (*self.warnings.values(), *unused)
         return BoundRules(self.knowledge, self.variables, self.outcome, names, tuple(rules), warnings)
 
-    def _errors(self) -> int:
-        return sum(problem.severity == "error" for problem in self.problems)
+    def _warn(self, code: str, message: str, place: Place) -> None:
+        """Once, at the first place that gives cause."""
+        self.warnings.setdefault(message, Problem(code, message, place, severity="warning"))
 
     def _order_facts(self, concluding: list[tuple[Name, syntax.Condition]]) -> tuple[str, ...]:
         first: dict[str, Name] = {}
@@ -136,9 +141,9 @@ class _Binder:
                 cycle = error.args[1]
                 path = " → ".join(first[fact].text for fact in cycle)
                 message = f"These facts depend on themselves: {path}. Remove one of the links."
-                self.problems.append(Problem("cycle", message, needs[cycle[-1]].pop(cycle[-2]).place))
-                if self._errors() > MOST_SHOWN:
-                    raise RulesError(self.knowledge.source, self.problems) from None
+                self.errors.append(Problem("cycle", message, needs[cycle[-1]].pop(cycle[-2]).place))
+                if len(self.errors) > MOST_SHOWN:
+                    raise RulesError(self.knowledge.source, self.errors) from None
         self.facts = {fact: index for index, fact in enumerate(order)}
         return tuple(first[fact].text for fact in order)
 
@@ -200,7 +205,7 @@ class _Binder:
             leaf, denied = self._leaf(node)
         except RulesError as error:
             # Going on finds the other faults too; these rules will never run.
-            self.problems += error.problems
+            self.errors += error.problems
             return AtLeast(0, ())
         return Not(leaf) if negated != denied else leaf
 
@@ -246,7 +251,7 @@ class _Binder:
                 f"{spelt(threshold)} looks like {unit}, but {quote(variable.name)} seems to be in "
                 f"{bounds.unit}. Convert the threshold or the column."
             )
-            self.problems.append(Problem("unit", message, threshold.place, severity="warning"))
+            self._warn("unit", message, threshold.place)
 
     def _refuse_bare_level(self, left: Name, right: Name) -> None:
         found = self._variable(left)
@@ -276,7 +281,7 @@ class _Binder:
             raise fault(code, message, name.place, written(near) if near else None)
         if column not in self.indices:
             message = f"{quote(column)} is empty or was set aside, so it is unknown for every patient."
-            self.problems.append(Problem("set-aside", message, name.place, severity="warning"))
+            self._warn("set-aside", message, name.place)
         return self.indices.get(column, Unknown(column))
 
     def _test(self, found: int | Unknown, sign: Operator, level: Text | Number, node: Compare | Name) -> Test:
@@ -317,7 +322,7 @@ class _Binder:
                     f"No patient here has {quote(variable.name)} = {quote(text)}, only "
                     f"{listed(variable.levels)}. It may be spelt otherwise, so it is taken as unknown."
                 )
-                self.problems.append(Problem("unknown-level", message, level.place, severity="warning"))
+                self._warn("unknown-level", message, level.place)
                 return Comparison(Unknown(variable.name), sign, Constant(np.nan), node)
         return LevelTest(found, frozenset(i for i in everyone if (i == index) == (sign == "=")), node)
 

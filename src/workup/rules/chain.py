@@ -5,7 +5,7 @@ and those against it a doubt q, its certainty is (q - p) / max(p, q), from -1 to
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -64,11 +64,13 @@ class Graded:
         return mth_largest(m, truths)
 
     def doubt(self, evidence: Evidence[Floats], against: bool) -> Floats:
-        left = (1 - rule.confidence * truth for rule, truth in evidence if rule.against == against)
-        return reduce(np.multiply, left, np.ones_like(evidence[0][1]))
+        left = [1 - rule.confidence * truth for rule, truth in evidence if rule.against == against]
+        return reduce(np.multiply, left) if left else np.ones_like(evidence[0][1])
 
     def believe(self, evidence: Evidence[Floats]) -> Floats:
         """How far a fact holds: its certainty, where that is above 0."""
+        if not any(rule.against for rule, _ in evidence):
+            return 1 - self.doubt(evidence, False)
         return np.maximum(certainty(self.doubt(evidence, False), self.doubt(evidence, True)), 0)
 
 
@@ -76,18 +78,25 @@ class Chain(Generic[Truth]):
     def __init__(self, bound: BoundRules, logic: Logic[Truth]) -> None:
         self.logic = logic
         self.facts: list[Truth] = []
-        self.doubts: dict[Target, tuple[Floats, Floats]] = {}
-        """For the outcome or each level of it, what is left by the rules for it and by those against."""
+        self._of_outcome: dict[Target, Evidence[Truth]] = {}
         truths: dict[int, Truth] = {}
         for target, indices in bound.by_target().items():
             truths |= {index: self.truth(bound.rules[index].condition) for index in indices}
             evidence = [(bound.rules[index], truths[index]) for index in indices]
             if target.fact is None:
-                self.doubts[target] = logic.doubt(evidence, False), logic.doubt(evidence, True)
+                self._of_outcome[target] = evidence
             else:
                 self.facts.append(logic.believe(evidence))
         self.conditions = [truths[index] for index in range(len(truths))]
         """The truth of each rule's condition."""
+
+    @cached_property
+    def doubts(self) -> dict[Target, tuple[Floats, Floats]]:
+        """For the outcome or each level of it, what is left by the rules for it and by those against."""
+        return {
+            target: (self.logic.doubt(evidence, False), self.logic.doubt(evidence, True))
+            for target, evidence in self._of_outcome.items()
+        }
 
     def truth(self, condition: Condition) -> Truth:
         if isinstance(condition, AtLeast):

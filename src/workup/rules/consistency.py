@@ -1,48 +1,20 @@
-"""What can be seen to be amiss in a knowledge base without looking at any patient."""
+"""Rules that can never hold, that repeat one another, or that disagree. No patient is looked at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 from workup.rules.bound import BoundRule, BoundRules, FactRef, leaves
-from workup.rules.grammar import written
-from workup.rules.implied import bare_names, concluded, used
-from workup.rules.levels import nearest
 from workup.rules.problems import Problem
-from workup.rules.regions import Region, Regions, inside, overlap
-from workup.rules.syntax import KnowledgeBase
+from workup.rules.regions import Region, Regions, inside, outline, overlap
 from workup.tables.cells import quote
-from workup.tables.names import name_key
-
-
-def undefined_facts(knowledge: KnowledgeBase) -> Iterator[Problem]:
-    """For use without data, which alone can tell a yes/no column from a fact that was forgotten."""
-    facts = concluded(knowledge)
-    names = [name.text for name in facts.values()]
-    for fact, name in bare_names(knowledge).items():
-        if fact not in facts:
-            near = nearest(name.text, names, 0.8)
-            message = f"Nothing defines or concludes {quote(name.text)}, so it must be a yes/no column."
-            guess = f" Did you mean {quote(near)}?" if near else ""
-            yield Problem("undefined-fact", message + guess, name.place, near and written(near), "warning")
-
-
-def unused_facts(bound: BoundRules) -> Iterator[Problem]:
-    knowledge, outcome = bound.knowledge, bound.outcome.name
-    defined, needed = concluded(knowledge), used(knowledge)
-    declared = {name_key(fact.name.text): fact.name for fact in knowledge.facts}
-    meant = [outcome, *(name.text for fact, name in defined.items() if fact in needed)]
-    for fact, name in (defined | declared).items():
-        if fact not in needed and fact != name_key(outcome):
-            near = None if fact in declared else nearest(name.text, meant, 0.8)
-            message = f"No condition uses {quote(name.text)}, so it has no bearing on {quote(outcome)}."
-            guess = f" Did you mean {quote(near)}?" if near else ""
-            yield Problem("unused-fact", message + guess, name.place, near and written(near), "warning")
 
 
 def inconsistencies(bound: BoundRules) -> Iterator[Problem]:
     regions = Regions(bound)
     compared: dict[int | None, list[_Compared]] = {}
     graded: set[int | None] = set()
-    for rule in bound.rules:
+    for order, rule in enumerate(bound.rules):
         facts = [
             leaf.fact for leaf, negated in leaves(rule.condition) if isinstance(leaf, FactRef) and not negated
         ]
@@ -57,7 +29,7 @@ def inconsistencies(bound: BoundRules) -> Iterator[Problem]:
         if regions.of(rule.condition, negated=True) == []:
             message = f"The condition of {rule.name} holds for everyone. Should an 'or' be an 'and'?"
             yield Problem("always-holds", message, place, severity="warning")
-        compared.setdefault(rule.target.fact, []).append(_Compared(rule, region, certain))
+        compared.setdefault(rule.target.fact, []).append(_Compared(rule, order, region, certain))
     for fact, group in compared.items():
         if fact is not None and all(one.rule.against for one in group):
             message = (
@@ -67,9 +39,12 @@ def inconsistencies(bound: BoundRules) -> Iterator[Problem]:
         yield from _among(bound, group)
 
 
+@dataclass(eq=False)
 class _Compared:
-    def __init__(self, rule: BoundRule, region: Region | None, certain: bool) -> None:
-        self.rule, self.region, self.certain = rule, region, certain
+    rule: BoundRule
+    order: int
+    region: Region | None
+    certain: bool
 
     def implies(self, other: "_Compared") -> bool:
         if self.region is None or other.region is None:
@@ -77,36 +52,47 @@ class _Compared:
         return inside(self.region, other.region)
 
 
+class _Index:
+    """Finds the rules that may be wider than a given one, without trying each."""
+
+    def __init__(self, rules: Iterable[_Compared]) -> None:
+        self._by_column: dict[int, dict[frozenset[int], list[tuple[int, _Compared]]]] = {}
+        for one in rules:
+            for box in one.region or [{}]:
+                first = min(box, default=-1)
+                alike = self._by_column.setdefault(first, {}).setdefault(frozenset(box), [])
+                alike.append((box.get(first, 0), one))
+
+    def around(self, one: _Compared) -> Iterator[_Compared]:
+        """A wider rule has a box that constrains no column but those of the narrower rule's loosest box."""
+        box, tried = min(one.region or [{}], key=len), {one}
+        for column, own in {-1: 0, **box}.items():
+            for columns, others in self._by_column.get(column, {}).items():
+                for cells, other in others if columns <= box.keys() else ():
+                    if own & cells == own and other not in tried:
+                        tried.add(other)
+                        yield other
+
+
 def _among(bound: BoundRules, group: list[_Compared]) -> Iterator[Problem]:
     """At most one problem for each rule, the gravest, so that n like rules do not give n² of them."""
-    # A wider rule has a box that constrains no column but those of the narrower rule's first box.
-    by_column: dict[int, dict[frozenset[int], list[tuple[int, _Compared]]]] = {}
-    for one in group:
-        for box in one.region or [{}]:
-            first = min(box, default=-1)
-            by_column.setdefault(first, {}).setdefault(frozenset(box), []).append((box.get(first, 0), one))
-    order = {one: index for index, one in enumerate(group)}
+
+    def within(one: _Compared, others: Iterable[_Compared]) -> Iterator[Problem]:
+        for other in others:
+            if other.rule.target == one.rule.target and one.implies(other):
+                same = other.implies(one)
+                if not same or other.order < one.order:
+                    yield _nested(bound, one, other, same)
+
+    every, certain = _Index(group), _Index(one for one in group if one.certain)
+    earlier: dict[object, list[_Compared]] = {}
     sure: dict[tuple[int | None, bool], list[_Compared]] = {}
     for one in group:
-        box = one.region[0] if one.region else {}
-        candidates = (
-            other
-            for column, own in {-1: 0, **box}.items()
-            for columns, others in by_column.get(column, {}).items()
-            if columns <= box.keys()
-            for cells, other in others
-            if own & cells == own
-        )
-        found = None
-        for other in candidates:
-            if other is one or other.rule.target != one.rule.target or not one.implies(other):
-                continue
-            same = other.implies(one)
-            if not same or order[other] < order[one]:
-                problem = _nested(bound, one, other, same)
-                found = problem if problem.severity == "warning" else found or problem
-                if problem.severity == "warning":
-                    break
+        # Only an equal rule or a certain one can earn a warning, and any other wider rule gives the same note.
+        alike = earlier.setdefault(outline(one.region) if one.region else one.rule.condition, [])
+        grave = (p for p in within(one, chain(alike, certain.around(one))) if p.severity == "warning")
+        found = next(chain(grave, within(one, every.around(one))), None)
+        alike.append(one)
         if one.certain and one.region and one.rule.target.fact is None:
             if not found or found.severity == "note":
                 found = _clash(bound, one, sure) or found

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from workup.arrays import Floats
+from workup.arrays import Floats, blocks
 from workup.rules.bound import (
     COMPARE,
     BoundRules,
@@ -24,9 +24,7 @@ from workup.rules.bound import (
     inputs,
     leaves,
 )
-from workup.rules.chain import Chain, Evidence, Graded, certainty, mth_largest
-
-__all__ = ["Chain", "Graded", "Inference", "Span", "ThreeValued", "certainty", "infer"]
+from workup.rules.chain import Chain, Evidence, certainty, mth_largest
 
 Bits: TypeAlias = NDArray[np.uint8]
 """Eight rows to a byte, which makes `and`, `or` and `not` nearly free."""
@@ -155,8 +153,18 @@ class Inference:
     @cached_property
     def states(self) -> NDArray[np.int8]:
         """(rules, rows): 1 where the rule fires, 0 where its condition is false, and -1 where unknown."""
-        bits = np.unpackbits(self.conditions, axis=2, count=self.facts.shape[1]).view(np.int8)
-        return 2 * bits[:, 0] - bits[:, 1]
+        return states_of(self.conditions, self.facts.shape[1])
+
+
+def states_of(conditions: Bits, rows: int) -> NDArray[np.int8]:
+    bits = np.unpackbits(conditions, axis=-1, count=rows).view(np.int8)
+    return 2 * bits[..., 0, :] - bits[..., 1, :]
+
+
+def row_runs(bound: BoundRules, rows: int) -> list[slice]:
+    """Whole bytes of rows, so few that all the facts and rules of one run take little memory."""
+    runs = blocks(-(-rows // 8), 8 * (len(bound.rules) + 4 * len(bound.facts)), 4 * _MOST_NUMBERS)
+    return [slice(8 * run.start, min(8 * run.stop, rows)) for run in runs]
 
 
 def infer(bound: BoundRules, values: Floats) -> Inference:

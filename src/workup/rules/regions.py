@@ -5,7 +5,8 @@ them. Different formulas count as unrelated columns. So what is proved here is t
 """
 
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain, islice, product
 from math import isnan
 from typing import TypeAlias
 
@@ -41,16 +42,32 @@ def _box_inside(box: Box, other: Box) -> bool:
     return other.keys() <= box.keys() and not any(box[column] & ~cells for column, cells in other.items())
 
 
+def outline(region: Region) -> Hashable:
+    """What regions that are inside each other have in common: the cells that their loosest boxes reach."""
+    fewest, reach = min(map(len, region)), dict[tuple[frozenset[int], int], int]()
+    for box in (box for box in region if len(box) == fewest):
+        for column, cells in box.items():
+            reach[frozenset(box), column] = reach.get((frozenset(box), column), 0) | cells
+    return frozenset(reach.items())
+
+
 def overlap(one: Region, other: Region) -> bool:
-    return any(_meet(a, b) is not None for a in one for b in other)
+    return next(_meetings(one, other), None) is not None
 
 
-def _meet(a: Box, b: Box) -> Box | None:
-    shared = {column: a[column] & b[column] for column in a.keys() & b.keys()}
-    return a | b | shared if all(shared.values()) else None
+def _meetings(one: Region, other: Region) -> Iterator[Box]:
+    for a, b in product(one, other):
+        box = a | b
+        for column in a.keys() & b.keys():
+            box[column] &= a[column]
+            if not box[column]:
+                break
+        else:
+            yield box
 
 
-def _capped(region: Region) -> Region:
+def _capped(boxes: Iterable[Box]) -> Region:
+    region = list(islice(boxes, _MOST_BOXES + 1))
     if len(region) > _MOST_BOXES:
         raise _TooMany
     return region
@@ -123,15 +140,7 @@ class Regions:
         for done, region in enumerate(regions, 1):
             # Only the counts from which `needed` can still be reached are kept.
             reached = {
-                count: _capped(
-                    reached.get(count, [])
-                    + [
-                        box
-                        for a in reached.get(count - 1, [])
-                        for b in region
-                        if (box := _meet(a, b)) is not None
-                    ]
-                )
+                count: _capped(chain(reached.get(count, []), _meetings(reached.get(count - 1, []), region)))
                 for count in range(max(0, needed - len(regions) + done), min(done, needed) + 1)
             }
         return reached[needed]

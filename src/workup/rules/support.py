@@ -6,7 +6,11 @@ from typing import Literal
 import numpy as np
 
 from workup.arrays import Floats, Ints
+from workup.progress import counted, tell
 from workup.rules.bound import BoundRules, FactRef, Target, leaves
+from workup.rules.engine import infer, row_runs, states_of
+from workup.rules.syntax import Place, Rule
+from workup.rules.write import statement_text
 from workup.stats.estimate import wilson
 from workup.study.cohort import Cohort
 
@@ -26,6 +30,36 @@ class Support:
     low: float
     high: float
     verdict: Literal["supported", "contradicted", "inconclusive", "untested"]
+
+
+@dataclass(frozen=True)
+class RuleCounts:
+    """How a rule, or a fact's own condition, fares among the rows."""
+
+    name: str
+    text: str
+    place: Place
+    is_fact: bool
+    fires: int
+    does_not_fire: int
+    unknown: int
+    support: tuple[Support, ...]
+    """For the outcome, or for each level of it that the rule bears on."""
+
+
+def rule_counts(bound: BoundRules, values: Floats, cohort: Cohort | None) -> tuple[RuleCounts, ...]:
+    """In the order in which the rules are written. Without a cohort, the rows have no outcome."""
+    rows, found = values.shape[1], []
+    runs = counted("Running the rules", row_runs(bound, rows))
+    conditions = [infer(bound, values[:, run]).conditions for run in runs]
+    for index, (rule, bearing) in enumerate(zip(bound.rules, bearings(bound), strict=True)):
+        tell("Testing each rule", index, len(bound.rules))
+        states, written = states_of(np.hstack([run[index] for run in conditions]), rows), rule.syntax
+        fires, rest, unknown = (int(np.count_nonzero(states == state)) for state in (1, 0, -1))
+        tests = tuple(support(bound, cohort, states, *one) for one in bearing.items()) if cohort else ()
+        text, is_fact = statement_text(written), not isinstance(written, Rule)
+        found.append(RuleCounts(rule.name, text, written.place, is_fact, fires, rest, unknown, tests))
+    return tuple(sorted(found, key=lambda one: one.place))
 
 
 def bearings(bound: BoundRules) -> list[dict[Target, set[int]]]:
@@ -49,7 +83,7 @@ def support(bound: BoundRules, cohort: Cohort, states: Ints, target: Target, sig
     """Rows for which the condition is unknown are on neither side."""
     is_share = target.level is not None or cohort.outcome.kind == "binary"
     y = cohort.y + (cohort.outcome.kind == "ordinal") if target.level is None else cohort.y == target.level
-    fired, rest = (_Side(y[states == side], cohort.patients[states == side]) for side in (1, 0))
+    fired, rest = (_Side(y, cohort.patients, np.flatnonzero(states == side)) for side in (1, 0))
     low, high = _newcombe(fired, rest) if is_share else _welch(fired, rest)
     seen = {1} if low > 0 else {-1} if high < 0 else set()
     return Support(
@@ -74,10 +108,14 @@ def support(bound: BoundRules, cohort: Cohort, states: Ints, target: Target, sig
 class _Side:
     """A mean and its variance, with patients and not rows as the independent units."""
 
-    def __init__(self, y: Floats, patients: Ints) -> None:
-        self.patients = int(np.count_nonzero(np.bincount(patients)))
-        self.mean = float(y.mean()) if len(y) else np.nan
-        self.variance = float(np.square(np.bincount(patients, y - self.mean)).sum()) / max(len(y), 1) ** 2
+    def __init__(self, y: Floats, patients: Ints, rows: Ints) -> None:
+        y = y.take(rows)
+        self.patients, self.mean = len(rows), float(y.mean()) if len(rows) else np.nan
+        deviations = y - self.mean
+        if patients.max() + 1 < len(patients):
+            own = patients.take(rows)
+            self.patients, deviations = int(np.count_nonzero(np.bincount(own))), np.bincount(own, deviations)
+        self.variance = float(np.einsum("i,i", deviations, deviations)) / max(len(rows), 1) ** 2
 
 
 def _newcombe(a: _Side, b: _Side) -> tuple[float, float]:
