@@ -13,14 +13,14 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 import psutil
 
 import workup
 from benchmarks.app_load import STORED, fill
+from benchmarks.cohorts import Shape
 from benchmarks.timing import marked, print_header, print_row
 from tests.web import running
 from tests.web.record_system import ISSUER, PUBLIC, amount, observation, patient_view, signed
@@ -30,39 +30,14 @@ from workup.learners.catalogue import LEARNERS
 KINDS = ("binary", "ordinal", "categorical", "continuous")
 PATIENCE = 2
 """Seconds. A longer wait is marked."""
-SHAPES = {
-    "100 × 20": (100, 20),
-    "3,000 × 5": (3_000, 5),
-    "70,000 × 20": (70_000, 20),
-    "700,000 × 20": (700_000, 20),
-    "3,000 × 500": (3_000, 500),
-    "70,000 × 20, half missing": (70_000, 20, 0.5),
-    "100 × 500, half missing": (100, 500, 0.5),
-    "3,000 × 20, 200 levels": (3_000, 20, 0, 200),
-}
+UPLOADS = [Shape(100), Shape(3_000), Shape(70_000), Shape(700_000), Shape(3_000, 500)]
+UPLOADS += [Shape(70_000, missing=0.5), Shape(100, 500, 0.5), Shape(3_000, clinics=200)]
 
 
-def cohort(kind, rows, columns, missing=0, levels=4):
-    """Correlated numbers, of which the first three bear on the outcome `y`, and one column of levels."""
-    random = np.random.default_rng(0)
-    x = random.normal(size=(columns - 1, rows)) + random.normal(size=rows) / 2
-    score = x[0] - x[1] + x[2] / 2 + random.normal(size=rows)
-    cuts = {"binary": [0], "ordinal": [-1, 0, 1], "categorical": [-0.7, 0.7]}.get(kind)
-    x[random.random(x.shape) < missing] = np.nan
-    table = {f"x{place}": pl.Series(values.round(2), nan_to_null=True) for place, values in enumerate(x)}
-    site = np.array([f"site {level}" for level in range(levels)])[random.integers(levels, size=rows)]
-    return pl.DataFrame(table | {"site": site, "y": np.digitize(score, cuts) if cuts else score.round(2)})
-
-
-def rules_for(kind):
-    high, low = ("y = 2", "y = 0") if kind == "categorical" else ("y", "not y")
-    return f"fact high: x0 > 0.5\nrule A: if high and x2 > 0 then {high} (70%)\nrule B: if x1 > 0.5 then {low} (60%)\n"
-
-
-def model_file(folder, title, kind, table, learner="regression"):
-    (rules := folder / "study.rules").write_text(rules_for(kind))
-    flags = {"outcome": "y", "kind": kind, "model": learner, "title": title, "rules": rules}
-    workup.fit(table, validation="none", jobs=1, **flags).model.save(path := folder / "model.workup")
+def model_file(folder, title, shape, learner="regression"):
+    (rules := folder / "study.rules").write_text(shape.rules)
+    flags = {"outcome": "y", "kind": shape.kind, "model": learner, "title": title, "rules": rules}
+    workup.fit(shape.table(), validation="none", jobs=1, **flags).model.save(path := folder / "model.workup")
     return path
 
 
@@ -129,10 +104,10 @@ def make_live(watch, path):
     return study, re.search(r'name="version" value="(\d+)"', watch.visitor.ask(f"/diagnose/{study}/").text)[1]
 
 
-def at_the_bedside(watch, token, path, table, many):
+def at_the_bedside(watch, token, path, table):
     """For patients of whom every other value is known."""
     study, version = make_live(watch, path)
-    patients = table.select(table.columns[:-1:2]).head(many).to_dicts()
+    patients = table.select(table.columns[-2::-2]).head(100).to_dicts()
     typed = {f"v:{name}": value for name, value in patients[0].items()} | {"version": version}
     watch.ask("Empty form", f"/diagnose/{study}/")
     assert "Reasons" in watch.ask("Result, reasons and next tests", f"/diagnose/{study}/result/", typed).text
@@ -144,10 +119,10 @@ def at_the_bedside(watch, token, path, table, many):
     watch.call("API: predict", f"{model}/predict", token, one)
     advised = one | {"reasons": True, "next_tests": True}
     watch.call("API: with reasons and next tests", f"{model}/predict", token, advised)
-    rows = watch.call(f"API: predict {many} patients", f"{model}/predict-many", token, {"patients": patients})
+    rows = watch.call("API: predict 100 patients", f"{model}/predict-many", token, {"patients": patients})
     assert all(row["result"] for row in rows["patients"])
     watch.call("API: save", f"{model}/assessments", token, one | {"reference": "B"})
-    numbers = {name: f"urn:made-up|{name}" for name in patients[0] if name != "site"}
+    numbers = {name: f"urn:made-up|{name}" for name, value in patients[0].items() if type(value) is float}
     codes = {f"{name}-days": 90 for name in table.columns} | {f"{n}-codes": c for n, c in numbers.items()}
     watch.ask("Set the inputs' codes", f"/hooks/{study}/", codes)
     view = patient_view(*(observation(code, **amount(patients[0][n], "1")) for n, code in numbers.items()))
@@ -158,10 +133,10 @@ def at_the_bedside(watch, token, path, table, many):
 
 def bedside(folder):
     """A learner's column has the slowest of the kinds of outcome that it takes."""
-    trials = {name: (name, KINDS[:3] if name == "lda" else KINDS, (200, 20)) for name in LEARNERS}
-    trials = {"5 columns": ("regression", KINDS, (200, 5))} | trials
-    trials["200 levels"] = "regression", KINDS[:1], (3000, 20, 0, 200)
-    trials["500 columns"] = "regression", KINDS[:1], (600, 500)
+    trials = {name: (name, KINDS[:3] if name == "lda" else KINDS, Shape(200, 20)) for name in LEARNERS}
+    trials = {"5 columns": ("regression", KINDS, Shape(200))} | trials
+    trials["200 levels"] = "regression", KINDS[:1], Shape(3000, 20, clinics=200)
+    trials["500 columns"] = "regression", KINDS[:1], Shape(600, 500)
     watches = {}
     with Server(folder / "bedside", "--no-worker") as server:
         admin = administrator(server)
@@ -169,29 +144,27 @@ def bedside(folder):
         for name, (learner, kinds, shape) in trials.items():
             watches[name] = Stopwatch(server, admin)
             for kind in kinds:
-                table = cohort(kind, *shape)
-                path = model_file(folder, f"{name} {kind}", kind, table, learner)
-                at_the_bedside(watches[name], token, path, table, 100)
+                path = model_file(folder, f"{name} {kind}", replace(shape, kind=kind), learner)
+                at_the_bedside(watches[name], token, path, shape.table(seed=1))
     print_columns("ms", watches)
 
 
-def upload(watch, folder, rows, columns, missing=0, levels=4):
-    table, study = cohort("binary", rows, columns, missing, levels), "/studies/1"
-    table.write_csv(file := folder / "cohort.csv")
+def upload(watch, folder, shape, scorer):
+    rows, study = shape.rows, "/studies/1"
+    shape.table(seed=1).write_csv(file := folder / "cohort.csv")
     watch.ask("Upload and check", "/studies/", {"title": "Made up"}, file)
     watch.ask(
         "Choose the outcome and check", f"{study}/", {"title": "Made up", "outcome": "y", "revision": 0}
     )
     assert "Go on to fit" in watch.ask("The study's settings", f"{study}/").text
-    watch.ask("Save rules", f"{study}/rules/text/", {"text": rules_for("binary"), "base": 0})
+    watch.ask("Save rules", f"{study}/rules/text/", {"text": shape.rules, "base": 0})
     for page in ("rules/", "facts/"):
         assert "Holds for" in watch.ask("Rules or facts, with counts", f"{study}/{page}").text
-    watch.ask("A rule's form", f"{study}/rules/edit/?name=A")
+    watch.ask("A rule's form", f"{study}/rules/edit/?name=R1")
     for page in ("graph/", "graph.svg"):
         watch.ask("Graph", f"{study}/rules/{page}")
     watch.ask("Replace the table", f"{study}/data/", {}, file)
-    learned_from = cohort("binary", 3000 if levels > 4 else 600, columns, 0, levels)
-    score = f"/diagnose/{make_live(watch, model_file(folder, 'Scoring', 'binary', learned_from))[0]}/file/"
+    score = f"/diagnose/{make_live(watch, scorer)[0]}/file/"
     assert f"Rows: {rows}" in watch.ask("Score it: counts and first rows", score, {}, file).text
     assert watch.ask("Score it: CSV", score, {"download": "csv"}, file).text.count("\n") == rows + 1
     if rows <= 70_000:
@@ -200,10 +173,11 @@ def upload(watch, folder, rows, columns, missing=0, levels=4):
 
 def uploads(folder):
     watches = {}
-    for place, (name, shape) in enumerate(SHAPES.items()):
+    for place, shape in enumerate(UPLOADS):
+        scorer = model_file(folder, "Scoring", replace(shape, rows=3000 if shape.clinics else 600, missing=0))
         with Server(folder / f"upload-{place}", "--no-worker") as server:
-            watches[name] = Stopwatch(server, administrator(server))
-            upload(watches[name], folder, *shape)
+            watches[str(shape)] = Stopwatch(server, administrator(server))
+            upload(watches[str(shape)], folder, shape, scorer)
     print_columns("ms, by rows × columns", watches)
 
 

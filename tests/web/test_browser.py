@@ -169,6 +169,10 @@ def diagnose_step_by_step(doctor):
     assert "of 100 people like this" in first and "Thallium scan" in first
     doctor.page.get_by_role("group", name="Thallium scan").get_by_label("Not available").check()
     assert "Thallium scan" not in doctor.result()
+    best = doctor.page.locator(".next.best")
+    suggested = best.locator("strong").inner_text()
+    best.get_by_role("button").click()
+    assert doctor.result() and best.locator("strong").inner_text() != suggested
     doctor.enter({"Cholesterol": "6,2"})
     assert "looks like mmol/L" in doctor.result() and "%" not in doctor.result()
     doctor.looks_at("diagnose-fault")
@@ -282,7 +286,15 @@ def test_the_examples_screens(hospital):
     admin.looks_at("score")
     with admin.page.expect_download() as download:
         admin.press("Download as CSV")
-    assert len(download.value.path().read_text().splitlines()) == 304
+    assert len(download.value.path().read_text("utf-8").splitlines()) == 304
+    busy, held = admin.page.get_by_text("Working…"), []
+    expect(admin.page.locator("body")).not_to_have_class("leaving")
+    admin.page.route("**/file/", lambda route: held.append(route))
+    admin.enter({"Table of patients": example("liver")})
+    expect(busy).to_be_visible()
+    held[0].continue_()
+    expect(busy).to_be_hidden()
+    admin.page.unroute("**/file/")
 
     admin.page.goto("/diagnose/2/")
     admin.enter(

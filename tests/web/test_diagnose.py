@@ -1,5 +1,6 @@
 import io
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -11,8 +12,9 @@ from django.utils.translation import templatize
 from polars.testing import assert_frame_equal
 
 from tests.web.clinic import PATIENT, QUICK, client_for, form_with, preview, save, typed, upload, words, work
+from tests.web.running import until
 from workup import web
-from workup.web import jobs, scoring, versions
+from workup.web import jobs, scoring, turns, versions
 from workup.web.assessment import reproduces
 from workup.web.examples import add_example
 from workup.web.models import Assessment, Case
@@ -24,6 +26,32 @@ def test_the_form_is_made_from_the_model(heart, clinician):
     page, use = words(clinician.get(f"/diagnose/{heart.pk}/")), model_of(heart.live).use
     for text in (use.population, use.setting, use.reference_standard, "Treadmill", "29 to 77", "mmol/L"):
         assert text and text in page
+
+
+def test_the_clinician_is_told_how_good_the_model_is(heart, clinician):
+    auc = heart.live.metrics["auc"]
+    shown = re.search(r"AUC (\S+) \((\S+)–(\S+)\), in 303 patients", words(clinician.get("/")))
+    expected = [auc[part] for part in ("estimate", "low", "high")]
+    assert list(map(float, shown.groups())) == pytest.approx(expected, abs=0.005)
+    heart.versions.update(metrics={})
+    assert "Not validated" in words(clinician.get(f"/diagnose/{heart.pk}/"))
+
+
+def test_advice_is_given_in_the_order_of_asking_even_after_a_failure(heart):
+    model, served = model_of(heart.live), []
+
+    def ask(place):
+        with turns.turn_at(model):
+            served.append(place)
+            return 1 / place
+
+    with ThreadPoolExecutor(4) as pool, turns.turn_at(model):
+        for place in range(4):
+            last = turns._last[model]
+            pool.submit(ask, place)
+            until(lambda last=last: turns._last[model] is not last)
+        assert not served
+    assert served == [0, 1, 2, 3]
 
 
 def test_no_risk_until_the_required_inputs_are_in(heart, clinician):

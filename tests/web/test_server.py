@@ -2,6 +2,9 @@
 
 import os
 import re
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPException
@@ -11,10 +14,11 @@ import psutil
 import pytest
 
 from tests.web.databases import POSTGRES, rows
-from tests.web.running import Server, Visitor, until, workup
+from tests.web.running import Running, Server, Visitor, environment, until, workup
 
 pytestmark = pytest.mark.browser
 
+POSIX_ONLY = pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 ENDLESS = {"model": "network", "validation": "bootstrap", "resamples": 100_000}
 
 
@@ -115,6 +119,74 @@ def test_backup_of_a_running_server_and_restore(tmp_path):
         page = admin.ask("/assessments/1/").text
         assert figure in page and "Reproduced just now" in page
         assert admin.ask("/models/1/report/").status == 200
+
+
+def interrupt(process):
+    """As Ctrl+C does, to all of its processes."""
+    family = [*psutil.Process(process.pid).children(), psutil.Process(process.pid)]
+    for one in family:
+        one.send_signal(signal.SIGINT)
+    status = process.wait(60)
+    until(lambda: all(map(has_ended, family)))
+    return status
+
+
+@POSIX_ONLY
+def test_ctrl_c_waits_for_no_fit_or_request_and_leaves_no_working_copy(tmp_path):
+    folder, long = tmp_path / "data", tmp_path / "long.csv"
+    long.write_text("age,sex,cp\n" + "58,male,asymptomatic\n" * 500_000)
+    with (
+        ThreadPoolExecutor() as pool,
+        Server(folder, "--no-worker") as server,
+        Running(folder, "worker") as worker,
+    ):
+        admin = Visitor(server).become_administrator(server).make_heart_live()
+        admin.ask("/studies/1/fit/", ENDLESS)
+        until(lambda: last_job(folder) == ("running", 1, "Validating"))
+        assert interrupt(worker.process) == 0 and any((folder / "scratch").iterdir())
+        scoring = pool.submit(admin.ask, "/diagnose/1/file/", {"download": "csv"}, long)
+        until(lambda: rows(folder, "SELECT 1 FROM web_event WHERE action = 'scored a file'"))
+        assert interrupt(server.process) == 0 and scoring.exception()
+        assert "Traceback" not in server.said + worker.said and not (folder / "scratch").exists()
+    assert rows(folder, "SELECT count(*) FROM web_modelversion") == [(1,)]
+
+
+@POSIX_ONLY
+def test_ctrl_c_leaves_no_part_of_a_backup_or_a_restore(tmp_path):
+    def interrupted(step, *arguments):
+        """The signal comes as the command tells of this step."""
+        code = (
+            "import signal, sys; from workup.cli.main import main; from workup.web import backup; "
+            f"backup.tell = lambda task, *_: task.startswith({step!r}) and signal.raise_signal(signal.SIGINT); main()"
+        )
+        command = [sys.executable, "-c", code, *arguments, "--data", folder]
+        done = subprocess.run(command, capture_output=True, text=True, env=environment(folder))
+        return done.returncode == 130 and "Traceback" not in done.stderr
+
+    folder, backups = tmp_path / "data", tmp_path / "backups"
+    with Server(folder) as server:
+        admin = Visitor(server).become_administrator(server).make_heart_live()
+        assert workup("backup", backups / "whole", "--data", folder).returncode == 0
+        admin.save("MRN-AFTER")
+    assert interrupted(("Backing up", "Copying cases"), "backup", backups / "half")
+    assert [path.name for path in backups.iterdir()] == ["whole"]
+    assert interrupted("Copying events", "restore", backups / "whole", "--replace")
+    assert rows(folder, "SELECT reference FROM web_case") == [("MRN-AFTER",)]
+    assert not list(folder.glob("scratch/tmp*"))
+    with pytest.raises(Exception, match="append-only"):
+        rows(folder, "DELETE FROM web_event")
+
+
+def test_an_erased_patient_is_gone_from_the_disk(tmp_path):
+    def on_disk():
+        return b"".join(path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
+
+    with Server(tmp_path / "data", url="") as server:
+        admin = Visitor(server).become_administrator(server).make_heart_live()
+        admin.save("MRN-4471", chol=287.125)
+        assert b"MRN-4471" in on_disk() and b"287.125" in on_disk()
+        admin.ask("/patients/1/erase/", {})
+        assert not re.search(rb"(?i)MRN-4471|287\.125", on_disk())
 
 
 def test_behind_an_https_proxy_with_a_named_model(tmp_path):

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
+
+# Python 3.11's own makes all instances wait on one lock.
+from django.utils.functional import cached_property
 
 from workup import api
 from workup.model.next_tests import NextTest

@@ -79,11 +79,10 @@ def _read(field: Field, reader: PatientReader, place: int) -> None:
     cell = field.text if variable.levels else _number(field)
     if cell is None:
         return
-    patient = reader.read({variable.name: cell})
-    value = float(patient.values[place, 0])
-    if not patient.refusals:
+    value, refusal, _warning = reader.read_cell(place, cell)
+    if not refusal:
         if not math.isnan(value):
-            field.value = variable.levels[int(value)] if variable.levels else value
+            field.value = variable.levels[int(value)] if variable.levels else float(value)
     elif isinstance(cell, str):
         field.error = _("Choose one of the answers offered.")
     elif variable.bounds and field.unit == variable.unit and (unit := variable.bounds.likelier_unit(cell)):

@@ -21,6 +21,8 @@ from workup.web.site import check_has_data, is_shared, open_site
 from workup.web.worker import keep_a_worker
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_THREADS = 24
+"""Enough that a ward waiting its turn for advice leaves some free for other pages."""
 
 
 def checked_address(host: str, public_url: str) -> str:
@@ -108,7 +110,7 @@ def _listening(host: str, port: int, proxy: str) -> Any:
             get_wsgi_application(),
             host="127.0.0.1" if host == "localhost" else host,
             port=port,
-            threads=8,
+            threads=_THREADS,
             connection_limit=400,
             ident="",
             max_request_body_size=settings.MOST_UPLOAD_BYTES + 1_000_000,

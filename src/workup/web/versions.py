@@ -9,6 +9,7 @@ from django.utils import timezone
 from pydantic_core import to_json
 
 from workup import api
+from workup.evidence.metric import Interval
 from workup.web.audit_log import record
 from workup.web.cases import question_of
 from workup.web.models import ModelVersion, Person, Study
@@ -25,6 +26,10 @@ def live_studies() -> list[tuple[Study, ModelVersion]]:
 def metrics_of(result: api.Result) -> dict[str, Any]:
     """As a version keeps them."""
     return json.loads(to_json(result.metrics, inf_nan_mode="null"))
+
+
+def interval_of(metric: dict[str, Any] | None) -> Interval | None:
+    return Interval(metric["estimate"], metric["low"], metric["high"]) if metric else None
 
 
 @transaction.atomic

@@ -94,10 +94,6 @@ class ColumnForm(forms.Form):
                 }
         super().__init__(data, prefix=f"c{name.encode().hex()}", initial=initial)
         self.column, self.said = column, said
-        for key, field in self.fields.items():
-            field.widget.attrs["aria-label"] = f"{field.label or key.title()}: {name}"
-        for key in ("label", "unit"):
-            self.fields[key].widget.attrs["placeholder"] = column.get(key, "")
 
     def variable(self) -> dict[str, Any]:
         given = self.cleaned_data

@@ -17,6 +17,7 @@ from workup.web.hooks.fhir import HookCall
 from workup.web.hooks.sources import PATIENT_QUERY, sources_of, uncoded
 from workup.web.models import Caller, Study
 from workup.web.storage import model_of
+from workup.web.turns import turn_at
 from workup.web.versions import live_studies
 
 
@@ -86,7 +87,7 @@ def patient_view(request: Call, model_id: InPath, call: HookCall) -> HttpRespons
     cards = []
     if not (chart.patient and (chart.patient.deceased_boolean or chart.patient.deceased_date_time)):
         # A card's own sentences are English, so its numbers and answers must be too.
-        with translation.override("en"):
+        with translation.override("en"), turn_at(model):
             advice = _advice(model, readings)
             cards = [card(advice, readings, chart, call.context, f"{study.title}, version {number}")]
     # A user may be the patient, whose identifier has no place in the log.

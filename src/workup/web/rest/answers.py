@@ -9,6 +9,7 @@ from workup.web.calls import Refusal
 from workup.web.entries import Entries, units_of
 from workup.web.models import Study
 from workup.web.rest import schemas
+from workup.web.turns import turn_at
 
 
 def described(study: Study, version: int, model: Model) -> schemas.LiveModel:
@@ -55,17 +56,18 @@ def obstacles(advice: Advice, patient: schemas.Patient, place: str) -> dict[str,
 
 
 def result_of(advice: Advice, wishes: schemas.Wishes) -> schemas.Result:
-    assert advice.prediction and advice.predicted is not None
-    return schemas.Result(
-        predicted=advice.predicted,
-        level=advice.level,
-        numbers={name: advice.prediction[name] for name in advice.model.number_names},
-        inputs=advice.inputs,
-        not_known=[name for name, value in advice.inputs.items() if value is None],
-        warning=advice.prediction["warning"],
-        reasons=_reasons(advice) if wishes.reasons else None,
-        next_tests=advice.next_tests if wishes.next_tests else None,
-    )
+    with turn_at(advice.model):
+        assert advice.prediction and advice.predicted is not None
+        return schemas.Result(
+            predicted=advice.predicted,
+            level=advice.level,
+            numbers={name: advice.prediction[name] for name in advice.model.number_names},
+            inputs=advice.inputs,
+            not_known=[name for name, value in advice.inputs.items() if value is None],
+            warning=advice.prediction["warning"],
+            reasons=_reasons(advice) if wishes.reasons else None,
+            next_tests=advice.next_tests if wishes.next_tests else None,
+        )
 
 
 def _reasons(advice: Advice) -> schemas.Reasons:

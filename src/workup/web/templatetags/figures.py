@@ -12,9 +12,14 @@ from django.utils.translation import gettext as _
 
 from workup.api import Model
 from workup.model.next_tests import NextTest
-from workup.report.wording import minus, significant
+from workup.report.wording import METRICS, minus, rounder, significant
 from workup.study.variables import Outcome
 from workup.web import sentences
+from workup.web.models import ModelVersion
+from workup.web.storage import model_of
+from workup.web.versions import interval_of
+
+_DOTS = [f"M{x} {y}m-3.6 0a3.6 3.6 0 1 0 0-.01z" for x in range(5, 250, 10) for y in range(5, 40, 10)]
 
 register = template.Library()
 register.filter("without_flags", sentences.without_flags)
@@ -97,10 +102,23 @@ def along(share: float, length: float = 100) -> str:
     return f"{share * length:.2f}"
 
 
-@register.simple_tag
-def crowd(value: float) -> list[tuple[int, int, bool]]:
-    """The places of 100 dots, and whether each has the outcome."""
-    return [(5 + 10 * (index // 4), 5 + 10 * (index % 4), index < round(100 * value)) for index in range(100)]
+@register.filter
+def crowd(value: float) -> tuple[str, str]:
+    """Paths of 100 dots in all: those with the outcome, and the rest."""
+    ill = round(100 * value)
+    return "".join(_DOTS[:ill]), "".join(_DOTS[ill:])
+
+
+@register.filter
+def headline(version: ModelVersion) -> str:
+    """The validated figure that says most of how good a model is; empty if there is none."""
+    name = model_of(version).kind.headline[0]
+    figure = interval_of(version.metrics.get(name))
+    if not figure or figure.estimate is None:
+        return ""
+    rounded = rounder(name, figure)
+    ends = f" ({rounded(figure.low)}–{rounded(figure.high)})" * (figure.low is not None)
+    return _local(f"{METRICS[name][0]} {rounded(figure.estimate)}{ends}")
 
 
 @register.filter

@@ -1,20 +1,21 @@
 """What several views do alike."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
 from workup.errors import WorkupError
 from workup.web.access import DOCUMENT_POLICY
 from workup.web.models import ModelVersion, Study
 from workup.web.sentences import without_flags
+from workup.web.turns import turn_at
 
 PAGE = 50
 
@@ -40,6 +41,13 @@ def with_live_model(study_id: int) -> tuple[Study, ModelVersion]:
     if study.live is None:
         raise Http404
     return study, study.live
+
+
+def render_advice(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    """The template asks for the parts of `advice` that it shows, so they are worked out here."""
+    advice = context["advice"]
+    with turn_at(advice.model) if advice.has_result else nullcontext():
+        return render(request, template, context)
 
 
 def whole(text: Any) -> int | None:

@@ -19,11 +19,13 @@ from workup.web.entries import Entries, Field
 from workup.web.models import LONGEST_REFERENCE, Case, ModelVersion
 from workup.web.storage import model_of, stored_model
 from workup.web.versions import live_studies
-from workup.web.views.common import telling_faults, whole, with_live_model
+from workup.web.views.common import render_advice, telling_faults, whole, with_live_model
 
 
 def home(request: Request) -> HttpResponse:
-    offered = sorted(((study, model_of(one)) for study, one in live_studies()), key=lambda one: one[0].title)
+    offered = sorted(
+        ((study, one, model_of(one)) for study, one in live_studies()), key=lambda one: one[0].title
+    )
     return render(request, "diagnose/home.html", {"offered": offered})
 
 
@@ -64,7 +66,7 @@ def preview(request: Request, study_id: int) -> HttpResponse:
     if (digest := live.values_list("file", flat=True).first()) is None:
         return render(request, "diagnose/changed.html")
     advice = Advice(stored_model(digest), _typed(request.POST), request.POST.getlist("unavailable"))
-    return render(request, "diagnose/preview.html", {"advice": advice})
+    return render_advice(request, "diagnose/preview.html", {"advice": advice})
 
 
 def new_patient(request: Request, study_id: int) -> HttpResponse:
@@ -108,4 +110,4 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
         "advice": advice,
         "groups": _groups(advice),
     }
-    return render(request, "diagnose/form.html", context)
+    return render_advice(request, "diagnose/form.html", context)

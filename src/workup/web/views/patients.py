@@ -20,7 +20,7 @@ from workup.web.models import Assessment, Case
 from workup.web.sentences import level_words
 from workup.web.storage import model_of, stored_model
 from workup.web.templatetags.figures import figure, when
-from workup.web.views.common import newest, telling_faults
+from workup.web.views.common import newest, render_advice, telling_faults
 from workup.web.views.diagnose import assess
 
 _LISTED = {
@@ -93,7 +93,7 @@ def assessment(request: Request, assessment_id: int) -> HttpResponse:
     outcome = model_of(latest.version).outcome
     context = {"saved": saved, "case": saved.case, "study": saved.case.study, "advice": advice, "same": same}
     more = {"history": _history(saved.case), "confirmation": Confirmation(outcome), "asked": outcome}
-    return render(request, "patients/assessment.html", context | more)
+    return render_advice(request, "patients/assessment.html", context | more)
 
 
 @require_POST

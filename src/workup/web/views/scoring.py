@@ -18,7 +18,8 @@ def score(request: Request, study_id: int) -> HttpResponseBase:
     study, version = with_live_model(study_id)
     model = model_of(version)
     form, reading = PatientsFile(posted(request), request.FILES or None), ScoringOptions(posted(request))
-    context: dict[str, Any] = {"study": study, "form": form, "reading": reading, "model": model}
+    context: dict[str, Any] = {"study": study, "version": version, "model": model}
+    context |= {"form": form, "reading": reading}
     if form.is_valid() and reading.is_valid():
         with telling_faults(request, lambda text: context.update(fault=text)), uploaded(form) as path:
             scored = ScoredFile(model, path, reading.flags())

@@ -9,7 +9,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from workup import api
-from workup.evidence.metric import Interval
 from workup.report.wording import METRICS, rounder, span
 from workup.web import knowledge, learning, versions
 from workup.web.access import Request
@@ -30,8 +29,7 @@ def _figures(
     """Each headline metric with its meaning, then each model's estimate and interval."""
     rows = []
     for name in dict.fromkeys(name for version in shown for name in model_of(version).kind.headline):
-        found = [one.get(name) for one in metrics]
-        figures = [one and Interval(one["estimate"], one["low"], one["high"]) for one in found]
+        figures = [versions.interval_of(one.get(name)) for one in metrics]
         if first := next(filter(None, figures), None):
             rounded = rounder(name, first)
             cells = [(rounded(one.estimate), span(rounded, one)) if one else ("–", "") for one in figures]

@@ -37,6 +37,10 @@ addEventListener("keydown", ({ key }) => key === "Escape" && setLeaving(false));
 
 document.addEventListener("click", (event) => {
   if (event.target.matches("[data-print]")) print();
+  if (event.target.matches("[data-unavailable]")) {
+    [...document.getElementsByName("unavailable")].find((box) => box.value === event.target.dataset.unavailable).click();
+    document.getElementById("result").focus({ preventScroll: true });
+  }
   if (event.target.matches("[data-ask]") && !confirm(event.target.dataset.ask)) event.preventDefault();
 });
 
