@@ -121,8 +121,8 @@ class Visitor:
             server.first_link, {"username": "admin", "password1": PASSWORD, "password2": PASSWORD}
         )
 
-    def sign_in(self):
-        return self.enter("/sign-in/", {"username": "admin", "password": PASSWORD})
+    def sign_in(self, username="admin"):
+        return self.enter("/sign-in/", {"username": username, "password": PASSWORD})
 
     def make_heart_live(self, model="regression"):
         self.ask("/studies/example/", {"name": "heart"})

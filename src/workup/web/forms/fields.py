@@ -35,6 +35,11 @@ def offer(form: forms.Form, name: str, choices: list[Any]) -> None:
     field.choices = choices
 
 
+def all_valid(*parts: forms.Form) -> bool:
+    """Each is checked, so that all errors are shown at once."""
+    return not [part for part in parts if not part.is_valid()]
+
+
 class Number(forms.FloatField):
     """With a decimal point or a decimal comma."""
 

@@ -4,7 +4,6 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from django import forms
-from django.forms import all_valid
 from django.http import QueryDict
 
 from workup.rules.levels import is_yes_no, spelt
@@ -156,7 +155,7 @@ class StatementForm(forms.Form):
 
     def statement(self) -> Fact | Rule | None:
         """None if there is nothing to save yet, or errors to show."""
-        if not all_valid([self, *self.conditions]):
+        if not fields.all_valid(self, *self.conditions):
             return None
         given, nodes = self.cleaned_data, tuple(form.node for form in self.conditions if form.node)
         needed = len(nodes) if given["needed"] == "all" else int(given["needed"])

@@ -3,13 +3,12 @@
 from typing import Any
 
 from django import forms
-from django.forms import all_valid
 from django.http import QueryDict
 
 from workup.learners.catalogue import LEARNERS
 from workup.study.settings import as_list
 from workup.tables.cells import number_text
-from workup.web.forms.fields import Number, offer, options
+from workup.web.forms.fields import Number, all_valid, offer, options
 from workup.web.forms.files import ReadingForm
 from workup.web.models import Study
 
@@ -132,7 +131,7 @@ class StudyForms:
     def settings(self) -> dict[str, Any] | None:
         """None if a form has errors to show."""
         parts = [self.question, self.use, self.audit]
-        if not all_valid([*parts, *self.columns]):
+        if not all_valid(*parts, *self.columns):
             return None
         given = {key: value for form in parts for key, value in form.cleaned_data.items() if key != "title"}
         given |= {key: list(as_list(given[key])) for key in ("positive", "levels", "columns", "missing")}

@@ -61,7 +61,7 @@ def _typed(data: QueryDict) -> Entries:
 @require_POST
 def preview(request: Request, study_id: int) -> HttpResponse:
     live = ModelVersion.objects.filter(
-        pk=whole(request.POST.get("version")), study=study_id, study__live=F("pk")
+        pk=whole(request.POST.get("version")) or 0, study=study_id, study__live=F("pk")
     )
     if (digest := live.values_list("file", flat=True).first()) is None:
         return render(request, "diagnose/changed.html")
