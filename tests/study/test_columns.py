@@ -36,7 +36,7 @@ def test_a_number_that_could_be_two_is_queried(tmp_path, text):
         (["<40", "40-60", ">60"], ("40-60", "<40", ">60")),
         (["-", "+", "++"], ("+", "++", "-")),
         (["Male", "male ", "Male", "FEMALE", "unknown"], ("FEMALE", "Male")),
-        (["None", "N", "mild"], ("mild", "N", "None")),
+        (["None", "N", "mild"], ("None", "N", "mild")),
         (["Nữ", "Nu\u031b\u0303", "Nam"], ("Nam", "Nữ")),
     ],
 )

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
+from workup.audit.many_levels import RARE
 from workup.audit.samples import SAMPLE, sample_rows
 from workup.findings import Finding
 from workup.stats.sample_size import binary_sizes, continuous_sizes, greatest_r2
@@ -32,17 +33,22 @@ def collinear(variables: Sequence[Variable], values: Floats) -> Iterator[Finding
     # Few rows correlate by chance, the more so among many columns.
     close = np.triu(np.abs(correlation) > (0.98 if x.shape[1] >= 15 else 1 - 1e-12), 1)
     exact = np.abs(correlation[close]) > 1 - 1e-12
-    involved = np.zeros(len(x), bool)
-    involved[np.argwhere(close)[exact]] = True
+    linked = np.abs(correlation) > 1 - 1e-12
     if 0 < len(x) < x.shape[1] - 1 and len(x) <= 500:
         strengths, directions = np.linalg.eigh(correlation)
-        involved |= (np.abs(directions[:, strengths < 1e-12]) > 1e-5).any(1)
-    if involved.any():
-        message = (
-            f"Among {listed(names[involved])}, some can be worked out exactly from the others. All are kept: "
+        # The projection on the null space falls into a block for each set of columns that depend on each other.
+        null = directions[:, strengths < 1e-12]
+        linked |= np.abs(null @ null.T) > 1e-8
+    sets = [names[members] for members in _connected(linked)]
+    for members in sets if len(sets) <= 5 else [np.concatenate(sets)]:
+        seen = (
+            f"{quote(members[0])} and {quote(members[1])} say the same. Both are kept, but one would do: give "
+            "the other to --ignore."
+            if len(members) == 2
+            else f"Among {listed(members)}, some can be worked out exactly from the others. All are kept: "
             "predictions do not suffer, but their separate effects cannot be told apart."
         )
-        yield Finding("collinear", tuple(names[involved]), message)
+        yield Finding("collinear", tuple(members), seen)
     if len(pairs := np.argwhere(close)[~exact]):
         shown = "; ".join(f"{quote(names[a])} and {quote(names[b])}" for a, b in pairs[:5])
         message = (
@@ -53,19 +59,30 @@ def collinear(variables: Sequence[Variable], values: Floats) -> Iterator[Finding
         yield Finding("collinear", tuple(names[np.unique(pairs)]), message)
 
 
+def _connected(linked: Bools) -> list[list[int]]:
+    """The sets of two or more that are linked, directly or not."""
+    if not np.triu(linked, 1).any():
+        return []
+    from scipy.sparse.csgraph import connected_components
+
+    count, labels = connected_components(linked, directed=False)
+    sets = (np.flatnonzero(labels == label).tolist() for label in range(count))
+    return [members for members in sets if len(members) > 1]
+
+
 def rare_levels(variables: Sequence[Variable], values: Floats) -> Iterator[Finding]:
     rare = {}
     for variable, row in zip(variables, values, strict=True):
         if variable.levels and len(row) >= 50:
             counts = _level_counts(row[sample_rows(len(row))], variable)
-            counts = _level_counts(row, variable) if counts.min() < 5 else counts
+            counts = _level_counts(row, variable) if counts.min() < RARE else counts
             if few := [
-                f"{quote(level)} ({n})" for level, n in zip(variable.levels, counts, strict=True) if n < 5
+                f"{quote(level)} ({n})" for level, n in zip(variable.levels, counts, strict=True) if n < RARE
             ]:
                 rare[variable.name] = f"{quote(variable.name)} = {', '.join(few[:5])}"
     if rare:
         message = (
-            "Some levels have fewer than 5 rows: "
+            f"Some levels have fewer than {RARE} rows: "
             f"{'; '.join(list(rare.values())[:8])}{'; ...' * (len(rare) > 8)}. They are kept, but little "
             "can be learned of them. Check that none is a misspelling."
         )
@@ -141,6 +158,6 @@ def too_few(cohort: Cohort) -> Iterator[Finding]:
         message = (
             f"Riley's criteria ask for about {needed:,} patients for {counted(parameters, 'parameter')}, if "
             f"the model explains {_EXPECTED_R2:.0%} of the variation (a stronger one needs fewer); there "
-            f"are {cohort.n_patients:,}. The fit goes on, but expect wide intervals."
+            f"are {cohort.n_patients:,}. Expect wide intervals."
         )
         yield Finding("sample-size", (), message)

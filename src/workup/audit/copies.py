@@ -1,12 +1,13 @@
 """Rows that were copied, as against patients who happen to be alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from workup.arrays import Floats, Ints
 from workup.audit.samples import SAMPLE, sample_rows
+from workup.findings import Finding
 
 
 def first_of_each(columns: Sequence[Floats]) -> Ints | None:
@@ -29,7 +30,7 @@ def first_of_each(columns: Sequence[Floats]) -> Ints | None:
         return None
     first = np.sort(np.unique(whole, return_index=True)[1])
     distinct = np.array([column[first[sample_rows(len(first))]] for column in columns])
-    chances = np.array([np.sum((np.unique(row, return_counts=True)[1] / len(row)) ** 2) for row in distinct])
+    chances = _chances_of_matching(distinct)
     order = np.argsort(chances, kind="stable").tolist()
     # A total or a BMI matches whenever its parts do, so it is no evidence.
     while len(order) > 2 and chances[order[0]] < 0.2 and _is_derived(distinct[order[0]], distinct[order[1:]]):
@@ -45,15 +46,21 @@ def first_of_each(columns: Sequence[Floats]) -> Ints | None:
     return first if len(pairs) >= 3 and rate > max(5 * chances[order[0]], 0.5) else None
 
 
+def copies_dropped(count: int, left: int) -> Finding:
+    message = (
+        f"{count - left:,} of the {count:,} rows are exact copies of others, far more than chance explains. "
+        f"Each counts once, which leaves {left:,}."
+    )
+    return Finding("copied-rows", (), message)
+
+
 def join_twins(columns: Sequence[Floats], y: Floats, patients: Ints) -> Ints:
     """Give one patient number to rows that differ in one column and are otherwise too alike for chance."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     every = [*columns, y][: len(columns) + bool(len(y))]
-    chances = np.array(
-        [np.sum((np.unique(column, return_counts=True)[1] / len(column)) ** 2) for column in every]
-    )
+    chances = _chances_of_matching(every)
     twins = [patients]
     for index in range(len(columns)):
         if np.prod(np.delete(chances, index)) * len(patients) < 0.01:
@@ -63,6 +70,10 @@ def join_twins(columns: Sequence[Floats], y: Floats, patients: Ints) -> Ints:
             twins.append(patients[first[group]])
     ends = np.tile(patients, len(twins)), np.concatenate(twins)
     return connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)[1][patients]
+
+
+def _chances_of_matching(columns: Iterable[Floats]) -> Floats:
+    return np.array([np.sum((np.unique(one, return_counts=True)[1] / len(one)) ** 2) for one in columns])
 
 
 def _hashes(columns: Sequence[Floats]) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 
 from workup.arrays import Floats
 from workup.audit.cautions import patients_needed
-from workup.audit.identifiers import MOST_LEVELS
+from workup.audit.many_levels import MANY_LEVELS
 from workup.audit.prepare import Audit
 from workup.audit.samples import count_distinct, known
 from workup.errors import WorkupError
@@ -113,7 +113,7 @@ def distribution(levels: Sequence[str], values: Floats) -> dict[str, Any]:
 
 def _other_column(table: Table, name: str, role: str) -> tuple[tuple[str, ...], Floats]:
     column = table.columns[name]
-    if role in ("identifier", "patient") or len(column.texts) > MOST_LEVELS:
+    if role in ("identifier", "patient") or len(column.texts) > MANY_LEVELS:
         raise WorkupError(f"--by {quote(name)} would list patients one by one. Choose a column of groups.")
     if holds_numbers(column, VariableSettings()):
         return (), read_numbers(column, table)[0]

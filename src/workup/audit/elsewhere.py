@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from workup.audit.copies import first_of_each
-from workup.audit.identifiers import names_patients
-from workup.audit.prepare import Audit, centres_of
+from workup.arrays import Floats, Ints
+from workup.audit.copies import copies_dropped, first_of_each
+from workup.audit.roles import centres_of, group_rows, with_exact_names
+from workup.audit.variables import repaired, with_own_codes
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cohort import Cohort
-from workup.study.columns import level_finder, level_of
-from workup.study.patients import PatientReader
+from workup.study.columns import level_finder, level_of, read_levels, read_numbers
+from workup.study.outcome import without_outcome
+from workup.study.patients import PatientReader, Patients
 from workup.study.settings import Study, VariableSettings
 from workup.study.variables import Outcome, Variable
+from workup.tables.cells import TOO_LARGE
 from workup.tables.names import counted, find, matches
 from workup.tables.read import read_table
-from workup.tables.table import Column
+from workup.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -26,26 +29,7 @@ class NewCohort:
     cohort: Cohort
     """It may lack levels of the outcome, and whole variables."""
     findings: tuple[Finding, ...]
-
-
-class _CodesAndRoles(Audit):
-    """Finds another hospital's codes for "not known", its patients and its centres, and leaves every row in place."""
-
-    def _drop_copies(self) -> bool:
-        return False
-
-    def _set_aside_uninformative(self) -> None:
-        pass
-
-    def _add_cautions(self) -> None:
-        pass
-
-    def _read_variable(self, column: Column, settings: VariableSettings) -> tuple[Variable, Column]:
-        try:
-            return super()._read_variable(column, settings)
-        except WorkupError:
-            # A cell that cannot be read costs only its own row, as at the bedside.
-            return super()._read_variable(column.recode([np.nan] * len(column.texts)), settings)
+    rows_read: int
 
 
 def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: Study, data: Any) -> NewCohort:
@@ -55,70 +39,74 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
         raise WorkupError(
             f"The model fixes what {outcome.name!r} means, and it cannot be changed here. Recode the new data."
         )
-    table = read_table(data, study.reading)
+    table = replace(read_table(data, study.reading), bare_rows=())
     name = find(study.outcome or outcome.name, table.columns, f"--outcome: {table.source} has no column")
-    own = {found: one for one in variables for found in matches(one.name, table.columns)}
-    roles = {
-        found
-        for role in (study.patient, study.centre, study.compare)
-        if role
-        for found in matches(role, table.columns)
-    }
-    unused = [
-        other
-        for other, column in table.columns.items()
-        if other not in {*own, *roles, *[name] * (not outcome.levels)} and not names_patients(column)
-    ]
-    as_trained = {
-        found: VariableSettings(unit=one.unit, overrule=("identifier",)) for found, one in own.items()
-    }
-    as_trained |= (
-        {} if outcome.levels else {name: VariableSettings(unit=outcome.unit, overrule=("identifier",))}
-    )
-    plain = {"outcome": None, "ignore": tuple(unused), "keep": (), "variables": as_trained}
-    audit = _CodesAndRoles(
-        study.model_copy(update=plain), replace(table, columns=dict(table.columns)), only_checking=True
-    )
-    codes = {own[one.name].name: one.missing for one in audit.variables if one.name in own}
+    # What a study says of its predictors is the model's business, and they may be absent here.
+    said = {one: settings for one, settings in study.variables.items() if matches(one, table.columns)}
+    plain = study.model_copy(update={"outcome": name, "ignore": (), "keep": (), "variables": said})
+    plain = with_exact_names(plain, table)
+    if not len(table.rows):
+        raise WorkupError(f"{table.source} has column names but no patients.")
+    table, findings = with_own_codes(table, plain)
     # The outcome is read like any variable, in the spellings that the model remembers.
-    as_variable = Variable(
-        **outcome.model_dump(exclude={"kind", "name", "missing"}),
-        name=name,
-        missing=(
-            *outcome.missing,
-            *(code for one in audit.variables if one.name == name for code in one.missing),
-        ),
-        seen=None if outcome.levels else (-1e300, 1e300),
-        bounds=None,
+    seen = None if outcome.levels else (-TOO_LARGE, TOO_LARGE)
+    target = Variable(**outcome.model_dump(exclude={"kind", "name"}), name=name, seen=seen, bounds=None)
+    if not outcome.levels:
+        target = _with_codes_found(target, table, plain, findings)
+    y = _outcomes(target, outcome, table)
+    reader = PatientReader(
+        [_with_codes_found(variable, table, plain, findings) for variable in variables],
+        outcome.model_copy(update={"name": name}),
     )
-    coded = [
-        one.model_copy(update={"missing": (*one.missing, *codes.get(one.name, ()))}) for one in variables
-    ]
-    table, reading = replace(table, bare_rows=()), {"missing": study.missing, "decimal": study.decimal}
-    patients = PatientReader(coded, outcome.model_copy(update={"name": name})).read(
-        table, ignore=study.ignore, **reading
+    patients = reader.read(table, ignore=study.ignore, decimal=study.decimal)
+    owners, grouping = group_rows(table, plain, y)
+    findings += [*filter(None, [grouping]), *patients.findings]
+    rows = _usable_rows(table, name, y, patients, findings)
+    informative = [values[rows] for values in patients.values if not np.isnan(values).all()]
+    if "copied-rows" not in study.overrule and (first := first_of_each([*informative, y[rows]])) is not None:
+        findings.append(copies_dropped(len(rows), len(first)))
+        rows = rows[first]
+    centres, centre = centres_of(read_levels(table.columns[plain.centre], table) if plain.centre else None)
+    cohort = Cohort(
+        variables,
+        patients.values.take(rows, axis=1),
+        outcome,
+        y[rows],
+        np.unique(owners[rows], return_inverse=True)[1],
+        centres=centres,
+        centre=None if centre is None else centre[rows],
+        comparator=read_numbers(table.columns[plain.compare], table)[0][rows] if plain.compare else None,
     )
-    outcomes = PatientReader([as_variable], outcome).read(
-        table, missing=[code for code in study.missing if "=" not in code or code.startswith(name)]
-    )
-    for row, reason in outcomes.refusals.items():
+    return NewCohort(cohort, tuple(dict.fromkeys(findings)), len(table.rows))
+
+
+def _with_codes_found(variable: Variable, table: Table, study: Study, findings: list[Finding]) -> Variable:
+    """Another hospital has its own codes for "not known"."""
+    for name in matches(variable.name, table.columns):
+        column, settings = table.columns[name], VariableSettings(unit=variable.unit)
+        try:
+            here, _, found = repaired(column, table, study, settings)
+        except WorkupError:
+            # A cell that cannot be read costs only its own row, as at the bedside.
+            here, _, found = repaired(replace(column, texts=(), codes=None), table, study, settings)
+        findings += [finding for finding in found if finding.code == "missing-code"]
+        variable = variable.model_copy(update={"missing": (*variable.missing, *here.missing)})
+    return variable
+
+
+def _outcomes(target: Variable, outcome: Outcome, table: Table) -> Floats:
+    read = PatientReader([target], outcome).read(table)
+    for row, reason in read.refusals.items():
         raise WorkupError(
             f"{table.source}, row {table.rows[row]}: {reason}. Code the outcome as the model does."
         )
-    y = outcomes.values[0]
-    findings = [
-        *(one for one in audit.findings if one.code == "missing-code" or audit.study.patient in one.columns),
-        *patients.findings,
-    ]
+    return read.values[0]
+
+
+def _usable_rows(table: Table, outcome: str, y: Floats, patients: Patients, findings: list[Finding]) -> Ints:
     kept = ~np.isnan(y)
     if not kept.all():
-        findings.append(
-            Finding(
-                "no-outcome",
-                (name,),
-                f"Left out for having no outcome: {counted(int((~kept).sum()), 'row')}.",
-            )
-        )
+        findings.append(without_outcome(outcome, kept))
     if refused := [row for row in patients.refusals if kept[row]]:
         columns = Counter(patients.refusals[row].partition(": ")[0] for row in refused)
         message = (
@@ -127,26 +115,6 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
         )
         findings.append(Finding("refused-rows", tuple(columns), message))
         kept[refused] = False
-    rows = np.flatnonzero(kept)
-    if not len(rows):
+    if not kept.any():
         raise WorkupError(f"No patient of {table.source} can be scored. {findings[-1].message}")
-    informative = [values[rows] for values in patients.values if not np.isnan(values).all()]
-    if "copied-rows" not in study.overrule and (first := first_of_each([*informative, y[rows]])) is not None:
-        findings.append(
-            Finding(
-                "copied-rows", (), f"{len(rows) - len(first):,} rows are copies of others, and count once."
-            )
-        )
-        rows = rows[first]
-    centres, centre = centres_of(audit.centres)
-    cohort = Cohort(
-        variables,
-        np.ascontiguousarray(patients.values[:, rows]),
-        outcome,
-        y[rows],
-        np.unique(audit.patients[rows], return_inverse=True)[1],
-        centres=centres,
-        centre=None if centre is None else centre[rows],
-        comparator=None if audit.comparator is None else audit.comparator[rows],
-    )
-    return NewCohort(cohort, tuple(dict.fromkeys(findings)))
+    return np.flatnonzero(kept)

@@ -5,12 +5,11 @@ import re
 import numpy as np
 
 from workup.arrays import Floats, Ints
+from workup.audit.many_levels import MANY_LEVELS, names_codes, recurs
 from workup.audit.samples import count_distinct, known, sorted_sample
 from workup.study.measurements import measurement_named, words
 from workup.tables.cells import is_date, limit_of, readings
 from workup.tables.table import Column
-
-MOST_LEVELS = 50
 
 _NUMBER = "(id|no|nr|num|number|code|identifier)"
 _PATIENT = re.compile(
@@ -28,6 +27,11 @@ _PERSONAL = re.compile(
     r"((patient|first|last|full|given|family|sur) ?)?name|initials|address|e ?mail|ho (va )?ten|dia chi|"
     r"(患者)?姓名|地址|住址"
 )
+_PEOPLE = re.compile(
+    r"(.* )?(doctor|dr|physician|surgeon|consultant|gp|nurse|operator|provider|clinician|reader|by)( .*)?|"
+    r"(?!(clinic|hospital|site|cent|practice|ward|drug|diagnos)).*name|.*(bac si|医生|医师).*"
+)
+_TITLED = re.compile(r"(dr|prof|mr|mrs|ms|miss|bs)\b\.? ", re.IGNORECASE)
 _JOINED_NUMBER = re.compile(r"[\d.,]+ ?[^\d\s]\D{0,9}\d?|\d{2,3} ?/ ?\d{2,3}")
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?)|ghi chu|备注")
 _REMARK = re.compile(r"(\S+\s+){6}\S|(\d[ -]?){7}|\w@\w")
@@ -52,7 +56,8 @@ def _is_varied(column: Column) -> bool:
 def what_identifies(column: Column, alone: bool) -> str | None:
     """What the column holds, if it is no predictor. A run 1, 2, 3 that is `alone` is taken at its word."""
     name = " ".join(words(column.name))
-    if (_PATIENT.fullmatch(name) or _RECORD.fullmatch(name)) and _is_varied(column):
+    numbered = _PATIENT.fullmatch(name) or (_RECORD.fullmatch(name) and not names_codes(column))
+    if numbered and _is_varied(column):
         return "record numbers"
     if column.codes is None:
         return None if column.value_labels else _among_numbers(column, name, alone)
@@ -76,8 +81,13 @@ def what_identifies(column: Column, alone: bool) -> str | None:
         return "free text"
     if distinct > 15 and all(map(_JOINED_NUMBER.fullmatch, texts)):
         return "numbers joined to a unit or to each other (each number needs a cell to itself)"
-    if distinct > min(MOST_LEVELS, max(10, cells / 2)) or distinct == len(column.codes) >= 6:
-        return f"{len(column.texts):,} different texts, too many to be categories"
+    many = distinct > min(MANY_LEVELS, max(10, cells / 2))
+    if many and (_PEOPLE.fullmatch(name) or any(map(_TITLED.match, texts))):
+        return "names or addresses"
+    if many and 2 * sum(bool(_REMARK.search(text)) for text in texts) > len(texts):
+        return "free text or record numbers"
+    if (many and not recurs(column)) or distinct == len(column.codes) >= 6:
+        return f"{len(column.texts):,} different texts, which recur too seldom to be categories"
     return None
 
 

@@ -8,8 +8,31 @@ from typing import Literal
 import numpy as np
 
 from workup.arrays import Floats, Ints
-from workup.audit.samples import SAMPLE, count_distinct, sample_rows
+from workup.audit.samples import SAMPLE, count_distinct, extent, sample_rows
+from workup.audit.variables import Predictor
+from workup.findings import Finding
 from workup.study.columns import FEW_CODES
+from workup.tables.cells import number_text, quote
+from workup.tables.names import counted
+
+
+def without_fills(predictor: Predictor, classes: Floats) -> tuple[Predictor, list[Finding]]:
+    """The predictor with gaps again where they were filled according to the outcome."""
+    variable = predictor.variable
+    if not variable.seen or not (fills := filled_by_outcome(predictor.values, classes)):
+        return predictor, []
+    # Every cell of that value goes: the ones left would otherwise give away the other class.
+    filled = np.isin(predictor.values, fills)
+    values = np.where(filled, np.nan, predictor.values)
+    message = (
+        f"Gaps in {quote(variable.name)} seem to have been filled according to the outcome: "
+        f"{' and '.join(map(number_text, fills))}, each the middle of one outcome's values, "
+        f"fill {counted(int(filled.sum()), 'row')}. That gives the answer away, so they are read as missing."
+    )
+    variable = variable.model_copy(update={"seen": extent(values)})
+    return Predictor(variable, values, predictor.settings), [
+        Finding("outcome-leak", (variable.name,), message)
+    ]
 
 
 def filled_by_outcome(numbers: Floats, classes: Floats) -> list[float]:

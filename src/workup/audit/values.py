@@ -205,5 +205,5 @@ def outliers(name: str, numbers: Floats, seen: tuple[float, float], scale: Scale
         f"{quote(name)} has {counted(len(far), 'value')} ({shown}) far from most ({low:.6g} to {high:.6g})"
     )
     if scale and (unit := scale.bounds((low, high), ()).likelier_unit(float(np.median(far)))):
-        return [Finding("unit", (name,), f"{seen_here}, perhaps in {unit}. Kept as they are: check them.")]
-    return [Finding("outlier", (name,), f"{seen_here}. Kept as they are: check them.")]
+        return [Finding("unit", (name,), f"{seen_here}, perhaps in {unit}. Kept: check the records.")]
+    return [Finding("outlier", (name,), f"{seen_here}. Kept: check the records.")]

@@ -48,10 +48,9 @@ def check(
     flags = {name: value for name, value in context.params.items() if name not in own}
     if png and not out:
         raise WorkupError("--png writes the report's figures, so it needs --out DIR.")
-    with progress_display() as progress:
+    with progress_display("Reading"):
         from workup import api
 
-        progress("Reading", 0, 0)
         checked = api.check(source, **flags)
     if write:
         checked.write(write)
@@ -82,7 +81,7 @@ def _show(description: dict[str, Any]) -> None:
         ["Column", "Use", "Type", "Distinct", "Missing", "Values: median (quartiles), range"],
         [
             [
-                column["name"] + f" ({column['unit']})" * (column["unit"] not in column["name"]),
+                _heading(column),
                 column["role"].replace("-", " "),
                 column["type"],
                 f"{column['distinct']:,}",
@@ -107,11 +106,22 @@ def _show(description: dict[str, Any]) -> None:
         )
     else:
         say("\nThe audit found nothing to report.")
+    if description["outcome"]:
+        say(
+            "\nThe audit cannot know when a test was done: --ignore whatever is recorded after the diagnosis."
+        )
+
+
+def _heading(column: dict[str, Any]) -> str:
+    name, label, unit = column["name"], column["label"], column["unit"]
+    return f"{name}{f' ({unit})' * (unit not in name)}{f': {label}' * (label != name)}"
 
 
 def _share(count: int, total: int) -> str:
     share = f"{count / total:.0%}"
-    return f"{count:,} ({'<1%' if count and share == '0%' else share})"
+    if 0 < count < total:
+        share = {"0%": "<1%", "100%": ">99%"}.get(share, share)
+    return f"{count:,} ({share})"
 
 
 def _values(column: dict[str, Any]) -> str:

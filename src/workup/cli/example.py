@@ -1,7 +1,6 @@
 """`workup example`"""
 
 from pathlib import Path
-from shlex import quote
 from typing import Annotated
 
 import typer
@@ -15,6 +14,8 @@ def example(
     folder: Annotated[Path | None, typer.Argument(help="By default, named as the example.")] = None,
 ) -> None:
     """Write a ready study: public data, a study file and rules."""
+    from workup.tables.names import shell_quoted
+
     study = write_example(name, folder or Path(name))
-    source, out = quote(study.as_posix()), quote((study.parent / "results").as_posix())
+    source, out = (shell_quoted(path.as_posix()) for path in (study, study.parent / "results"))
     say(f"Wrote {study}. To fit it:\n  workup fit {source} --out {out}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from workup.tables.cells import (
     ANSWERS,
     GAPS_AMONG_NUMBERS,
     PLAIN_NUMBER,
+    SEXES,
     Mark,
     are_answers,
     key,
@@ -29,6 +31,7 @@ from workup.tables.table import Column, Table
 FEW_CODES = 10
 POOLED = "(any other)"
 """The level that stands for every value without a level of its own."""
+_NOTHING_WRONG = ("none", "no", "n", "normal", "absent", "never", "negative")
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def as_number(text: str, mark: Mark | None) -> float | None:
 
 def holds_numbers(column: Column, settings: VariableSettings) -> bool:
     """A few words among numbers are typing errors, to be reported. They never make levels of the numbers."""
-    if settings.type or settings.levels:
+    if settings.type or settings.levels or settings.value_labels:
         return settings.type == "number"
     if column.order:
         return False
@@ -131,8 +134,22 @@ def level_finder(names: Sequence[str], spellings: dict[str, int]) -> dict[str, i
     if are_answers(set(keys)) and len({ANSWERS[name] for name in keys}) == len(keys):
         indices = {ANSWERS[name]: index for index, name in enumerate(keys)}
         finder = {word: indices[answer] for word, answer in ANSWERS.items() if answer in indices} | finder
+    if sexes := _sexes(keys):
+        finder = {word: sexes.index(sex) for word, sex in SEXES.items()} | finder
     finder |= {name: index for index, name in enumerate(keys) if keys.count(name) == 1}
     return finder | {name: index for index, name in enumerate(names)}
+
+
+def _sexes(keys: Sequence[str]) -> list[int]:
+    """The sex of each level, if they are the two sexes. Beside "male", "fmale" can only be the other."""
+    found = {SEXES[name]: name for name in keys if name in SEXES}
+    if len(keys) != 2 or not found:
+        return []
+    sex, name = found.popitem()
+    other = keys[1 - keys.index(name)]
+    if not found and (other in SEXES or not get_close_matches(other, [("female", "male")[1 - sex]], 1, 0.85)):
+        return []
+    return [sex if own == name else 1 - sex for own in keys]
 
 
 def level_of(text: str, finder: dict[str, int]) -> int | None:
@@ -140,16 +157,23 @@ def level_of(text: str, finder: dict[str, int]) -> int | None:
 
 
 def read_levels(column: Column, table: Table, declared: Sequence[str] = ()) -> Levels:
-    """Levels are in the declared order, or else in the source's, or else sorted. Each has a row."""
+    """Levels are in the declared order, or else in the source's, or else sorted with "none" first.
+
+    Each has a row.
+    """
     cells, codes = column.distinct()
     counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
     shown = [column.value_labels.get(key(cell), cell) for cell in cells]
-    declared = [column.value_labels.get(key(name), name) for name in rejoin(declared, shown)]
+    declared = rejoin(declared, shown)
     if len(set(declared)) < len(declared):
         raise WorkupError(f"The levels given for {quote(column.name)} name one twice: {listed(declared)}.")
-    names = declared or _levels_found(column, shown, counts)
+    labelled = dict.fromkeys(column.value_labels.get(key(name), name) for name in declared)
+    names = list(labelled) or _levels_found(column, shown, counts)
     finder = level_finder(names, {})
     indices = [level_of(text, finder) for text in shown]
+    # What is pooled leaves no spelling behind: a rare text may tell who a patient is.
+    own = [place for place, index in enumerate(indices) if index is not None]
+    indices = [finder.get(POOLED) if index is None else index for index in indices]
     if None in indices:
         stray = indices.index(None)
         raise WorkupError(
@@ -161,15 +185,11 @@ def read_levels(column: Column, table: Table, declared: Sequence[str] = ()) -> L
     places = {index: place for place, index in enumerate(used)}
     found = [places[index] for index in indices if index is not None]
     names = [names[index] for index in used]
-    spellings = {
-        key(cell): place for cell, place in zip(cells, found, strict=True) if key(cell) != key(names[place])
-    }
+    spellings = {key(cells[i]): found[i] for i in own if key(cells[i]) != key(names[found[i]])}
     findings: tuple[Finding, ...] = ()
-    if len(cells) > len(names):
+    if len(own) > len({found[i] for i in own}):
         merged = [
-            f"{quote(text)} as {quote(names[i])}"
-            for text, i in zip(shown, found, strict=True)
-            if text != names[i]
+            f"{quote(shown[i])} as {quote(names[found[i]])}" for i in own if shown[i] != names[found[i]]
         ]
         message = f"{quote(column.name)} spells a level in more than one way. Read: {', '.join(merged[:8])}."
         findings = (Finding("spelling", (column.name,), message),) if merged else ()
@@ -183,9 +203,13 @@ def _levels_found(column: Column, shown: list[str], counts: list[int]) -> list[s
     commonest: dict[str, str] = {}
     for _, text in sorted(zip([-count for count in counts], shown, strict=True)):
         commonest.setdefault(key(text), text)
+    if commonest.keys() <= SEXES.keys():
+        usual = {SEXES[name]: name for name in reversed(commonest)}.values()
+        commonest = {name: commonest[name] for name in usual} if len(usual) == 2 else commonest
     order = [
         *map(key, column.order),
         *(keys if column.value_labels else ()),
+        *_NOTHING_WRONG,
         *sorted(commonest, key=_natural),
     ]
     return [commonest[name] for name in dict.fromkeys(order) if name in commonest]

@@ -13,49 +13,24 @@ from pydantic import BaseModel, ValidationError
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.settings import Study, TestSettings, ValidationSettings, VariableSettings, as_list
-from workup.tables.cells import cell_text
+from workup.tables.cells import cell_text, spelt_out
 from workup.tables.names import name_key, suggestion
 
+_MAIN_KEYS = {"model": "name", "validation": "method"}
 _TABLE_FLAGS = {
     "validation": ("resamples", "folds", "holdout"),
     "model": ("impute", "penalty", "solver", "scaling", "learning_rate", "iterations", "start", "firth"),
 }
-_COMMENTS = {
-    "title": "Shown at the head of the report.",
-    "credit": "Who collected the data.",
-    "data": "The table of patients; the path starts from this file's folder.",
-    "sheet": "The workbook's sheet.",
-    "encoding": "The text encoding, if it is not UTF-8.",
-    "decimal": 'The decimal mark, "point" or "comma", for numbers such as 1,234.',
-    "header_row": "The row that holds the column names.",
-    "columns": "The column names, for a file that lacks them.",
-    "outcome": "The column to predict.",
-    "kind": "binary, ordinal, categorical or continuous.",
-    "positive": "The values of the outcome that count as the event.",
-    "levels": "The levels of the outcome, in order.",
-    "patient": "The column that tells whose row each is.",
-    "centre": "The column that tells the hospital or site; never a predictor.",
-    "ignore": "Columns that are not predictors.",
-    "keep": "Columns to use as predictors even if the audit objects.",
-    "missing": 'Codes for "not known" in every column, besides blank, NA and the like.',
-    "overrule": 'Codes of findings that the audit must not act on, such as "copied-rows".',
-    "rules": "A file of the doctor's rules; the path starts from this file's folder.",
-    "within": "Use only the columns within this many links of the diagnosis in the rules.",
-    "by": "Predictors by which to break down performance; by default, sex and age.",
-    "preselected": "The predictors were chosen on these same patients, so validating here would flatter.",
-    "compare": "The column of an existing score to set the model against; never a predictor.",
-    "prevalence": "Of the event in the population, if the data are a case-control sample.",
-    "population": "Whom the model is for.",
-    "setting": "Where it is to be used.",
-    "reference_standard": "How the outcome was established.",
-    "required": "Columns without which the app gives no risk.",
-    "rule_out": "The risk below which the diagnosis is ruled out.",
-    "treat": "The risk at or above which it is acted on.",
-    "unlikely": "Testing stops when the chance that further tests cross those thresholds is below this.",
-    "threshold": "The risk at or above which a patient is called positive.",
-    "thorough": "Add bootstrap instability, a learning curve and a points score to the report.",
-    "seed": "The same seed gives the same numbers.",
-}
+_IN_ORDER = (
+    *("title", "credit", "data", "sheet", "encoding", "decimal", "header_row", "columns"),
+    *("outcome", "kind", "positive", "levels", "patient", "centre", "ignore", "keep", "missing", "overrule"),
+    *("rules", "within", "by", "preselected", "compare", "prevalence"),
+    *("population", "setting", "reference_standard", "required"),
+    *("rule_out", "treat", "unlikely", "threshold", "thorough", "seed"),
+)
+_ALWAYS_WRITTEN = ("ignore", "keep", "missing", "overrule")
+_OFFERED = ("title", "centre", "rules", "population", "setting", "reference_standard")
+"""Most studies want these, so one that lacks them gets a line to fill in."""
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _Settings = TypeVar("_Settings", bound=BaseModel)
 
@@ -93,7 +68,7 @@ def _read(path: Path) -> dict[str, Any]:
             f"{path.name} is not valid TOML: {error}. Text needs straight quotes round it, and a path needs "
             'forward slashes, as in data = "files/heart.csv".'
         ) from None
-    for table, main in (("model", "name"), ("validation", "method")):
+    for table, main in _MAIN_KEYS.items():
         if isinstance(written.get(table), str):
             written[table] = {main: written[table]}
     if checked(Study, written, f"{path.name}: ").data is None:
@@ -111,7 +86,8 @@ def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
         earlier = [item for item in as_list(written.get(name)) if name_key(item) not in withdrawn]
         if not isinstance(flags.get(name), Mapping):
             merged[name] = earlier + [item for item in as_list(flags.get(name)) if item not in earlier]
-    for table, main, default in (("model", "name", "auto"), ("validation", "method", "cv")):
+    for table, main in _MAIN_KEYS.items():
+        default = getattr(Study.model_fields[table].default, main)
         given = flags.get(table, {})
         given = dict(given) if isinstance(given, Mapping) else {main: given}
         earlier_table = written.get(table, {})
@@ -181,17 +157,17 @@ def study_toml(study: Study, folder: Path, findings: Iterable[Finding] = ()) -> 
         settings["rules"] = _path_from(folder, Path(study.rules))
     if study.rule_out is None and study.treat is None:
         del settings["unlikely"]
-    for name, comment in _COMMENTS.items():
-        value = settings.get(name)
-        if (value not in (None, "", ()) and value is not False) or name in (
-            "ignore",
-            "keep",
-            "missing",
-            "overrule",
-        ):
-            document.add(tomlkit.comment(comment)).add(name, _plain(value)).add(tomlkit.nl())
-    for name in ("model", "validation"):
-        document.add(name, settings[name])
+    for name in _IN_ORDER:
+        value, about = settings.get(name), tomlkit.comment(str(Study.model_fields[name].description))
+        if value or name in ("seed", *_ALWAYS_WRITTEN) or isinstance(value, float):
+            document.add(about).add(name, _plain(value)).add(tomlkit.nl())
+        elif name in _OFFERED:
+            document.add(about).add(tomlkit.comment(f'{name} = ""')).add(tomlkit.nl())
+    for name, main in _MAIN_KEYS.items():
+        # A default that is written down becomes a choice, and `panel` and `--centre` have other defaults.
+        chosen = getattr(study, name).model_fields_set
+        table = tomlkit.table().add(tomlkit.comment(f'{main} = "{settings[name][main]}"'))
+        document.add(name, settings[name] if chosen else table)
     if study.shared_costs:
         document.add("shared_costs", settings["shared_costs"])
     if study.tests:
@@ -214,7 +190,7 @@ def study_toml(study: Study, folder: Path, findings: Iterable[Finding] = ()) -> 
 
 def _path_from(folder: Path, data: Path) -> str:
     try:
-        return Path(os.path.relpath(data, folder.resolve())).as_posix()
+        return spelt_out(Path(os.path.relpath(data, folder.resolve())).as_posix())
     except ValueError:  # On Windows, another drive.
         return data.as_posix()
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workup.arrays import Floats
+from workup.arrays import Bools, Floats
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.columns import FEW_CODES, Levels, level_finder, level_of, read_levels
 from workup.study.settings import Study
 from workup.study.variables import KindName
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, are_answers, key, quote
-from workup.tables.names import listed, rejoin
+from workup.tables.names import counted, listed, rejoin, shell_quoted
 from workup.tables.table import Column, Table
 
 MOST_LEVELS = 50
@@ -66,6 +66,11 @@ def read_outcome(column: Column, table: Table, study: Study) -> OutcomeValues:
     return _several(column, levels, study)
 
 
+def without_outcome(name: str, known: Bools) -> Finding:
+    rows = counted(int((~known).sum()), "row")
+    return Finding("no-outcome", (name,), f"Left out for having no outcome: {rows}.")
+
+
 def _noted(levels: Levels, column: Column, message: str) -> Levels:
     return replace(levels, findings=(*levels.findings, Finding("outcome", (column.name,), message)))
 
@@ -78,7 +83,8 @@ def _binary(column: Column, levels: Levels, positive: tuple[str, ...]) -> Outcom
         if not any(
             len(keys) == 2 and are_answers(keys) for keys in ({*map(key, levels.names)}, {*levels.spellings})
         ):
-            raise WorkupError(f"The outcome {name} holds {found}. Say which is the event with --positive.")
+            choices = " or ".join(f"--positive {shell_quoted(level)}" for level in levels.names[:2])
+            raise WorkupError(f"The outcome {name} holds {found}. Say which is the event, as in {choices}.")
         positive = ("yes" if "yes" in finder else "1",)
     events = set()
     for value in rejoin(positive, levels.names):

@@ -194,7 +194,7 @@ class PatientReader:
         ignored = find_all(settings.ignore, {*headers, *names}, "--ignore: there is no column")
         return (
             [name for name in names if name not in ignored],
-            [header for header in headers if header not in (*ignored, self.outcome.name)],
+            [one for one in headers if one not in ignored and (one != self.outcome.name or one in names)],
         )
 
 

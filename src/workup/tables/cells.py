@@ -25,6 +25,10 @@ ANSWERS = {
     **dict.fromkeys(("0", "no", "n", "false", "f", "không", "否", "无"), 0),
     **dict.fromkeys(("1", "yes", "y", "true", "t", "có", "是", "有"), 1),
 }
+SEXES = {
+    **dict.fromkeys(("female", "f", "woman", "women", "nữ", "女"), 0),
+    **dict.fromkeys(("male", "m", "man", "men", "nam", "男"), 1),
+}
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ufeff]")
 # A whole number of 16 digits or more is a record number, which a float would round into its neighbour's.
@@ -52,6 +56,11 @@ _DATE = re.compile(
 def tidy(text: str) -> str:
     """The text as it looks: one Unicode form, single spaces, nothing invisible."""
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+
+
+def spelt_out(name: str) -> str:
+    """A file's name as text that can be stored: bytes that the locale could not decode are marked."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def fold(text: str) -> str:
