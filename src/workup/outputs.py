@@ -100,6 +100,7 @@ class Result(Reported):
         return self.summary()
 
     def summary(self, width: int = 100) -> str:
+        """What `workup fit` prints."""
         return summary_text(self.analysis, width)
 
     @cached_property
@@ -115,6 +116,7 @@ class Result(Reported):
         return asdict(self.analysis.results) | {"details": asdict(self.details)}
 
     def to_json(self) -> str:
+        """The text of results.json."""
         return to_json(self.to_dict(), indent=1, inf_nan_mode="null").decode() + "\n"
 
     def _subject(self) -> "Subject":
@@ -133,7 +135,7 @@ class Result(Reported):
             writers["model.workup"] = self.model.save
         if task in ("fit", "panel"):
             writers["study.toml"] = lambda path: path.write_text(
-                study_toml(self.study, folder), encoding="utf-8"
+                study_toml(self.study, folder), encoding="utf-8", newline="\n"
             )
         return writers
 

@@ -42,11 +42,16 @@ def workup(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A console that cannot show a column's name should still show the summary.
-        sys.stdout.reconfigure(errors="replace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A console that cannot show a column's name should still show the summary.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
-        app(arguments, prog_name="workup")
+        # On Windows, the ? of `--missing ?` would otherwise turn into the name of a file.
+        app(arguments, prog_name="workup", windows_expand_args=False)
+    except UnicodeEncodeError:
+        say("Error: this computer's locale cannot spell a name that was given. Set PYTHONUTF8=1.", aside=True)
+        sys.exit(INPUT_FAULT)
     except WorkupError as error:
         say(f"Error: {error}", aside=True)
         sys.exit(INPUT_FAULT)

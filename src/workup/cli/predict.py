@@ -8,6 +8,7 @@ import typer
 from workup.cli import options
 from workup.cli.terminal import emit, progress_display, say
 from workup.errors import WorkupError
+from workup.progress import tell
 
 _REFUSALS_SHOWN = 5
 
@@ -48,17 +49,17 @@ def predict(
         raise WorkupError(f"--out would overwrite the patients in {data}. Choose another name.")
     if reasons and (next_test or unavailable):
         raise WorkupError("--reasons and --next-test give different tables. Ask for one at a time.")
-    with progress_display() as progress:
+    with progress_display("Reading"):
         from workup import api
         from workup.model.predictions import as_frame
         from workup.tables.write import csv_text, write_table
 
-        progress("Predicting", 0, 0)
         loaded = api.load(model)
         patients = loaded.reader.read(data, **flags)
         advice = loaded.next_test_columns(patients, unavailable) if next_test or unavailable else {}
         table = loaded.reasons_for(patients) if reasons else as_frame(loaded.columns_for(patients) | advice)
         if out:
+            tell("Writing")
             write_table(table, out)
     if json or not out:
         emit(table.write_json() + "\n" if json else csv_text(table))

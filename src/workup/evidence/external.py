@@ -25,6 +25,9 @@ from workup.stats.scoring import Scoring, as_population
 from workup.study.cohort import Cohort
 from workup.study.settings import Study
 
+_MANY_INCOMPLETE = 500
+"""Rows. An update fits each as dozens of draws."""
+
 FEW = 30
 """Patients in a level of the outcome, below which what is said of that level is very unsure."""
 
@@ -32,7 +35,6 @@ FEW = 30
 def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
     cohort = new.cohort
     _refuse_unfair_data(model, cohort, study)
-    tell("Predicting")
     scoring, metrics = _as_at_the_bedside(model, cohort, study)
     evidence = Evidence(
         Validation("external", "prediction for new patients, with no refit", 0, 0), metrics, scoring, ()
@@ -60,7 +62,8 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     if backward := _backward(cohort, _as_at_the_bedside(model, cohort, study)[1]):
         raise WorkupError(f"{backward} An update would turn its predictions upside down.")
     procedure = Updating(cohort, Update(old=model.fitted))
-    study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
+    dear = bool(procedure.incomplete.sum() > _MANY_INCOMPLETE)
+    study = study.model_copy(update={"validation": plan_validation(study.validation, procedure, dear)})
     tell("Updating")
     fit = procedure.learner.fit(
         procedure.pose(np.ones((1, len(cohort.y))), np.array([study.seed]))[1], final=True

@@ -11,12 +11,15 @@ FEWEST_PATIENTS = 10
 
 
 def plan_validation(
-    settings: ValidationSettings, procedure: Procedure, searching: bool = False
+    settings: ValidationSettings, procedure: Procedure, dear: bool = False
 ) -> ValidationSettings:
-    """Fill in what the study leaves open, or refuse a validation that cannot work."""
+    """Fill in what the study leaves open, or refuse a validation that cannot work.
+
+    A procedure is `dear` if each fit holds many, as a flexible learner's does.
+    """
     if settings.method == "none":
         return settings
-    cohort, flexible = procedure.cohort, procedure.learner.flexible or searching
+    cohort, flexible = procedure.cohort, procedure.learner.flexible or dear
     patients, second_largest = cohort.n_patients, _second_largest_level(cohort)
     remedy = "Add patients, or use --validation none for a model whose performance is unknown."
     if patients < FEWEST_PATIENTS:

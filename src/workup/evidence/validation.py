@@ -79,6 +79,7 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
     findings = [
         *troubles(procedure, plan, held_out, resampled.failed, resampled.firth),
         *_flattery(procedure, resampled, estimates, metrics),
+        *_unreached(held_out, metrics),
     ]
     validation = Validation(plan.method, describe_plan(plan, optimism), plan.resamples, resampled.failed)
     comparison, importance = (
@@ -151,3 +152,16 @@ def _flattery(
         f"{left_out.mean:.2f} on the patients that each refit left out. Use --validation cv."
     )
     return [Finding("bootstrap-flatters", (), message)]
+
+
+def _unreached(held_out: Scoring, metrics: dict[str, Metric]) -> list[Finding]:
+    """With a rare outcome, a threshold of a half calls nobody positive and still looks accurate."""
+    found = metrics["sensitivity"].estimate if "sensitivity" in metrics else None
+    share = float(np.sum(held_out.weights @ held_out.y) / held_out.weights.sum())
+    if found is None or found >= 0.1 or held_out.threshold <= 2 * share:
+        return []
+    message = (
+        f"Hardly a patient's risk reaches the threshold of {held_out.threshold:.0%}, so the accuracy and specificity "
+        f"say little. Give the risk at which you would act, such as --threshold {share:.2g}, which is the average risk."
+    )
+    return [Finding("threshold-unreached", (), message)]

@@ -81,7 +81,7 @@ class Basis:
         scores = likelihood.scores(solution.coefficients)
         first, second = kind.derivatives(scores, problems.y)
         hessian = likelihood.hessian(second)
-        inverse = np.linalg.inv(penalised(hessian.copy(), likelihood, solution.penalty.matrix()))[0]
+        inverse = np.linalg.inv(penalised(hessian, likelihood, solution.penalty.matrix()))[0]
         repeated = float(problems.rows_per_patient[0])
         left = problems.weights.sum(-1) - np.vdot(inverse, hessian) * (repeated if is_penalised else 1)
         fewest = float(fewest_left(problems.weights)[0]) if is_penalised else 0.999

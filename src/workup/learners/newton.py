@@ -8,7 +8,7 @@ from workup.arrays import Bools, Floats
 from workup.learners.design import Design
 from workup.learners.likelihood import Likelihood
 from workup.learners.penalty import Penalty, Tuning
-from workup.learners.wide import has_few_rows, is_wide, step_through_rows, unmix
+from workup.learners.wide import has_dear_hessian, has_few_rows, is_wide, step_through_rows, unmix
 
 EXACT = 1e-14
 """A tolerance: the square of the error that may be left, in standard errors."""
@@ -44,19 +44,9 @@ def newton(
 
     Given `tune`, the penalty is tuned on the way.
     """
-    stack, kind, design = len(likelihood.weights), likelihood.kind, likelihood.design
     if not (firth or watch_separation) and penalty.root is not None and is_wide(likelihood):
-        # Solve for root . slopes, on which the penalty is diagonal.
-        root, plain = penalty.root, replace(penalty, root=None)
-        likelihood = replace(likelihood, design=Design(unmix(root.mT, design.x)))
-        if start is not None:
-            start = np.hstack(
-                [start[:, : kind.n_scores], (likelihood.slopes(start) @ root.mT).reshape(stack, -1)]
-            )
-        found = newton(likelihood, plain, tolerance, tune=tune, start=start)
-        slopes = likelihood.slopes(found.coefficients)
-        slopes[:] = unmix(root, slopes.mT).mT
-        return replace(found, penalty=replace(found.penalty, root=root))
+        return _with_diagonal_penalty(likelihood, penalty, tolerance, tune, start)
+    stack, kind = len(likelihood.weights), likelihood.kind
     coefficients = likelihood.null_coefficients() if start is None else start.copy()
     early, (no, nor) = coefficients.copy(), np.zeros((2, stack), bool)
     found = Solution(early.copy(), penalty.take(np.arange(stack)), no, nor, early.copy())
@@ -64,14 +54,31 @@ def newton(
     tuning = np.full(stack, tune is not None)
     unit = kind.unit(likelihood.y, likelihood.weights)
     scores, ridge = likelihood.scores(coefficients), penalty.matrix()
+    hessian, drift = None, np.zeros(stack)
     for count in range(MAX_STEPS):
-        tunes = tune is not None and bool(tuning.any())
-        gradient, step, effective = _step(likelihood, penalty, ridge, coefficients, scores, firth, tunes)
+        first, second = (
+            _firth_derivatives(likelihood, scores, ridge) if firth else kind.derivatives(scores, likelihood.y)
+        )
+        gradient, tunes = likelihood.gradient(first), bool(tuning.any())
+        likelihood.slopes(gradient)[...] += likelihood.slopes(coefficients) @ ridge
+        if penalty.root is None and has_few_rows(likelihood):
+            step, effective = step_through_rows(likelihood, second, penalty.precision, gradient)
+        else:
+            # The curvature changes at most e-fold for each unit that the scores have drifted.
+            if hessian is None or firth or drift.max() > 1 or not has_dear_hessian(likelihood):
+                hessian, drift = likelihood.hessian(second), np.zeros(len(active))
+            step, effective = _step(
+                likelihood, penalty, penalised(hessian, likelihood, ridge), gradient, tunes
+            )
         gain = -np.vecdot(gradient, step) / unit[active] ** 2
         change = likelihood.change(step)
         reach = (np.abs(change).max(1) * (likelihood.weights > 0)).max(-1) / unit[active]
-        # A Newton step leaves a share of the error that is below its reach. Firth's Hessian is approximate.
-        converged = (gain * (0.1 if firth else np.square(reach / 2)) < tolerance) & (reach < 0.5) & ~tuning
+        # A step leaves a share of the error that is below its reach and drift. Firth's Hessian is approximate.
+        converged = (
+            (gain * (0.1 if firth else np.square(reach / 2 + drift)) < tolerance) & (reach < 0.5) & ~tuning
+        )
+        if hessian is not None and kind.n_levels:
+            drift += reach
         separated = np.zeros(len(active), bool)
         if watch_separation and kind.n_levels and count >= 3:
             separated = _separates(likelihood, change, reach, gain < 1e-8)
@@ -99,41 +106,41 @@ def newton(
             break
         if not going.all():
             likelihood, penalty = likelihood.take(going), penalty.take(going)
-            active, coefficients, scores, ridge, tuning = (
-                array[going] for array in (active, coefficients, scores, ridge, tuning)
+            active, coefficients, scores, ridge, tuning, drift = (
+                array[going] for array in (active, coefficients, scores, ridge, tuning, drift)
             )
+            hessian = None
     return found
 
 
+def _with_diagonal_penalty(
+    likelihood: Likelihood, penalty: Penalty, tolerance: float, tune: Tuning | None, start: Floats | None
+) -> Solution:
+    """Solve for root . slopes, and turn the answer back."""
+    root = penalty.root
+    assert root is not None
+    likelihood = replace(likelihood, design=Design(unmix(root.mT, likelihood.design.x)))
+    if start is not None:
+        start = start.copy()
+        likelihood.slopes(start)[:] = likelihood.slopes(start) @ root.mT
+    found = newton(likelihood, replace(penalty, root=None), tolerance, tune=tune, start=start)
+    likelihood.slopes(found.coefficients)[:] = unmix(root, likelihood.slopes(found.coefficients).mT).mT
+    return replace(found, penalty=replace(found.penalty, root=root))
+
+
 def _step(
-    likelihood: Likelihood,
-    penalty: Penalty,
-    ridge: Floats,
-    at: Floats,
-    scores: Floats,
-    firth: bool,
-    tunes: bool,
-) -> tuple[Floats, Floats, Floats]:
-    """The gradient, the step and, if the penalty `tunes`, each direction's effective number of coefficients."""
-    first, second = (
-        _firth_derivatives(likelihood, scores, ridge)
-        if firth
-        else likelihood.kind.derivatives(scores, likelihood.y)
-    )
-    gradient = likelihood.gradient(first)
-    likelihood.slopes(gradient)[...] += likelihood.slopes(at) @ ridge
-    if penalty.root is None and has_few_rows(likelihood):
-        return gradient, *step_through_rows(likelihood, second, penalty.precision, gradient)
-    hessian = penalised(likelihood.hessian(second), likelihood, ridge)
+    likelihood: Likelihood, penalty: Penalty, hessian: Floats, gradient: Floats, tunes: bool
+) -> tuple[Floats, Floats]:
+    """The step and, if the penalty `tunes`, each direction's effective number of coefficients."""
     if not tunes:
-        return gradient, -np.linalg.solve(hessian, gradient[..., None])[..., 0], np.empty(0)
+        return -np.linalg.solve(hessian, gradient[..., None])[..., 0], np.empty(0)
     inverse = np.linalg.inv(hessian)
-    return gradient, -np.matvec(inverse, gradient), penalty.effective(likelihood, inverse)
+    return -np.matvec(inverse, gradient), penalty.effective(likelihood, inverse)
 
 
 def penalised(hessian: Floats, likelihood: Likelihood, ridge: Floats) -> Floats:
-    """Add the penalty to each set of slopes, in place."""
-    columns = likelihood.design.columns
+    """Add the penalty to each set of slopes."""
+    hessian, columns = hessian.copy(), likelihood.design.columns
     for start in likelihood.kind.n_scores + columns * np.arange(likelihood.kind.n_slopes):
         hessian[:, start : start + columns, start : start + columns] += ridge
     # Risks that round to 0 or 1 could otherwise leave one exactly singular matrix, which stops the stack.

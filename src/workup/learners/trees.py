@@ -115,6 +115,7 @@ class Trees(FoldEnsemble):
             "feature_fraction": self.column_share,
             "extra_trees": self.random_cuts,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 10_000,
             "min_data_in_bin": 2,
             "feature_pre_filter": False,
             "use_missing": False,

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Floats, Stored
+from workup.arrays import BLOCK, Floats, Stored, blocks
+from workup.audit.samples import sample_rows
 from workup.learners.problems import Problems
 from workup.stats.moments import least_and_greatest, mean_and_sd
 
 CLIP = 3.0
 """A standardised value is squeezed smoothly toward this many SDs."""
+_MOST_ROWS = 20_000
+"""From which skewness is judged."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,10 @@ class Warp:
     def fit(cls, problems: Problems) -> "Warp":
         """Take logarithms of the columns that are never negative, where that makes them much less skewed."""
         numeric = ~problems.layout.indicator
-        x, weights = problems.x[:, numeric], problems.weights
+        rows = sample_rows(len(problems.y), _MOST_ROWS)
+        x, weights = problems.x[..., rows][:, numeric], problems.weights[:, rows]
         mean, sd = (moment[:, numeric] for moment in problems.moments)
-        least, _ = least_and_greatest(x, weights)
+        least = least_and_greatest(problems.x, problems.weights)[0][:, numeric]
         bend = np.where(least > 0, np.maximum(least, mean / 50) / 2, mean / 4)
         bend = np.where(bend > 0, bend, 1.0)
         logged = np.arcsinh(x / bend[..., None])
@@ -42,13 +46,14 @@ class Warp:
         )
 
     def apply(self, x: Floats) -> Floats:
-        warped = np.array(np.broadcast_to(x, (len(self.bend), *x.shape[1:])))
-        z, logged = warped[:, self.numeric], self.bend > 0
-        z[logged] = np.arcsinh(z[logged] / self.bend[logged, None])
-        z -= self.centre[..., None]
-        z /= self.scale[..., None]
-        np.clip(z, -1e100, 1e100, out=z)
-        warped[:, self.numeric] = z / np.sqrt(1 + np.square(z / CLIP))
+        warped, logged = np.array(np.broadcast_to(x, (len(self.bend), *x.shape[1:]))), self.bend > 0
+        for rows in blocks(x.shape[-1], self.bend.size, 4 * BLOCK):
+            z = warped[:, self.numeric, rows]
+            z[logged] = np.arcsinh(z[logged] / self.bend[logged, None])
+            z -= self.centre[..., None]
+            z /= self.scale[..., None]
+            np.clip(z, -1e100, 1e100, out=z)
+            warped[:, self.numeric, rows] = z / np.sqrt(1 + np.square(z / CLIP))
         return warped
 
 

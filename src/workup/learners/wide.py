@@ -11,6 +11,11 @@ def is_wide(likelihood: Likelihood) -> bool:
     return likelihood.design.columns > max(100, likelihood.design.rows / 20)
 
 
+def has_dear_hessian(likelihood: Likelihood) -> bool:
+    """Whether summing a Hessian costs several steps, so that an old one is worth using again."""
+    return 100 < likelihood.design.columns * likelihood.kind.n_slopes < likelihood.design.rows / 3
+
+
 def has_few_rows(likelihood: Likelihood) -> bool:
     kind, design = likelihood.kind, likelihood.design
     return design.rows * kind.n_scores < 0.7 * design.columns * kind.n_slopes

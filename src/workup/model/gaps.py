@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
 
@@ -54,7 +55,19 @@ def find_gaps(unknown: Bools, numbers_per_gap: int = 1) -> Iterator[Gaps]:
             member, row = members[part], rows[part]
             masks = unknown[member, :, row]
             keys = np.hstack([member.astype(np.int32)[:, None].view(np.uint8), np.packbits(masks, axis=1)])
-            keys = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}")[:, 0]
-            _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+            _, first, pattern = np.unique(_keys(keys), return_index=True, return_inverse=True)
             lacking = np.sort(np.where(masks[first], np.arange(columns), columns))[:, :size]
             yield Gaps(member, row, pattern, member[first], lacking)
+
+
+def by_pattern(unknown: Bools) -> list[Ints]:
+    """The rows of a (columns, rows) mask, in groups that lack the same columns."""
+    _, pattern, counts = np.unique(
+        _keys(np.packbits(unknown.T, axis=1)), return_inverse=True, return_counts=True
+    )
+    return np.split(np.argsort(pattern, kind="stable"), counts.cumsum())[:-1]
+
+
+def _keys(codes: NDArray[np.uint8]) -> NDArray[np.void]:
+    """Each line of bytes as one value, which sorts many times faster than lines do."""
+    return np.ascontiguousarray(codes).view(f"V{codes.shape[1]}")[:, 0]

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from workup.arrays import BLOCK, Bools, Floats, Ints, Stored, blocks
+from workup.arrays import BLOCK, Bools, Floats, Stored, blocks
+from workup.audit.samples import sample_rows
 from workup.learners.problems import Layout
 from workup.model.draws import Chance, against_the_ends, even_normals, level_bounds
 from workup.model.factors import FACTORS, Factors
@@ -51,7 +52,7 @@ class Joint:
         mean, sd = mean_and_sd(x, weights, gaps=gaps)
         scale = np.where(sd > 0, sd, 1.0)
         factored = gaps and has_many_gaps(x[0])
-        rows = _spaced(x.shape[-1], FACTORED_ROWS if factored else MOST_ROWS)
+        rows = sample_rows(x.shape[-1], FACTORED_ROWS if factored else MOST_ROWS)
         x, weights = x[..., rows], weights[:, rows]
         z = _with_spare((x - mean[..., None]) / scale[..., None])
         unknown = np.isnan(z[:, :-1]) & (weights > 0)[:, None]
@@ -83,9 +84,15 @@ class Joint:
 
     def fill(self, x: Floats) -> Floats:
         """(stack, columns, rows), with each unknown replaced by its mean given the rest of its row."""
-        if self.factors:
-            parts = [x[..., rows] for rows in blocks(x.shape[-1], self.mean.size, 4 * BLOCK)]
-            return np.concatenate([self._given_factors(self.factors, part)[0] for part in parts], -1)
+        filled = np.empty((*self.mean.shape, x.shape[-1]))
+        for rows in blocks(x.shape[-1], self.mean.size, (2 if self.factors else 16) * BLOCK):
+            part = x[..., rows]
+            filled[..., rows] = (
+                self._given_factors(self.factors, part)[0] if self.factors else self._given_all(part)
+            )
+        return filled
+
+    def _given_all(self, x: Floats) -> Floats:
         filled = _with_spare(np.broadcast_to(x, (len(self.mean), *x.shape[1:])))
         for gaps, expected, _ in self._conditionals(x, 1):
             filled[gaps.cells] = np.clip(expected, *self._at(gaps, self.least, self.greatest))
@@ -202,17 +209,8 @@ class Joint:
 
 def has_many_gaps(x: Floats) -> bool:
     """Whether (columns, rows) are cheaper to complete through factors. The cost goes with the cube of the gaps."""
-    gaps = np.isnan(x[:, _spaced(x.shape[-1], 1_000)]).sum(0)
+    gaps = np.isnan(x[:, sample_rows(x.shape[-1], 1_000)]).sum(0)
     return bool(np.mean(gaps**3.0) > MANY_GAPS**3)
-
-
-def _spaced(count: int, most: int) -> Ints | slice:
-    stride = -(-count // most)
-    if stride == 1:
-        return slice(None)
-    rows = np.arange(0, count - stride + 1, stride)
-    # Not at fixed steps: a file with two rows for each patient would show only their first visits.
-    return rows + np.random.default_rng(0).integers(stride, size=len(rows))
 
 
 def _with_spare(x: Floats) -> Floats:

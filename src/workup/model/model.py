@@ -1,8 +1,10 @@
 """A fitted model, and what it says of new patients."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,9 @@ from workup.model.file import read_model_file, write_model_file
 from workup.model.next_tests import Adviser, NextTest
 from workup.model.predictions import as_frame, prediction_columns
 from workup.model.procedure import ModelStack, Procedure, kind_of
-from workup.model.reasons import reasons_table
+from workup.model.reasons import Explainer
 from workup.model.use import Use
+from workup.progress import tell, watched
 from workup.stats.kinds import Kind, OneNumber
 from workup.study.patients import PatientReader, Patients
 from workup.study.settings import as_list
@@ -76,14 +79,16 @@ class Model:
         The result is a pandas DataFrame if `patients` is one, and otherwise a polars DataFrame. A patient
         who cannot be read gets no number, and the reason under `refused`.
         """
-        return as_frame(self.columns_for(self.reader.read(patients, **reading)), like=patients)
+        with _reading(patients):
+            return as_frame(self.columns_for(self.reader.read(patients, **reading)), like=patients)
 
     def explain(self, patients: Any, **reading: Any) -> Any:
         """Each variable's contribution to each patient's prediction, as a table of the type that `predict` gives.
 
         A patient's first line is the average patient's prediction, and their lines add up to their own.
         """
-        table = self.reasons_for(self.reader.read(patients, **reading))
+        with _reading(patients):
+            table = self.reasons_for(self.reader.read(patients, **reading))
         return (
             sys.modules["pandas"].DataFrame(table.to_dict(as_series=False)) if is_pandas(patients) else table
         )
@@ -101,17 +106,8 @@ class Model:
 
     def next_test_columns(self, patients: Patients, unavailable: Any = ()) -> dict[str, Any]:
         """For each patient, the best test, where the prediction may land after it, and the other tests in order."""
-        closed = self._named_tests(unavailable)
-        advice = [
-            [] if row in patients.refusals else self.adviser.next_tests(values, closed)
-            for row, values in enumerate(patients.values.T)
-        ]
-        return {
-            "next_test": [tests[0].name if tests else None for tests in advice],
-            "low_after": np.array([tests[0].low if tests else np.nan for tests in advice]),
-            "high_after": np.array([tests[0].high if tests else np.nan for tests in advice]),
-            "other_tests": [", ".join(test.name for test in tests[1:]) or None for tests in advice],
-        }
+        refused = np.isin(np.arange(patients.values.shape[1]), list(patients.refusals))
+        return self.adviser.columns(patients.values, self._named_tests(unavailable)[:, None] | refused)
 
     def _named_tests(self, given: Any) -> Bools:
         names = [test.name for test in self.use.tests]
@@ -121,7 +117,12 @@ class Model:
     def adviser(self) -> Adviser:
         return Adviser(self.fitted, self.encoding, self.kind, self.use)
 
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.fitted, self.encoding, self.outcome, self.draws)
+
     def save(self, path: str | Path) -> None:
+        """Write the model file."""
         write_model_file(self, Path(path))
 
     @classmethod
@@ -146,34 +147,42 @@ class Model:
         return names if len(names) > 1 else [*names, "low", "high", "low_if_tested", "high_if_tested"]
 
     def columns_for(self, patients: Patients) -> dict[str, Any]:
-        unknown = np.isnan(patients.values)
-        numbers, x, joint = (
+        numbers, warned = (
             self.numbers(patients.values),
-            self.encoding.encode(patients.values),
-            self.fitted.joint,
+            replace(patients, warnings=self.warnings_for(patients)),
         )
+        return prediction_columns(
+            self.number_names, numbers, warned, np.isnan(patients.values), self.variables
+        )
+
+    def warnings_for(self, patients: Patients) -> dict[int, str]:
+        """By row: those of reading the patient, or else that they are unlike the others."""
+        joint, strange = self.fitted.joint, []
         assert joint is not None
-        strange = joint.distance(joint.fill(x[None])[0] if unknown.any() else x) > self.farthest
-        if strange.any():
-            unlike = "These values together are unlike those of the patients that the model was fitted on"
-            patients = replace(
-                patients, warnings=dict.fromkeys(np.flatnonzero(strange).tolist(), unlike) | patients.warnings
-            )
-        return prediction_columns(self.number_names, numbers, patients, unknown, self.variables)
+        for some in blocks(patients.values.shape[1], len(self.encoding.terms), 16 * BLOCK):
+            x = self.encoding.encode(patients.values[:, some])
+            distance = joint.distance(joint.fill(x[None])[0] if np.isnan(x.sum()) else x)
+            strange += (some.start + np.flatnonzero(distance > self.farthest)).tolist()
+        unlike = "These values together are unlike those of the patients that the model was fitted on"
+        return dict.fromkeys(strange, unlike) | patients.warnings
 
     def reasons_for(self, patients: Patients) -> pl.DataFrame:
-        return reasons_table(self.fitted, self.encoding, self.outcome, self.draws, patients)
+        return self.explainer.table(patients)
 
     def numbers(self, values: Floats) -> Floats:
         """(number names, rows) for (variables, rows) values."""
-        x, incomplete = self.encoding.encode(values), np.isnan(values.sum(0))
-        if 0 < x.size <= BLOCK and not incomplete.any():
-            return self._summarise(x[None, ..., None])
-        numbers = np.empty((len(self.number_names), x.shape[-1]))
+        incomplete, encode = np.isnan(values.sum(0)), self.encoding.encode
+        if 0 < values.shape[1] * len(self.encoding.terms) <= BLOCK and not incomplete.any():
+            return self._summarise(encode(values)[None, ..., None])
+        numbers = np.empty((len(self.number_names), values.shape[1]))
         complete, lacking = np.flatnonzero(~incomplete), np.flatnonzero(incomplete)
-        for some in blocks(len(complete), len(x), 4 * BLOCK):
-            numbers[:, complete[some]] = self._summarise(x[None, :, complete[some], None])
-        for some, drawn in self.fitted.completions(x[:, lacking][None], self.encoding.layout, self.draws):
+        for some in blocks(len(complete), len(self.encoding.terms), 4 * BLOCK):
+            tell("Predicting", some.start, len(incomplete))
+            numbers[:, complete[some]] = self._summarise(encode(values[:, complete[some]])[None, ..., None])
+        for some, drawn in self.fitted.completions(
+            encode(values[:, lacking])[None], self.encoding.layout, self.draws
+        ):
+            tell("Predicting", len(complete) + some.start, len(incomplete))
             numbers[:, lacking[some]] = self._summarise(drawn)
         return numbers
 
@@ -204,3 +213,9 @@ class Model:
         numbers = self._summarise(self.fitted.joint.fill(self.encoding.encode(blank)[None])[..., None])
         if numbers.shape != (len(self.number_names), 1) or not np.isfinite(numbers).all():
             raise ValueError("its parameters give no prediction")
+
+
+def _reading(patients: Any) -> AbstractContextManager[None]:
+    """Setting up a bar takes longer than predicting for one patient does."""
+    few = isinstance(patients, dict) or (not isinstance(patients, str) and length_hint(patients, 2) == 1)
+    return nullcontext() if few else watched("Reading")

@@ -7,13 +7,15 @@ remain, which gives the prediction after each result that it might have.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from workup.arrays import Bools, Floats
+from workup.arrays import BLOCK, Bools, Floats, blocks
 from workup.model.encoding import Encoding
 from workup.model.procedure import ModelStack
 from workup.model.use import Use
+from workup.progress import counted
 from workup.stats.kinds import Kind
 from workup.stats.logistic import softplus
 
@@ -34,7 +36,7 @@ class NextTest:
     benefit: float
     low: float
     high: float
-    """Where the prediction may land after it, 19 times in 20; of several levels, the most probable now."""
+    """Where the prediction may land after it (19 times in 20, for a measurement). Of levels, the likeliest now."""
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,33 @@ class Adviser:
             if found.worth_doing[index, 0]
         ]
 
+    def columns(self, values: Floats, unavailable: Bools) -> dict[str, Any]:
+        """For each patient: the best test, where the prediction may land after it, and the next three."""
+        names, ranked = np.array([test.name for test in self.use.tests], object), []
+        reach = np.full((2, values.shape[1]), np.nan)
+        for some in counted("Choosing tests", self.blocks(values.shape[1])):
+            found = self.appraise(values[:, some], unavailable[:, some])
+            order, counts = np.argsort(-found.merit, 0, kind="stable"), found.worth_doing.sum(0)
+            ranked += [own[:count] for own, count in zip(names[order.T].tolist(), counts, strict=True)]
+            best = order[0], np.arange(len(counts))
+            reach[:, some] = np.where(counts, [found.low[best], found.high[best]], np.nan)
+        return {
+            "next_test": [tests[0] if tests else None for tests in ranked],
+            "low_after": reach[0],
+            "high_after": reach[1],
+            "other_tests": [", ".join(tests[1:4]) or None for tests in ranked],
+        }
+
+    def blocks(self, patients: int) -> list[slice]:
+        """As many patients at a time as their draws allow."""
+        return blocks(
+            patients, DRAWS * (len(self.encoding.terms) + _REMAINING * self.kind.n_scores), 64 * BLOCK
+        )
+
     def appraise(self, values: Floats, unavailable: Bools) -> Appraisal:
         """For (variables, patients) values, and the (tests, patients) that cannot be had."""
         unknown, kind, variable = np.isnan(values), self.kind, self.encoding.layout.variable
-        parts = self.fitted.completions(self.encoding.encode(values)[None], self.encoding.layout, DRAWS)
-        drawn = np.concatenate([part[0] for _, part in parts], 1)
+        drawn = self.fitted.completed(self.encoding.encode(values), self.encoding.layout, DRAWS)
         scores = (
             self.fitted.scores(drawn.reshape(1, len(drawn), -1), kind)
             .reshape(-1, *drawn.shape[1:])
@@ -98,15 +122,22 @@ class Adviser:
         drawn *= unknown[variable].T[..., None] / np.maximum(drawn.std(-1, keepdims=True), 1e-12)
         now, open_tests = each.mean(-1), (self.gives @ unknown) & ~unavailable
         benefit, low, high = np.zeros((3, *open_tests.shape))
-        shown, ends = (np.arange(len(now)), now.argmax(-1)), [DRAWS // 40, -1 - DRAWS // 40]
-        spread = 1.0 if kind.n_levels else np.maximum(scores.std((1, 2)), 1e-12)[:, None, None] * 5
+        shown = now.argmax(-1)
+        spread = np.ones(len(now)) if kind.n_levels else np.maximum(scores.std((1, 2)), 1e-12) * 5
         for index in np.flatnonzero(open_tests.any(-1)):
-            columns = self.gives[index, variable]
-            after = self._after(scores, drawn[:, columns], ~self.encoding.layout.indicator[columns])
-            benefit[index] = (
-                self._worth(after, spread).mean(-1) - self._worth(after.mean(-1, keepdims=True), spread)[:, 0]
+            own, columns = np.flatnonzero(open_tests[index]), self.gives[index, variable]
+            curved = ~self.encoding.layout.indicator[columns]
+            after, width = (
+                self._after(scores[own], drawn[own[:, None], columns], curved),
+                spread[own, None, None],
             )
-            low[index], high[index] = np.sort(after[shown])[:, ends].T
+            before = self._worth(after.mean(-1, keepdims=True), width)[:, 0]
+            benefit[index, own] = self._worth(after, width).mean(-1) - before
+            # A rare finding may be the whole point of looking for it, so a test of levels shows all its results.
+            tail = DRAWS // 40 * curved.any()
+            low[index, own], high[index, own] = np.sort(after[np.arange(len(own)), shown[own]])[
+                :, [tail, -1 - tail]
+            ].T
         if self.use.thresholds:
             obtainable = (self.gives.T @ open_tests)[variable]
             if (obtainable != unknown[variable]).any():
@@ -136,7 +167,7 @@ class Adviser:
         ]
         return self.kind.predict(self.kind.tidy(expected + np.moveaxis(points, -1, 0)[..., None])).mean(0)
 
-    def _worth(self, predictions: Floats, spread: Floats | float) -> Floats:
+    def _worth(self, predictions: Floats, spread: Floats) -> Floats:
         """(patients, draws): a convex measure of how well placed one is, whose expected rise is a test's benefit."""
         if not self.use.thresholds:
             return self.kind.sureness(predictions)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from workup.arrays import Bools, Floats
+from workup.model.gaps import by_pattern
 from workup.study.patients import Patients
 from workup.study.variables import Variable
 
@@ -19,10 +20,10 @@ def prediction_columns(
     rows = numbers.shape[1]
     not_known: list[str | None] = [None] * rows
     if unknown.any():
-        patterns, pattern = np.unique(np.packbits(unknown.T, axis=1), axis=0, return_inverse=True)
-        all_names = np.array([variable.name for variable in variables], object)
-        masks = np.unpackbits(patterns, axis=1, count=len(variables)).astype(bool)
-        not_known = np.array([", ".join(all_names[mask]) or None for mask in masks], object)[pattern].tolist()
+        all_names, texts = np.array([variable.name for variable in variables], object), np.empty(rows, object)
+        for alike in by_pattern(unknown):
+            texts[alike] = ", ".join(all_names[unknown[:, alike[0]]]) or None
+        not_known = texts.tolist()
     for row in patients.refusals:
         numbers[:, row], not_known[row] = np.nan, None
     return dict(zip(names, numbers, strict=True)) | {

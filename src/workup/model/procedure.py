@@ -43,6 +43,10 @@ class ModelStack:
         assert self.joint is not None
         return self.joint.completions(x, layout, draws)
 
+    def completed(self, x: Floats, layout: Layout, draws: int) -> Floats:
+        """(columns, rows, draws) for one model's (columns, rows), all at once."""
+        return np.concatenate([part[0] for _, part in self.completions(x[None], layout, draws)], 1)
+
     def scores(self, x: Floats, kind: Kind) -> Floats:
         return self.predictor.scores(x, kind) + self.shift
 
@@ -50,7 +54,7 @@ class ModelStack:
         return kind.predict(self.scores(x, kind))
 
     def predict_each(self, drawn: Floats, kind: Kind) -> Floats:
-        """(stack, columns, rows, draws) -> (stack, width, rows, draws)"""
+        """(stack, columns, rows..., draws) -> (stack, width, rows..., draws)"""
         predictions = self.predict(drawn.reshape(*drawn.shape[:2], -1), kind)
         return predictions.reshape(*predictions.shape[:2], *drawn.shape[2:])
 

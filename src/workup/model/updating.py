@@ -12,19 +12,24 @@ from workup.learners.learner import Fit, Learner
 from workup.learners.likelihood import Likelihood
 from workup.learners.newton import ROUGH, newton, penalised
 from workup.learners.penalty import Penalty
-from workup.learners.problems import Problems
+from workup.learners.problems import Layout, Problems
 from workup.learners.revision import Revision, revision_terms
+from workup.model.draws import even_normals
 from workup.model.joint import Joint
 from workup.model.procedure import ModelStack, Procedure
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
 
-_FIXED = 1e-5
-_PRIOR_SDS = {"intercept": (_FIXED, _FIXED), "intercept and slope": (1.5, _FIXED), "revision": (1.5, 0.2)}
-"""Of the change in the slope of the standardised old score, and of each scaled column."""
+_PRIOR_SDS = {"intercept": (1e-5,), "intercept and slope": (1.5,), "revision": (1.5, 0.2)}
+"""Of the change in the slope of the standardised old score, and of each scaled column if they may change."""
+
 CHANGES = ("none", *_PRIOR_SDS)
 _DRAWS = 32
 _EM_STEPS = 8
+_SETTLED = 0.02
+"""A change of the log likelihood that is too small to matter to the test."""
+_MOST_DRAWN = 500_000
+"""Numbers, past which each row gets fewer draws."""
 
 
 class Update(Learner):
@@ -76,6 +81,17 @@ class Updating(Procedure):
         )
 
 
+def _draws(old: ModelStack, x: Floats, layout: Layout) -> Floats:
+    """(1, columns, rows, draws). Where rows are many, they share the usual draws out, in mirrored pairs."""
+    assert old.joint is not None
+    turns = int(np.clip(2 ** np.ceil(np.log2(max(x.size, 1) * _DRAWS / _MOST_DRAWN)), 1, 4))
+
+    def chance(_member: Ints, row: Ints, lines: int) -> Floats:
+        return even_normals(lines, _DRAWS).reshape(lines, -1, turns).transpose(2, 0, 1)[row % turns]
+
+    return old.joint.draw(x, layout, _DRAWS // turns, chance) if x.size else x[..., None]
+
+
 class _Change(NamedTuple):
     loss: Floats
     freedom: Floats
@@ -91,12 +107,9 @@ class _Mixture:
     def __init__(self, old: ModelStack, problems: Problems) -> None:
         kind, x, self.shift = problems.kind, problems.x, old.shift[0]
         lacking = np.isnan(x[0].sum(0))
-        drawn = [
-            part.reshape(1, x.shape[1], -1)
-            for _, part in old.completions(x[..., lacking], problems.layout, _DRAWS)
-        ]
-        x = np.concatenate([x[..., ~lacking], *drawn], -1)
-        self.row = np.append(np.flatnonzero(~lacking), np.flatnonzero(lacking).repeat(_DRAWS))
+        drawn = _draws(old, x[..., lacking], problems.layout)
+        x = np.concatenate([x[..., ~lacking], drawn.reshape(1, x.shape[1], -1)], -1)
+        self.row = np.append(np.flatnonzero(~lacking), np.flatnonzero(lacking).repeat(drawn.shape[-1]))
         self.even, self.steps = 1 / np.bincount(self.row)[self.row], _EM_STEPS if lacking.any() else 1
         self.weights = problems.weights / problems.rows_per_patient[:, None]
         scores = old.predictor.scores(x, kind)
@@ -115,25 +128,30 @@ class _Mixture:
 
     def unchanged(self) -> _Change:
         zeros = np.zeros_like(self.likelihood.null_coefficients())
-        loss, shares = self._loss_and_shares(zeros)
+        loss, shares = self._loss_and_shares(self.likelihood.scores(zeros))
         return _Change(loss, zeros[:, 0], zeros, zeros[..., None] * zeros[:, None], shares)
 
-    def changed(self, prior_sds: tuple[float, float], start: _Change) -> _Change:
+    def changed(self, prior_sds: tuple[float, ...], start: _Change) -> _Change:
         """The penalised maximum, by EM."""
-        sets, count = self.likelihood.kind.n_slopes, self.root.shape[1]
-        penalty = Penalty.even(
-            self.root, np.repeat(np.eye(2), [sets, count - sets], 0), np.array(prior_sds) ** -2.0
-        )
-        coefficients, shares = start.coefficients, start.shares
+        whole, kind, count = self.likelihood, self.likelihood.kind, self.root.shape[1]
+        groups = np.repeat(np.eye(2), [kind.n_slopes, count - kind.n_slopes], 0)[:, : len(prior_sds)]
+        terms = int(groups.sum())
+        penalty = Penalty.even(self.root[:, :terms, :terms], groups[:terms], np.array(prior_sds) ** -2.0)
+        free = np.flatnonzero(np.append(np.ones(kind.n_scores), np.tile(groups.sum(1), kind.n_slopes)))
+        design, coefficients = Design(whole.design.x[:, :terms]), start.coefficients.copy()
+        loss, shares = start.loss, start.shares
         for _ in range(self.steps):
-            likelihood = replace(self.likelihood, weights=shares / self.noise)
-            coefficients = newton(likelihood, penalty, ROUGH, start=coefficients).coefficients
-            loss, shares = self._loss_and_shares(coefficients)
-        hessian = likelihood.hessian(
-            likelihood.kind.derivatives(likelihood.scores(coefficients), likelihood.y)[1]
-        )
-        covariance = np.linalg.inv(penalised(hessian.copy(), likelihood, penalty.matrix()))
-        return _Change(loss, np.einsum("sij,sij->s", covariance, hessian), coefficients, covariance, shares)
+            likelihood, before = replace(whole, design=design, weights=shares / self.noise), loss
+            found = newton(likelihood, penalty, ROUGH, start=coefficients[:, free]).coefficients
+            loss, shares = self._loss_and_shares(scores := likelihood.scores(found))
+            coefficients[:, free] = found
+            if np.abs(before - loss).max() < _SETTLED:
+                break
+        hessian = likelihood.hessian(kind.derivatives(scores, likelihood.y)[1])
+        inverse = np.linalg.inv(penalised(hessian, likelihood, penalty.matrix()))
+        covariance = np.zeros_like(start.covariance)
+        covariance[:, free[:, None], free] = inverse
+        return _Change(loss, np.einsum("sij,sij->s", inverse, hessian), coefficients, covariance, shares)
 
     def revision(self, change: _Change) -> Revision:
         intercepts = change.coefficients[:, : self.likelihood.kind.n_scores] + self.shift
@@ -146,10 +164,10 @@ class _Mixture:
             lambda: likelihood.loss(likelihood.scores(change.coefficients)), left
         )
 
-    def _loss_and_shares(self, coefficients: Floats) -> tuple[Floats, Floats]:
+    def _loss_and_shares(self, scores: Floats) -> tuple[Floats, Floats]:
         likelihood, starts = self.likelihood, np.flatnonzero(np.diff(self.row, prepend=-1))
         lengths = np.diff(starts, append=len(self.row))
-        losses = likelihood.kind.loss(likelihood.scores(coefficients), likelihood.y) / self.noise
+        losses = likelihood.kind.loss(scores, likelihood.y) / self.noise
         least = np.minimum.reduceat(losses, starts, -1)
         odds = np.exp(least.repeat(lengths, -1) - losses) * self.even
         total = np.add.reduceat(odds, starts, -1)

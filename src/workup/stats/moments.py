@@ -42,12 +42,15 @@ def mean_and_sd(x: Floats, weights: Floats, *, gaps: bool = False) -> tuple[Floa
 
 def least_and_greatest(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each (stack, columns), over the known values; 0 where there is none."""
-    counted = (weights > 0)[:, None, :]
-    if not counted.all():
-        x = np.where(counted, x, np.nan)
-    shape = len(weights), x.shape[1]
-    least, greatest = (np.broadcast_to(np.nan_to_num(end.reduce(x, -1)), shape) for end in (np.fmin, np.fmax))
-    return least, greatest
+    least, greatest = np.full((2, len(weights), x.shape[1]), np.nan)
+    for rows in blocks(x.shape[-1], least.size, 16 * BLOCK):
+        counted = (weights[:, rows] > 0)[:, None]
+        part = x[..., rows] if counted.all() else np.where(counted, x[..., rows], np.nan)
+        least, greatest = (
+            np.fmin(least, np.fmin.reduce(part, -1)),
+            np.fmax(greatest, np.fmax.reduce(part, -1)),
+        )
+    return np.nan_to_num(least), np.nan_to_num(greatest)
 
 
 def quantiles(column: Floats, weights: Floats, shares: Floats) -> Floats:

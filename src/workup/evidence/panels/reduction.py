@@ -109,7 +109,7 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
     note = Finding(
         "panel",
         dropped,
-        f"The recommended panel drops {listed(dropped, 30)}." if dropped else "No test can be dropped.",
+        f"The recommended panel drops {listed(dropped)}." if dropped else "No test can be dropped.",
     )
     results = results_of(
         reduced.cohort, study, model.method, evidence, (*prepared.findings, *development.findings, note)

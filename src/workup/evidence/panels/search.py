@@ -44,7 +44,7 @@ def stepwise_order(problems: Problems, use: Use, gives: Bools) -> tuple[Ints, Fl
             return np.stack(order, -1), np.stack(path)
         first, second = kind.derivatives(scores, problems.y)
         gradient, information = likelihood.gradient(first), likelihood.hessian(second)
-        inside = np.linalg.solve(penalised(information.copy(), likelihood, penalty.matrix()), information)
+        inside = np.linalg.solve(penalised(information, likelihood, penalty.matrix()), information)
         left = penalised(information - information @ inside, likelihood, ridge)
         noise = kind.dispersion(partial(likelihood.loss, scores), problems.weights.sum(-1)) * repeated
         gain = np.full(chosen.shape, -np.inf)

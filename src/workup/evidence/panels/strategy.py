@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workup.arrays import BLOCK, Floats, Ints, blocks
+from workup.arrays import Floats, Ints
 from workup.evidence.resampling import Splits
-from workup.model.next_tests import DRAWS, Adviser
+from workup.model.next_tests import Adviser
 from workup.model.procedure import ModelStack, Procedure
 from workup.model.use import Use
 
@@ -41,7 +41,7 @@ def strategy_block(
             use,
         )
         held = np.flatnonzero(weights == 0)
-        for some in blocks(len(held) * (not fit.failed[0]), DRAWS * len(procedure.x), 16 * BLOCK):
+        for some in adviser.blocks(len(held) * (not fit.failed[0])):
             answers.append(
                 (int(number), held[some], *follow_advice(adviser, procedure.cohort.values[:, held[some]]))
             )

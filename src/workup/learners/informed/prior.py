@@ -21,6 +21,7 @@ from workup.learners.informed.score import Informed, rule_scores
 from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
 from workup.learners.likelihood import Likelihood
+from workup.learners.linear import Linear
 from workup.learners.newton import ROUGH, newton, penalised
 from workup.learners.penalty import Penalty
 from workup.learners.problems import Problems
@@ -191,7 +192,7 @@ class WithRules(Learner):
     def fit(self, problems: Problems, *, final: bool = False) -> Fit:
         cuts, alone = (
             Cuts.place(knowledge_of(problems, "regression"), problems, SOFTNESS),
-            self.regression.fit(problems),
+            self.regression.fit(problems, final=final),
         )
         # Beside good rules the columns have less left to explain, so their slopes are expected to be smaller.
         hypotheses = [
@@ -203,6 +204,10 @@ class WithRules(Learner):
         fit = average_over(hypotheses, problems, self.regression.basis(problems), cuts, noise, SPILL)
         record = {"belief_in_rules": fit.record["belief"][:, : len(SLOPE_SIZES)].sum(-1)}
         fit = replace(fit, record=record, held_out_loss=noise / 2)
+        if alone.posterior and isinstance(alone.predictor, Linear):
+            # The data's own posterior, widened by how far the rules have drawn a risk from its mean.
+            mean = alone.predictor if problems.kind.n_levels else None
+            fit = replace(fit, posterior=replace(alone.posterior, mean=mean))
         if final or not self.compared:
             return fit
         members = tuple(Member(one.predictor, False) for one in (fit, RulesAlone().fit(problems), alone))

@@ -119,9 +119,11 @@ class Network(Learner):
         # Files are often sorted by outcome, and a batch must be a fair sample.
         order = np.random.default_rng(0).permutation(rows)
         x, y = (
-            scaled(problems.x[..., order], centre, scale).astype(np.float32),
+            np.empty((stack, architecture.columns + 1, rows), np.float32),
             y[:, None, order].astype(np.float32),
         )
+        for part in blocks(rows, centre.size, 16 * BLOCK):
+            x[..., part] = scaled(problems.x[..., order[part]], centre, scale)
         total = training.sum(-1, keepdims=True)
         shares, decay = training[..., order] / total, self.penalty / total * architecture.penalised
         parameters = np.stack(
