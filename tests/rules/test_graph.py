@@ -33,9 +33,10 @@ def test_no_two_boxes_overlap_or_leave_the_picture(seed):
         [float(box.get(side)) for side in ("x", "y", "width", "height")]
         for box in svg.findall("{*}g/{*}rect")
     ]
+    *_, right, bottom = map(float, svg.get("viewBox").split())
     assert len(boxes) > 1
     for index, (x, y, width, height) in enumerate(boxes):
-        assert 0 < x < x + width < float(svg.get("width")) and 0 < y < y + height < float(svg.get("height"))
+        assert 0 < x < x + width < right and 0 < y < y + height < bottom
         assert all(
             x >= a + w or a >= x + width or y >= b + h or b >= y + height for a, b, w, h in boxes[:index]
         )

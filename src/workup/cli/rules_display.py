@@ -55,7 +55,7 @@ def show_check(checked: RulesCheck) -> None:
     if checked.rows is None:
         say("Name a data file too, to check the columns and levels.")
     elif tested:
-        say(f"To use them in a model, add --rules {checked.source} to `workup fit`.")
+        say("To use the rules in a model, give their file to `workup fit` with --rules.")
 
 
 def _support(test: Support, outcome: str | None) -> list[str]:

@@ -41,7 +41,7 @@ class RulesGraph:
         }
 
     def svg(self) -> str:
-        from workup.rules.drawing import graph_svg
+        from workup.report.diagrams.graph import graph_svg
 
         return graph_svg(self.graph)
 

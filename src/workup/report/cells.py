@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from workup.evidence.metric import Interval
 from workup.report.document import Label, Number
-from workup.report.wording import UNDEFINED, percent, rounder, significant, span
+from workup.report.wording import UNDEFINED, minus, percent, rounder, significant, span
+
+BLANK = Number("", {"": None})
 
 
 def count(value: int) -> Number:
@@ -27,7 +29,7 @@ def number(value: float | None, digits: int = 3) -> Number:
 
 
 def fixed(value: float | None, places: int = 2) -> Number:
-    return Number("" if value is None else f"{value:z,.{places}f}".replace("-", "−"), {"": value})
+    return Number("" if value is None else minus(f"{value:z,.{places}f}"), {"": value})
 
 
 def estimates(name: str, figures: Sequence[Interval], like: Interval | None = None) -> list[Number]:

@@ -1,7 +1,7 @@
 """What a report is made of. The page, the workbook and the figure files are all written from these."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 
@@ -36,8 +36,8 @@ class Table:
     note: str = ""
     marked: Sequence[int] = ()
     """Rows to draw the eye to."""
-    drawn: bool = False
-    """A figure shows the same numbers, so the page only says where the table is."""
+    in_page: bool = True
+    """If not, the page only says that the workbook has it."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Document:
     title: str
     verdict: Verdict
     sections: Sequence[Section]
-    footer: Sequence[str] = field(default_factory=list)
+    footer: Sequence[str]
 
     def numbered(self, kind: type[_Kind]) -> Iterator[tuple[int, _Kind]]:
         return enumerate(

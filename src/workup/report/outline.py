@@ -5,7 +5,10 @@ from workup.evidence.characteristics import Column, characteristics, described_p
 from workup.report.cells import count, count_of
 from workup.report.document import Document, Table, Verdict, section
 from workup.report.sections import (
+    case_mix,
     equation,
+    gaps,
+    groups,
     learners,
     methods,
     panels,
@@ -14,6 +17,9 @@ from workup.report.sections import (
     points,
     predictors,
     rules,
+    sample_size,
+    stability,
+    thresholds,
     tripod,
     update,
 )
@@ -43,20 +49,20 @@ def model_document(subject: Subject) -> Document:
             "Characteristics",
             patients.characteristics(details.characteristics, results.rows),
         ),
-        *section("case-mix", "Case mix", patients.case_mix(subject)),
-        *section("gaps", "Filled gaps", patients.filled_gaps(subject)),
-        *section("sample-size", "Sample size", patients.sample_size(subject)),
+        *section("case-mix", "Case mix", case_mix.case_mix(subject)),
+        *section("gaps", "Filled gaps", gaps.filled_gaps(subject)),
+        *section("sample-size", "Sample size", sample_size.sample_size(subject)),
         *section("panels", "Which tests to keep", panels.panels(subject)),
         *section("update", "The update", update.update(subject)),
         *section("comparison", "Models compared", learners.comparison(subject)),
         *section("performance", "Performance", performance.performance(subject)),
-        *section("thresholds", "Thresholds", performance.thresholds(subject)),
+        *section("thresholds", "Thresholds", thresholds.thresholds(subject)),
         *section(
             "subgroups",
             "Subgroups" + " and centres" * bool(subject.analysis.cohort.centres),
-            performance.groups(subject),
+            groups.groups(subject),
         ),
-        *section("stability", "Stability", performance.stability(subject)),
+        *section("stability", "Stability", stability.stability(subject)),
         *section("predictors", "Predictors", predictors.predictors(subject)),
         *section("training", "Training", learners.training(subject)),
         *section("rules", "The rules", rules.rules(subject)),
@@ -99,7 +105,9 @@ def check_document(check: Check) -> Document:
         *section("characteristics", "Characteristics", patients.characteristics(columns, rows)),
         *section("groups", "The outcome by group", patients.outcome_by(about["outcome_by"], outcome)),
         *section(
-            "sample-size", "Sample size", patients.size_to_develop(about["patients"], **size) if size else ()
+            "sample-size",
+            "Sample size",
+            sample_size.size_to_develop(about["patients"], **size) if size else (),
         ),
         *section(
             "columns",

@@ -1,6 +1,7 @@
 """A document as one HTML file that needs nothing else and runs nothing."""
 
 import re
+from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -16,8 +17,12 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters["kind"] = lambda part: type(part).__name__.lower()
 
-MOST_ROWS = 150
-"""Of a table in the page. The workbook has them all."""
+_WHOLE, _BEGINNING = 120, 40
+"""A table of more lines than the first gets only the second in the page. The workbook has them all."""
+_CODE = re.compile(
+    r"`(workup [a-z ]+)`"
+    r"|(?<![\w-])(--(?:model|penalty|validation) [\w.]*\w|--[a-z][a-z-]+(?: [A-Z]{2,}\b| &#39;.{1,40}?&#39;)?)"
+)
 
 
 def page_html(document: Document) -> str:
@@ -28,19 +33,21 @@ def page_html(document: Document) -> str:
         numeric=_numeric,
         crowded=_crowded,
         prose=_prose,
-        most_rows=MOST_ROWS,
+        lines_shown=_lines_shown,
     )
 
 
 def _prose(text: str) -> Markup:
     """Commands and options are set as code, which also keeps a line from breaking after their dashes."""
-    return Markup(
-        re.sub(
-            r"`(workup [a-z ]+)`|(?<= )(--(?:model|penalty|validation) \w+|--[a-z-]+)",
-            r"<code>\1\2</code>",
-            str(escape(text)),
-        )
-    )
+    return Markup(_CODE.sub(r"<code>\1\2</code>", str(escape(text))))
+
+
+def _lines_shown(table: Table) -> Sequence[int]:
+    """Marked lines are the ones that matter, so a table that is cut keeps those too."""
+    if len(table.rows) <= _WHOLE:
+        return range(len(table.rows))
+    last = _BEGINNING - (len(table.rows[_BEGINNING - 1]) == 1)
+    return sorted({*range(last), *table.marked[:_BEGINNING]})
 
 
 def _crowded(table: Table) -> bool:

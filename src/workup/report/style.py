@@ -13,7 +13,12 @@ DASHES = ((), (5, 2), (1, 1.5), (6, 2, 1, 2), (3, 3), (9, 2))
 """Lines differ by these too, for pages printed in grey."""
 
 
+def without_controls(text: str) -> str:
+    """XML cannot hold them. Line breaks stay."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\ufffe\uffff]", " ", text)
+
+
 def short(label: str, length: int = 34) -> str:
-    """A label that fits, a Chinese character counting as two; and without what XML cannot hold."""
-    label = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", label)
+    """A label that fits, a Chinese character counting as two."""
+    label = without_controls(label).replace("\n", " ")
     return label if cell_len(label) <= length else set_cell_size(label, max(length - 1, 1)).rstrip() + "…"

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from textwrap import fill, shorten
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len, set_cell_size
+
 from workup.evidence.analysis import Analysis
-from workup.report.wording import METRICS, cohort_sentence, metric_rows, with_interval
+from workup.report.wording import METRICS, exact_percent, metric_rows, who, with_interval
 from workup.stats.kinds import Kind
+from workup.tables.names import counted
 
 if TYPE_CHECKING:
     from workup.evidence.panels.panel import Panels
@@ -15,7 +18,8 @@ if TYPE_CHECKING:
 
 def summary_text(analysis: Analysis, width: int = 100) -> str:
     results = analysis.results
-    lines = [fill(cohort_sentence(results), width), fill(f"Model: {results.method}.", width)]
+    studied = f"{who(results)}; {counted(len(results.predictors), 'predictor')}."
+    lines = [fill(studied, width), fill(f"Model: {results.method}.", width)]
     if results.findings:
         lines += ["", "Assumed or found:"]
         lines += [
@@ -28,7 +32,9 @@ def summary_text(analysis: Analysis, width: int = 100) -> str:
         table: list[tuple[str, ...]] = [("", "Estimate", "95% interval", "No information")]
         lines += _aligned(table + [(row.label, row.estimate, row.interval, row.baseline) for row in rows])
         if results.events is not None:
-            lines.append(f"  A patient is called positive at a risk of {100 * results.threshold:g}% or more.")
+            lines.append(
+                f"  A patient is called positive at a risk of {exact_percent(results.threshold)} or more."
+            )
     kind = analysis.model.kind
     if centres := [group for group in results.groups if group.by == "centre"]:
         names = (kind.skill_name, "calibration_in_the_large")
@@ -85,11 +91,12 @@ def panel_text(
         notes.append(
             f"The diagnosis differs for {len(disagreements)} of {new} new patients"
             + f": {differing}" * bool(differing)
+            + "; the report has the rest" * (len(disagreements) > 20)
             + "."
         )
     return "\n".join([*_aligned(table), "", *(fill(note, width) for note in notes)]).replace("−", "-")
 
 
 def _aligned(table: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "   ".join(map(set_cell_size, cells, widths)).rstrip() for cells in table]

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from workup.evidence.metric import Interval, Metric, defined
 from workup.evidence.results import Results
+from workup.tables.names import counted
 
 if TYPE_CHECKING:
     from workup.rules.support import Support
 
 UNDEFINED = "undefined"
+MOST_LEVELS_NAMED = 8
 
 METRICS = {
     "auc": ("AUC", "The chance that a patient with the outcome is ranked above one without"),
@@ -101,20 +103,25 @@ def minus(number: str) -> str:
     return number.replace("-", "−")
 
 
-def cohort_sentence(results: Results) -> str:
+def who(results: Results) -> str:
     """Who was studied, and how many had each outcome."""
-    sentence = f"{results.patients:,} patients"
+    words, counts = counted(results.patients, "patient"), results.levels.values()
     if results.rows != results.patients:
-        sentence += f" ({results.rows:,} rows)"
+        words += f" ({results.rows:,} rows)"
     if results.events is not None:
-        event = list(results.levels)[1]
-        share = results.events / results.rows
-        sentence += f", {results.events:,} events ({results.outcome} = {event}; {share:.{int(share < 0.1)}%})"
-    elif results.levels:
-        counts = ", ".join(f"{level} ({count:,})" for level, count in results.levels.items())
-        sentence += f"; {results.outcome} = {counts}"
-    count = len(results.predictors)
-    return f"{sentence}; {count:,} predictor{'s' * (count != 1)}."
+        event, share = list(results.levels)[1], results.events / results.rows
+        shown = f"{share:.1%}" if 0.001 <= share < 0.1 else percent(share)
+        return f"{words}, {counted(results.events, 'event')} ({results.outcome} = {event}; {shown})"
+    if len(counts) > MOST_LEVELS_NAMED:
+        each = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+        return f"{words}; {len(counts)} levels of {results.outcome}, with {each} in each"
+    named = ", ".join(f"{level} ({count:,})" for level, count in results.levels.items())
+    return words + f"; {results.outcome} = {named}" * bool(named)
+
+
+def beyond_chance(difference: Interval, above: str, below: str, neither: str) -> str:
+    """The words for where a difference's interval lies."""
+    return above if (difference.low or 0) > 0 else below if (difference.high or 0) < 0 else neither
 
 
 def plain(value: float, digits: int = 4) -> str:
@@ -130,7 +137,14 @@ def percent(share: float) -> str:
     return minus(f"{share:z.{int(0 < abs(share) < 0.0095)}%}")
 
 
+def exact_percent(share: float) -> str:
+    """Of a round value that was chosen, such as a threshold or a tick."""
+    return minus(f"{100 * share:zg}%")
+
+
 def in_words(items: Sequence[str]) -> str:
+    if len(items) > 16:
+        items = [*items[:12], f"{len(items) - 12:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 

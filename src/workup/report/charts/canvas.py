@@ -2,17 +2,20 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from cycler import cycler
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from workup.evidence.metric import Interval
 from workup.report.document import Picture
-from workup.report.style import COLOURS, DASHES, FAINT, FONTS, GREY, INK, short
+from workup.report.style import COLOURS, FAINT, FONTS, GREY, INK
+from workup.report.wording import exact_percent
 
 _STYLE: dict[Any, Any] = {
     # Text stays text, so that the reader's own fonts draw every script; and dollar signs are not TeX.
@@ -63,15 +66,15 @@ def chart(
     return Picture(name, title, caption, svg[svg.index("<svg") :], wide, alone)
 
 
-def series(index: int, names: list[str]) -> dict[str, Any]:
-    """The look and name of one of several lines. Beyond as many as there are colours, they are all alike."""
-    if len(names) > len(COLOURS):
-        return {"color": COLOURS[0], "linewidth": 0.9, "alpha": 0.6, "label": None if index else "Each level"}
-    # Matplotlib leaves out of a legend any label that starts with an underscore.
-    label = "Model" if len(names) == 1 else "\u200b" + short(names[index], 24)
-    return {"color": COLOURS[index], "dashes": DASHES[index], "label": label}
+def with_intervals(
+    axes: Axes, x: Sequence[float], figures: Sequence[Interval], form: str, **style: Any
+) -> None:
+    middle, low, high = np.array([[one.estimate, one.low, one.high] for one in figures], float).T
+    style.setdefault("markersize", 4)
+    (line,) = axes.plot(x, middle, form, **style)
+    axes.vlines(x, low, high, line.get_color(), linewidth=0.9, alpha=0.55)
 
 
 def percentages(*axes: Axis) -> None:
     for axis in axes:
-        axis.set_major_formatter(lambda value, _: f"{100 * value:zg}%")
+        axis.set_major_formatter(lambda value, _: exact_percent(value))

@@ -7,22 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from workup.evidence.metric import Interval
-from workup.report.charts.canvas import REFERENCE, chart, percentages
+from workup.report.charts.canvas import REFERENCE, chart, percentages, with_intervals
 from workup.report.document import Picture
 from workup.report.style import BLUE, GREEN, INK, ORANGE
 
 if TYPE_CHECKING:
     from workup.evidence.panels.panel import Panels, Pca
-
-
-def with_intervals(
-    axes: Axes, x: Sequence[float], figures: Sequence[Interval], form: str, **style: Any
-) -> None:
-    middle, low, high = np.array([[one.estimate, one.low, one.high] for one in figures], float).T
-    style.setdefault("markersize", 4)
-    (line,) = axes.plot(x, middle, form, **style)
-    axes.vlines(x, low, high, line.get_color(), linewidth=0.9, alpha=0.55)
 
 
 def against_cost(panels: "Panels", metric: str, label: str) -> Picture:

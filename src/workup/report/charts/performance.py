@@ -7,20 +7,20 @@ from matplotlib.axes import Axes
 
 from workup.evidence.curves import Calibration, EventCurves, Scatter
 from workup.evidence.instability import Instability
-from workup.report.charts.canvas import REFERENCE, chart, percentages, series
+from workup.report.charts.canvas import REFERENCE, chart, percentages
 from workup.report.document import Picture
-from workup.report.style import BLUE, GREY, ORANGE, short
+from workup.report.style import BLUE, DASHES, GREY, ORANGE, short
 
 _DOTS: dict[str, Any] = {"color": GREY, "markersize": 3, "alpha": 0.4, "markeredgewidth": 0}
 
 
-def roc(events: list[EventCurves], alone: bool) -> Picture:
+def roc(events: list[EventCurves], named: bool) -> Picture:
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], **REFERENCE, label="No information")
-        for index, event in enumerate(events):
-            axes.plot(
-                event.false_positive_rate, event.sensitivity, **series(index, [one.name for one in events])
-            )
+        for event, dashes in zip(events, DASHES, strict=False):
+            # Matplotlib leaves out of a legend any label that starts with an underscore.
+            label = "\u200b" + short(event.name, 24) if named else "Model"
+            axes.plot(event.false_positive_rate, event.sensitivity, dashes=dashes, label=label)
         axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
         percentages(axes.xaxis, axes.yaxis)
         axes.legend(loc="lower right")
@@ -30,7 +30,7 @@ def roc(events: list[EventCurves], alone: bool) -> Picture:
         "ROC curve",
         "The nearer the top left corner, the better patients are told apart.",
         draw,
-        alone=alone,
+        alone=named,
     )
 
 
@@ -91,7 +91,7 @@ def predicted_against_observed(scatter: Scatter, unit: str) -> Picture:
         axes.set(xlabel=_in("Predicted", unit), ylabel=_in("Observed", unit))
         axes.legend(loc="lower right")
 
-    caption = f"Each dot is one of {len(scatter.observed):,} held-out predictions. Lowess with a 95% band."
+    caption = f"The dots are {len(scatter.observed):,} of the held-out predictions. Lowess with a 95% band."
     return chart("predicted", "Predicted against observed", caption, draw)
 
 

@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 
 from workup.evidence.learning_curve import AtSize
 from workup.model.filling import SHARES, Filling
-from workup.report.charts.canvas import REFERENCE, chart, percentages
-from workup.report.charts.panels import with_intervals
+from workup.report.charts.canvas import REFERENCE, chart, percentages, with_intervals
 from workup.report.document import Picture
 from workup.report.style import GREY, ORANGE, short
 

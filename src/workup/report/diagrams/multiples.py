@@ -1,6 +1,7 @@
 """A small panel for each variable: its distribution, or its effect."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from textwrap import wrap
 
 import numpy as np
@@ -11,25 +12,25 @@ from workup.report.cells import titled
 from workup.report.diagrams.sketch import WIDTH, Scale, Sketch, round_values
 from workup.report.document import Picture
 from workup.report.style import BLUE, COLOURS, DASHES, FAINT, GREY
-from workup.report.wording import percent, plain
+from workup.report.wording import exact_percent, percent, plain
 from workup.study.variables import Variable
 
-MOST_PANELS, _MOST_LEVELS = 32, 5
+_MOST_PANELS, _MOST_LEVELS = 32, 5
 
 
 def distributions(columns: Sequence[Column]) -> Picture:
     drawn = [column for column in columns if "histogram" in column or "levels" in column]
     sketch, width, height = Sketch(), WIDTH / 4, 118
-    for index, column in enumerate(drawn[:MOST_PANELS]):
+    for index, column in enumerate(drawn[:_MOST_PANELS]):
         x, y, room = width * (index % 4), height * (index // 4), width - 22
         sketch.text(
             x, y + 9, titled(column["label"], column["unit"], "\t"), room + 10, size=11, font_weight="600"
         )
         (_bars if "levels" in column else _histogram)(sketch, column, x, y + 22, room)
-    caption = "Of the values that are known." + f" The first {MOST_PANELS} columns." * (
-        len(drawn) > MOST_PANELS
+    caption = "Of the values that are known." + f" The first {_MOST_PANELS} columns." * (
+        len(drawn) > _MOST_PANELS
     )
-    rows = -(-min(len(drawn), MOST_PANELS) // 4)
+    rows = -(-min(len(drawn), _MOST_PANELS) // 4)
     return Picture("distributions", "Distributions", caption, sketch.svg(height * rows - 8), wide=True)
 
 
@@ -60,13 +61,14 @@ def _bars(sketch: Sketch, column: Column, x: float, y: float, room: float) -> No
 
 
 def effects(
-    found: Sequence[Effect], variables: Mapping[str, Variable], events: Sequence[str], axis: str
+    found: Sequence[Effect], variables: Mapping[str, Variable], events: Mapping[int, str], axis: str
 ) -> Picture:
-    """`events` name the lines, which are risks; a quantity has none."""
+    """`events` are the risks to draw, by index, with their names; a quantity has none."""
+    found = [replace(one, predictions=[one.predictions[index] for index in events or [0]]) for one in found]
     sketch, width, height, top = Sketch(), (WIDTH - 44) / 3, 142, 26
-    every = np.concatenate([np.ravel(one.predictions[: len(COLOURS)]) for one in found])
+    every = np.concatenate([np.ravel(one.predictions) for one in found])
     low, high = 0 if events else every.min() - 0.08 * np.ptp(every), every.max() + 0.08 * np.ptp(every)
-    ticks, named = round_values(low, high, 5), events[: len(COLOURS)] if events[1:] else []
+    ticks, named = round_values(low, high, 5), list(events.values()) * (len(events) > 1)
     looks = [
         {"stroke_dasharray": " ".join(str(1.5 * dash) for dash in dashes) or "none"} for dashes in DASHES
     ]
@@ -84,7 +86,7 @@ def effects(
         for tick in ticks:
             sketch.line([(x, up(tick)), (x + room, up(tick))], FAINT)
             if not index % 3:
-                sketch.tick_label(x - 5, up(tick), f"{100 * tick:g}%" if events else plain(tick), "end")
+                sketch.tick_label(x - 5, up(tick), exact_percent(tick) if events else plain(tick), "end")
         sketch.line([(x, y + 102), (x + room, y + 102)])
         places = (_level_axis if variable.levels else _number_axis)(
             sketch, effect, variable, x, y + 112, room
@@ -96,8 +98,8 @@ def effects(
             for across, down in points if variable.levels else ():
                 sketch.add("circle", cx=across, cy=down, r=3.6, fill=colour)
     caption = (
-        "The mean prediction if every patient had this value and kept their others; all panels share one scale. "
-        "This describes the model, and is not the effect of a treatment."
+        "The mean prediction if each of a sample of the patients had this value and kept their others; all panels "
+        "share one scale. This describes the model, and is not the effect of a treatment."
     )
     if any(variables[one.variable].levels and len(one.values) > _MOST_LEVELS for one in found):
         caption += f" Of more than {_MOST_LEVELS} levels, the most extreme are shown."

@@ -3,17 +3,16 @@
 from collections import defaultdict
 
 import numpy as np
-from rich.cells import cell_len
 
 from workup.learners.informed.layered import RuleNetwork
 from workup.learners.informed.wiring import Node, Wiring
 from workup.model.model import Model
-from workup.report.diagrams.sketch import WIDTH, Sketch
+from workup.report.diagrams.sketch import WIDTH, Sketch, text_width
 from workup.report.document import Picture
 from workup.report.style import BLUE, GREY, ORANGE, WASH
 from workup.rules.write import condition_text
 
-MOST_UNITS, _ROW, _BEND = 120, 27, 34
+_MOST_UNITS, _ROW, _BEND = 120, 27, 34
 Place = tuple[int, str, int]
 """A box: its layer, its name, and a number that tells it from others of that name."""
 
@@ -22,7 +21,7 @@ def network_picture(model: Model) -> list[Picture]:
     network = model.fitted.predictor
     assert isinstance(network, RuleNetwork)
     wiring = Wiring(network.knowledge, model.kind)
-    if len(wiring.nodes) > MOST_UNITS:
+    if len(wiring.nodes) > _MOST_UNITS:
         return []
     weights, links = network.weights[0], dict[tuple[Place, Place], float]()
     boxes = {node: _box(node, wiring) for node in wiring.nodes}
@@ -42,7 +41,7 @@ def network_picture(model: Model) -> list[Picture]:
     layers = sorted({box[0] for pair in links for box in pair})
     ys, height = _heights(links, last)
     needed = np.array(
-        [min(6.2 * max(cell_len(box[1]) for box in ys if box[0] == layer), 190) + 12 for layer in layers]
+        [min(max(text_width(box[1], 11) for box in ys if box[0] == layer), 190) + 12 for layer in layers]
     )
     sketch = Sketch(max(WIDTH, float(needed.sum()) + _BEND * (len(layers) - 1) + 2))
     gap = (sketch.width - 2 - needed.sum()) / (len(layers) - 1)

@@ -11,7 +11,7 @@ from workup.report.cells import titled
 from workup.report.diagrams.sketch import WIDTH, Scale, Sketch, round_values
 from workup.report.document import Picture
 from workup.report.style import BLUE, FAINT, GREY, INK
-from workup.report.wording import plain
+from workup.report.wording import exact_percent, plain
 from workup.stats.logistic import logit
 
 _LEFT, _RIGHT, _ROW = 290, WIDTH - 50, 40
@@ -47,7 +47,7 @@ def nomogram_picture(nomogram: Nomogram, predicted: Sequence[str], risks: bool) 
         y, top = y + _ROW, origin + most * nomogram.per_point
         values = _RISKS if risks else np.array(round_values(origin, top, 10))
         marks = [
-            (total((score - origin) / nomogram.per_point), f"{100 * value:g}%" if risks else plain(value))
+            (total((score - origin) / nomogram.per_point), exact_percent(value) if risks else plain(value))
             for value, score in zip(values, logit(values) if risks else values, strict=True)
             if origin <= score <= top
         ] or [(total(most / 2), "about " + plain(100 / (1 + np.exp(-(origin + top) / 2)), 2) + "%")]

@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Iterable
+from copy import copy
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 from rich.cells import cell_len
 
-from workup.report.style import FONTS, GREY, INK, short
+from workup.report.style import FONTS, GREY, INK, short, without_controls
 
 WIDTH = 860
 _POINTS_PER_UNIT = 0.72
+
+
+def text_width(words: str, size: float, bold: bool = False) -> float:
+    """The reader's font is not known, so this allows for a wide one."""
+    return cell_len(words) * size * (0.61 if bold else 0.55)
 
 
 class Sketch:
@@ -24,6 +30,12 @@ class Sketch:
         }
         return SubElement(self.root, tag, shown)
 
+    def group(self, tooltip: str, **attributes: float | str) -> "Sketch":
+        part = copy(self)
+        part.root = self.add("g", **attributes)
+        part.add("title").text = without_controls(tooltip)
+        return part
+
     def text(
         self,
         x: float,
@@ -34,11 +46,11 @@ class Sketch:
         size: float = 12,
         **style: str,
     ) -> None:
-        """Centred on `y`, and cut short to fit its `room`. The reader's font is not known, so allow a wide one."""
+        """Centred on `y`, and cut short to fit its `room`."""
         element = self.add(
             "text", x=x, y=y + 0.35 * size, font_size=size, text_anchor=anchor, **{"fill": INK} | style
         )
-        letters = int(room / size / (0.61 if style.get("font_weight") == "600" else 0.55))
+        letters = int(room / text_width("x", size, style.get("font_weight") == "600") + 1e-6)
         # The end of a label, after a tab, is its unit or its level, without which it would mislead.
         head, _, tail = words.partition("\t")
         tail = short(tail, letters * 2 // 3)

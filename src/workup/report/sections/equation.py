@@ -9,15 +9,16 @@ from workup.evidence.metric import Interval
 from workup.evidence.nomogram import nomogram
 from workup.learners.linear import Discriminants, Linear
 from workup.model.coefficients import Coefficient
-from workup.report.cells import fixed, number, ratio_estimate
+from workup.report.cells import BLANK, fixed, number, ratio_estimate
 from workup.report.diagrams.intervals import Row, interval_plot
 from workup.report.diagrams.nomogram import nomogram_picture
 from workup.report.document import Block, Cell, Formula, Label, Number, Paragraph, Picture, Table
 from workup.report.subject import Subject
-from workup.report.wording import p_value, plain, significant
+from workup.report.wording import MOST_LEVELS_NAMED, p_value, plain, significant
 
-_MOST_TERMS, _MOST_DRAWN, _MOST_RULERS = 80, 40, 20
+_MOST_TERMS, _MOST_DRAWN, _MOST_MARKS = 80, 40, 50
 _DIGITS, _MOST_ABREAST = 6, 7
+_EXAGGERATED = " The predictors were chosen on these patients, which exaggerates their effects."
 Lines = Sequence[tuple[Coefficient, Term]]
 
 
@@ -33,9 +34,8 @@ def published(subject: Subject) -> Iterator[Block]:
         return
     lines = list(zip(results.coefficients, subject.details.equation, strict=True))
     summed = [["score = the intercept + the sum of each coefficient × its term"]]
-    yield Formula(
-        [*(_equations(subject, lines) if len(lines) <= _MOST_TERMS else summed), [_to_prediction(subject)]]
-    )
+    brief = len(lines) <= _MOST_TERMS and subject.kind.n_levels <= MOST_LEVELS_NAMED
+    yield Formula([*(_equations(subject, lines) if brief else summed), [_to_prediction(subject)]])
     yield Paragraph(" ".join(_reading_notes(subject)), "note")
     yield _table(subject, lines)
     if results.knots:
@@ -46,7 +46,8 @@ def published(subject: Subject) -> Iterator[Block]:
         yield Table("knots", "The splines' knots", ["Predictor", *map(str, range(1, len(knots[0])))], knots)
     if isinstance(predictor, Linear):
         yield from _forest(subject, lines)
-        if subject.kind.n_slopes == 1 and len(subject.variables) <= _MOST_RULERS:
+        marks = sum(max(len(variable.levels), 2) for variable in subject.model.variables)
+        if brief and subject.kind.n_slopes == 1 and marks <= _MOST_MARKS:
             levels = subject.model.outcome.levels
             names = (
                 [f"Risk of {event}" for event in subject.kind.event_names(levels)] if levels[2:] else ["Risk"]
@@ -135,10 +136,10 @@ def _table(subject: Subject, lines: Lines) -> Table:
                     if ratios
                     else (it.estimate, it.low, it.high)
                 )
-                shown = ratio_estimate(Interval(*figure)) if figure[0] is not None else number(None)
+                shown = ratio_estimate(Interval(*figure)) if figure[0] is not None else BLANK
                 cells += [number(it.se, 2), shown, Number(p_value(it.p), {"": it.p})]
             elif wald:
-                cells += [number(None), Number("not estimable", {"": None}), number(None)]
+                cells += [BLANK, Number("not estimable", {"": None}), BLANK]
             rows.append(cells)
     note = (
         "Standardised coefficients are for one SD of the "
@@ -151,8 +152,8 @@ def _table(subject: Subject, lines: Lines) -> Table:
         )
     if results.imputations:
         note += f" The last three columns are pooled over {results.imputations} imputations by Rubin's rules."
-    if results.task == "panel" or subject.study.preselected:
-        note += " The predictors were chosen on these patients, which exaggerates their effects."
+    if subject.chosen_on_these:
+        note += _EXAGGERATED
     if several and not wald and len(order) <= _MOST_ABREAST:
         # The equations share their terms, so they can stand side by side.
         abreast: dict[str, list[Cell]] = {}
@@ -207,7 +208,8 @@ def _forest(subject: Subject, lines: Lines) -> Iterator[Picture]:
             if any(row.inference for row, _ in drawn)
             else "This fit gives no valid intervals."
         )
-        caption += f" The {_MOST_DRAWN} strongest terms." * (len(drawn) > _MOST_DRAWN)
+        caption += f" The {_MOST_DRAWN} strongest of {len(drawn):,} terms." * (len(drawn) > _MOST_DRAWN)
+        caption += _EXAGGERATED * subject.chosen_on_these
         caption += " Curved effects are in the figure of effects." * bool(subject.results.knots)
         yield Picture(
             "forest", "Forest plot", caption, interval_plot(rows, axis, 0, ratios=ratios), wide=True

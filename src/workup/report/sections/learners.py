@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from workup.evidence.comparison import Compared
 from workup.evidence.metric import Interval
-from workup.report.cells import estimates, share
-from workup.report.document import Block, Cell, Label, Number, Paragraph, Table
+from workup.report.cells import BLANK, estimates, share
+from workup.report.document import Block, Cell, Label, Paragraph, Table
 from workup.report.subject import Subject
+from workup.report.wording import beyond_chance
 
 OF_RULES = ("rules and data", "rules alone", "data alone")
-_NOTHING = Number("", {"": None})
 
 
 def side_by_side(
@@ -21,7 +21,7 @@ def side_by_side(
         estimates(name, [metrics[name], *(one.metrics[name] for one in others)])
         for name in (kind.skill_name, kind.loss_name)
     ]
-    columns.append([_NOTHING, *estimates(kind.loss_name, [one.excess_loss for one in others])])
+    columns.append([BLANK, *estimates(kind.loss_name, [one.excess_loss for one in others])])
     titles = [
         own,
         *(one.name[:1].upper() + one.name[1:] if "=" not in one.name else one.name for one in others),
@@ -33,9 +33,7 @@ def side_by_side(
 
 def compared_with(excess: Interval) -> str:
     """How the delivered procedure stands to one with this excess loss."""
-    if (excess.low or 0) > 0:
-        return "clearly better than"
-    return "clearly worse than" if (excess.high or 0) < 0 else "within chance of"
+    return beyond_chance(excess, "clearly better than", "clearly worse than", "within chance of")
 
 
 def comparison(subject: Subject) -> Iterator[Block]:
@@ -51,7 +49,7 @@ def comparison(subject: Subject) -> Iterator[Block]:
     if said or not blend:
         yield Paragraph(said[0] if blend else flattered)
     headings, rows = side_by_side(subject, "The blend" if blend else "Choosing inside each fit", others)
-    for row, weight in zip(rows, [_NOTHING, *(share(one.weight) for one in others)], strict=True):
+    for row, weight in zip(rows, [BLANK, *(share(one.weight) for one in others)], strict=True):
         row.append(weight)
     if not blend:
         delivered = results.training["weights"].index(1)

@@ -3,9 +3,12 @@
 import json
 from collections.abc import Iterator
 
+import numpy as np
+
 from workup.report.document import Block, Paragraph, Table
+from workup.report.sections.performance import repeated
 from workup.report.subject import Subject
-from workup.report.wording import cohort_sentence, in_words, percent, significant
+from workup.report.wording import in_words, percent, significant, who
 from workup.tables.names import counted
 
 _REPAIRS = {
@@ -48,7 +51,7 @@ def _data(subject: Subject) -> Iterator[str]:
         {one.code for one in subject.results.findings},
     )
     yield (
-        f"We analysed {cohort_sentence(results).rpartition(';')[0]}"
+        f"We analysed {who(results)}"
         + f", from {len(cohort.centres)} centres" * (len(cohort.centres) > 1)
         + "."
     )
@@ -60,7 +63,9 @@ def _data(subject: Subject) -> Iterator[str]:
         yield f"The reference standard was: {standard.rstrip('.')}."
     if repairs := [words for code, words in _REPAIRS.items() if code in codes]:
         yield f"In an audit before any fitting, {in_words(repairs)}."
-    if any(column["missing"] for column in subject.details.characteristics):
+    if not any(np.isnan(values).any() for values in cohort.values):
+        yield "No value of the model's predictors was missing."
+    else:
         if subject.developed:
             yield (
                 "No row was dropped for a missing predictor. In fitting, gaps were filled from a joint "
@@ -99,7 +104,10 @@ def _model(subject: Subject) -> Iterator[str]:
     elif study.within:
         yield f"Only predictors within {counted(study.within, 'link')} of the diagnosis in the rules were used."
     else:
-        yield "Predictors were not selected by their association with the outcome."
+        leaks = ", except in the audit for leaks" * any(
+            one.code == "outcome-leak" for one in results.findings
+        )
+        yield f"Predictors were not selected by their association with the outcome{leaks}."
     if penalty := record.get("penalty"):
         yield f"The penalty in the final fit was {significant(penalty[0])}."
     if study.model.name == "auto" and "weights" in record:
@@ -119,11 +127,8 @@ def _validation(subject: Subject) -> Iterator[str]:
     else:
         yield f"Performance was estimated by {validation.description}."
         if validation.resamples:
-            yield (
-                "All that was learned from the data was learned again in each resample"
-                + ", and each patient's rows were kept together" * (results.rows > results.patients)
-                + "."
-            )
+            together = ", and each patient's rows were kept together" * (results.rows > results.patients)
+            yield f"{repeated(subject)}{together}."
         if validation.failed:
             yield f"{validation.failed:,} of {validation.resamples:,} resamples gave no model."
         measures = "R², the root mean squared and mean absolute errors, and calibration"

@@ -24,8 +24,8 @@ def panels(subject: Subject) -> Iterator[Block]:
     name, best, full = subject.kind.skill_name, found.recommended, found.stepwise[-1]
     yield Paragraph(
         f"The cheapest panel within {found.margin:g} of the {subject.skill} of all tests is {in_words(best.tests)}. "
-        f"Allowing for the search, choosing a panel this way loses {with_interval(name, best.loss_of_skill)} of "
-        f"{subject.skill}. The sections after this one are of that panel's model."
+        f"Allowing for the search, the loss of {subject.skill} from choosing a panel this way is "
+        f"{with_interval(name, best.loss_of_skill)}. The sections after this one are of that panel's model."
     )
     yield against_cost(found, name, subject.skill)
     yield _ladder(subject, found, found.stepwise, "stepwise", "The stepwise search, at each cost")
@@ -33,9 +33,11 @@ def panels(subject: Subject) -> Iterator[Block]:
     rows = [
         Row(test + " (kept)" * (test in best.tests), Interval(often, 0, often), percent(often))
         for test, often in chosen
-    ]
+        if often or test in best.tests
+    ][:_MOST_DRAWN]
     caption = "A test near 50% could as well have been left out, or replaced by another."
-    svg = interval_plot(rows[:_MOST_DRAWN], "Share of resamples that chose it", 0, shown=percent)
+    caption += f" The {len(rows)} most chosen of {len(chosen)}." * (len(rows) < len(chosen))
+    svg = interval_plot(rows, "Share of resamples that chose it", 0, shown=percent)
     yield Picture("chosen", "How often each test was chosen", caption, svg, wide=True)
     lines: list[Sequence[Cell]] = [
         [test, share(often), "yes" if test in best.tests else "no"] for test, often in chosen
@@ -45,7 +47,7 @@ def panels(subject: Subject) -> Iterator[Block]:
         "How often each test was chosen",
         ["Test", "Resamples", "Kept"],
         lines,
-        drawn=len(lines) <= _MOST_DRAWN,
+        in_page=False,
     )
     if strategy := found.strategy:
         yield Heading("One test at a time")
@@ -105,27 +107,24 @@ def principal_components(subject: Subject) -> Iterator[Block]:
         [count(place), fixed(value), Number(f"{total:.1%}", {"": total})]
         for place, (value, total) in enumerate(zip(pca.eigenvalues, pca.cumulative_share, strict=True), 1)
     ]
-    yield Table(
-        "eigenvalues", "Eigenvalues", ["Component", "Eigenvalue", "Cumulative share"], rows, marked=[kept - 1]
-    )
-    for first in range(0, kept, _MOST_COMPONENTS):
-        places = range(first, min(first + _MOST_COMPONENTS, kept))
+    few, headings = len(pca.terms) <= _MOST_DRAWN, ["Component", "Eigenvalue", "Cumulative share"]
+    yield Table("eigenvalues", "Eigenvalues", headings, rows, marked=[kept - 1], in_page=few)
+    abreast = _MOST_COMPONENTS if few else kept
+    for first in range(0, kept, abreast):
+        places = range(first, min(first + abreast, kept))
         rows = [
             [term, *(fixed(own[place]) for place in places)]
             for term, own in zip(pca.terms, pca.loadings, strict=True)
         ]
-        yield Table(
-            f"loadings-{first + 1}",
-            "Loadings",
-            ["Term", *(f"PC{place + 1}" for place in places)],
-            rows,
-            "A component's sign is arbitrary.",
-        )
+        headings, note = ["Term", *(f"PC{place + 1}" for place in places)], "A component's sign is arbitrary."
+        yield Table(f"loadings-{first + 1}", "Loadings", headings, rows, note, in_page=few)
     rows = [
         [test, share(weight), "yes" if test in pca.key_tests else "no"]
         for test, weight in pca.weights.items()
     ]
-    yield Table("pca-ranking", "Tests ranked by their loadings", ["Test", "Weight", "Key test"], rows)
+    yield Table(
+        "pca-ranking", "Tests ranked by their loadings", ["Test", "Weight", "Key test"], rows, in_page=few
+    )
     yield _ladder(subject, found, found.by_pca, "by-pca", "The PCA ranking, at each cost")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from workup.report.cells import count, estimates, share, titled
 from workup.report.document import Block, Cell, Formula, Label, Number, Paragraph, Table
 from workup.report.subject import Subject
-from workup.report.wording import METRICS, percent, plain, with_interval
+from workup.report.wording import METRICS, beyond_chance, percent, plain, with_interval
 from workup.stats.points import Item
 from workup.study.variables import Variable
 
@@ -18,13 +18,7 @@ def points(subject: Subject) -> Iterator[Block]:
     if not thorough or not (score := thorough.points):
         return
     card, gap = score.card, score.difference["auc"]
-    judged = (
-        "a clear loss"
-        if (gap.high or 0) < 0
-        else "a clear gain"
-        if (gap.low or 0) > 0
-        else "which could be chance"
-    )
+    judged = beyond_chance(gap, "a clear gain", "a clear loss", "which could be chance")
     yield Paragraph(
         "The score is a logistic regression rounded to whole points. Its AUC is "
         f"{with_interval('auc', score.metrics['auc'])}. "

@@ -8,6 +8,7 @@ from workup.report.diagrams.intervals import Row, interval_plot
 from workup.report.diagrams.multiples import effects
 from workup.report.document import Block, Paragraph, Picture, Table
 from workup.report.subject import Subject
+from workup.report.wording import exact_percent
 
 _MOST_DRAWN = 20
 
@@ -25,9 +26,8 @@ def predictors(subject: Subject) -> Iterator[Block]:
             "How much worse held-out predictions get when one predictor is shuffled between patients, as a share of "
             "the loss with no information; 95% intervals. Predictors that say the same thing share the credit."
         )
-        svg = interval_plot(
-            rows[:_MOST_DRAWN], "Rise in loss", 0, shown=lambda value: f"{100 * value:zg}%".replace("-", "−")
-        )
+        caption += f" The {_MOST_DRAWN} highest of {len(rows):,}." * (len(rows) > _MOST_DRAWN)
+        svg = interval_plot(rows[:_MOST_DRAWN], "Rise in loss", 0, shown=exact_percent)
         yield Picture("importance", "What the model leans on", caption, svg, wide=True)
         yield Table(
             "importance",
@@ -37,12 +37,11 @@ def predictors(subject: Subject) -> Iterator[Block]:
                 [named(one.variable, subject.label(one.variable)), cell]
                 for one, cell in zip(found, cells, strict=True)
             ],
-            drawn=len(found) <= _MOST_DRAWN,
+            in_page=False,
         )
     if shown := subject.details.effects:
         axis = "Predicted risk" if outcome.levels else f"Predicted {subject.outcome}"
-        yield effects(shown, subject.variables, subject.kind.event_names(outcome.levels), axis)
-        if len(shown) < len(subject.variables):
-            yield Paragraph(
-                f"Effects are drawn for {len(shown)} of the {len(subject.variables)} predictors.", "note"
-            )
+        yield effects(shown, subject.variables, subject.events_drawn, axis)
+        some = f"Effects are shown for {len(shown)} of the {len(subject.variables)} predictors."
+        if note := f"{some * (len(shown) < len(subject.variables))} {subject.events_note}".strip():
+            yield Paragraph(note, "note")

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from workup.evidence.metric import Interval, defined
 from workup.learners.informed.layered import RuleNetwork
-from workup.report.cells import count, estimates, number, share
-from workup.report.document import Block, Bullets, Cell, Heading, Label, Paragraph, Picture, Table
+from workup.report.cells import count
+from workup.report.document import Block, Bullets, Cell, Heading, Label, Number, Paragraph, Picture, Table
 from workup.report.sections.learners import OF_RULES, compared_with, side_by_side
 from workup.report.subject import Subject
-from workup.report.wording import in_words, percent
+from workup.report.wording import in_words, percent, support_texts
 
 _MOST_DRAWN = 60
 
@@ -17,7 +16,7 @@ _MOST_DRAWN = 60
 def rules(subject: Subject) -> Iterator[Block]:
     if not (knowledge := subject.analysis.knowledge):
         return
-    from workup.rules.drawing import graph_svg
+    from workup.report.diagrams.graph import graph_svg
     from workup.rules.graph import precedence_graph
 
     yield from _against_data(subject)
@@ -25,12 +24,17 @@ def rules(subject: Subject) -> Iterator[Block]:
     if len((graph := precedence_graph(knowledge.bound)).vertices) <= _MOST_DRAWN:
         caption = "From the columns, through the facts, to the diagnosis, as the rules were written."
         yield Picture("rules", "The rules as a graph", caption, graph_svg(graph), wide=True)
+    else:
+        yield Paragraph("The rules' graph is too large for a page. `workup rules graph` draws it.", "note")
     if isinstance(subject.model.fitted.predictor, RuleNetwork):
         from workup.model.extraction import extract_rules
         from workup.report.diagrams.network import network_picture
 
         yield from network_picture(subject.model)
         *changes, agreement = repr(extract_rules(subject.model)).split("\n")
+        if len(changes) > _MOST_DRAWN:
+            rest = f" `workup rules extract` lists the other {len(changes) - _MOST_DRAWN:,} changes."
+            changes, agreement = changes[:_MOST_DRAWN], agreement + rest
         yield from (Heading("How training revised the rules"), Bullets(changes), Paragraph(agreement, "note"))
 
 
@@ -55,25 +59,15 @@ def _each_rule(subject: Subject) -> Iterator[Block]:
     rows, verdicts, contradicted = list[Sequence[Cell]](), Counter[str](), []
     for rule in subject.details.rules:
         for test in rule.support:
-            cell = share if test.measure == "share" else number
-            sides = (
-                number(None) if defined(value) is None else cell(value)
-                for value in (test.among_fired, test.among_rest)
-            )
-            difference = estimates(
-                test.measure, [Interval(*map(defined, (test.difference, test.low, test.high)))]
-            )
+            fired, rest, difference = support_texts(test)
+            cells = [
+                Number(fired, {"": test.among_fired}),
+                Number(rest, {"": test.among_rest}),
+                Number(difference, {"": test.difference, "low": test.low, "high": test.high}),
+            ]
             of = f"Judged on {test.outcome}" * (len(rule.support) > 1)
             contradicted += [len(rows)] * (test.verdict == "contradicted")
-            rows.append(
-                [
-                    Label(rule.text.removeprefix("rule "), of),
-                    count(rule.fires),
-                    *sides,
-                    *difference,
-                    test.verdict,
-                ]
-            )
+            rows.append([Label(rule.text.removeprefix("rule "), of), count(rule.fires), *cells, test.verdict])
             verdicts[test.verdict] += 1
     if rows:
         measure = {

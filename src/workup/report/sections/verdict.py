@@ -7,9 +7,19 @@ from workup.evidence.metric import Metric
 from workup.findings import Finding
 from workup.report.cells import titled
 from workup.report.document import Verdict
-from workup.report.sections.performance import FEWEST_IN_GROUP
+from workup.report.sections.groups import FEWEST_IN_GROUP
 from workup.report.subject import Subject
-from workup.report.wording import cohort_sentence, in_words, percent, rounder, sentence, span, with_interval
+from workup.report.wording import (
+    exact_percent,
+    in_words,
+    percent,
+    rounder,
+    sentence,
+    span,
+    who,
+    with_interval,
+)
+from workup.tables.cells import ANSWERS, key
 from workup.tables.names import counted
 
 _GRADES = ("all but useless", "weak", "moderate", "good", "very good")
@@ -20,38 +30,14 @@ _TOO_FEW = "There are too few patients to show that the model beats knowing noth
 _CHANCE = {"auc": 0.5, "r2": 0.0}
 
 _ROUTINE = {
-    *(
-        "outcome",
-        "reading",
-        "spelling",
-        "identifier",
-        "constant",
-        "no-outcome",
-        "missing-values",
-        "missing-code",
-    ),
-    *(
-        "regression-suffices",
-        "blend-is-better",
-        "update",
-        "panel",
-        "distance",
-        "firth-resamples",
-        "not-validated",
-    ),
-    *("rare-level", "detection-limit", "rules"),
+    *("outcome", "reading", "spelling", "identifier", "constant", "nearly-empty", "collinear", "no-outcome"),
+    *("missing-values", "missing-code", "rare-level", "detection-limit", "rules", "distance", "update"),
+    *("regression-suffices", "blend-is-better", "panel", "firth-resamples", "not-validated"),
 }
+"""Findings that do not bear on whether the figures can be trusted."""
 _GRAVE = (
-    *(
-        "outcome-reversed",
-        "preselected",
-        "outcome-leak",
-        "rules-contradicted",
-        "bootstrap-flatters",
-        "copied-rows",
-        "miscalibrated",
-    ),
-    *("rare-class", "absent-columns", "sample-size"),
+    *("outcome-reversed", "preselected", "outcome-leak", "rules-contradicted", "bootstrap-flatters"),
+    *("copied-rows", "miscalibrated", "rare-class", "absent-columns", "sample-size"),
 )
 """Worst first. A finding that is in neither list comes after these."""
 _MOST_WORRIES = 4
@@ -67,7 +53,7 @@ def verdict(subject: Subject) -> Verdict:
         if subject.developed
         else [subject.study.population, subject.study.setting]
     )
-    whom = " ".join([*map(sentence, filter(None, where)), cohort_sentence(results).rpartition(";")[0] + "."])
+    whom = " ".join([*map(sentence, filter(None, where)), who(results) + "."])
     answers = [("Predicts", predicts), ("In whom", whom)]
     if subject.panels:
         best, full = subject.panels.recommended, subject.panels.stepwise[-1]
@@ -99,7 +85,8 @@ def worries(findings: Sequence[Finding], own: Sequence[str] = ()) -> list[str]:
 def _levels(subject: Subject) -> str:
     outcome = subject.model.outcome
     if outcome.kind == "binary":
-        return "yes or no"
+        other, event = outcome.levels
+        return "yes or no" if ANSWERS.get(key(event)) else f"{event} against {other}"
     return f"in {len(outcome.levels)} {'grades' if outcome.kind == 'ordinal' else 'classes'}"
 
 
@@ -136,6 +123,8 @@ def _judgement(subject: Subject) -> tuple[str, str]:
     # A word that chance could as well have made a lesser one is given with it.
     lower = _grade(name, skill.low)
     tone = "sound" if skill.low >= _STEPS[name][1] else "doubtful"
+    if lower == _GRADES[0]:
+        return tone, f"The model is {grade} at {task}, and may be {lower}."
     return tone, f"The model is {f'{lower} to ' * (lower != grade)}{grade} at {task}."
 
 
@@ -153,26 +142,35 @@ def _how_well(subject: Subject) -> Iterator[tuple[str, str]]:
         yield "In practice", f"It is out by {errors}."
         return
     if (auc := metrics["auc"].estimate) is not None:
-        pair = (
-            "of a lower and a higher grade" if outcome.kind == "ordinal" else "with and without the diagnosis"
-        )
+        pair = {
+            "binary": "with and without the diagnosis",
+            "ordinal": "from either side of a cut between grades",
+            "categorical": "with and without a given diagnosis",
+        }[outcome.kind]
         rightly = f"{percent(auc)} of the time (AUC {figure('auc')})"
         yield (
             "How well",
             f"It puts two patients {pair} in the right order {rightly}; a coin does so half the time.",
         )
-    at = (
-        f"At a risk of {100 * subject.results.threshold:g}% or more, it" if outcome.kind == "binary" else "It"
+    yield "In practice", _calls(subject)
+
+
+def _calls(subject: Subject) -> str:
+    metrics, at = subject.results.metrics, f"At a risk of {exact_percent(subject.results.threshold)} or more"
+    accuracy, calls = metrics["accuracy"], list[str]()
+    found, cleared = (
+        metrics[name].estimate if name in metrics else None for name in ("sensitivity", "specificity")
     )
-    sides = (("sensitivity", "finds {} of the cases"), ("specificity", "clears {} of the others"))
-    calls = [
-        words.format(figure(name))
-        for name, words in sides
-        if name in metrics and metrics[name].estimate is not None
-    ]
-    right = f"is right for {figure('accuracy')} of patients"
-    guess = f"One answer for everyone is right for {figure('accuracy', True)}."
-    yield "In practice", f"{at} {in_words([*calls, right])}. {guess}"
+    if {found, cleared} == {0, 1}:
+        return (
+            f"{at}, it calls {'everyone' if found else 'no one'} positive, so that threshold is of no use here. "
+            "Choose one on clinical grounds, and give it with --threshold."
+        )
+    calls += [f"finds {percent(found)} of the cases"] if found is not None else []
+    calls += [f"clears {percent(cleared)} of the others"] if cleared is not None else []
+    calls.append(f"is right for {percent(accuracy.estimate or 0)} of patients")
+    it = f"{at}, it" if subject.results.kind == "binary" else "It"
+    return f"{it} {in_words(calls)}. One answer for everyone is right for {percent(accuracy.baseline or 0)}."
 
 
 def _how_sure(subject: Subject) -> str:

@@ -1,24 +1,25 @@
-"""The precedence graph as SVG. Text stays text, so that the reader's own fonts draw every script."""
+"""The precedence graph of the rules, narrow enough to be read on a printed page."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from unicodedata import combining, east_asian_width
-from xml.etree.ElementTree import Element, SubElement, tostring
+from textwrap import wrap
 
 import numpy as np
+from rich.cells import cell_len
 from scipy.optimize import isotonic_regression
 
 from workup.errors import WorkupError
+from workup.report.diagrams.sketch import WIDTH, Sketch, text_width
+from workup.report.style import BLUE, GREY, INK, ORANGE, WASH, short
 from workup.rules.graph import Graph, Link, Vertex
 from workup.rules.syntax import Rule
 from workup.rules.write import statement_text
 
-MOST_DRAWN = 500
-
-_INK, _QUIET, _FOR, _AGAINST = "#1f2933", "#5b6472", "#0072b2", "#d55e00"
-_FILLS = {"attribute": ("#ffffff", "#9aa3af"), "fact": ("#eef5fa", _FOR), "diagnosis": (_FOR, _FOR)}
-_MARGIN, _GAP, _CURVE, _WIDEST = 24, 10, 110, 250
-_OUT_STEP, _IN_STEP = 15, 9
+_MOST_VERTICES = 500
+_FILLS = {"attribute": ("#fff", GREY), "fact": (WASH, BLUE), "diagnosis": (BLUE, BLUE)}
+_MARGIN, _GAP, _PADDING, _LINE = 6, 10, 7, 13
+_OUT_STEP, _IN_STEP = 16, 9
+_NAME_LETTERS, _LINE_LETTERS, _MOST_LINES = 26, 19, 3
 
 
 @dataclass(eq=False)
@@ -34,46 +35,43 @@ class _Box:
 
 
 def graph_svg(graph: Graph) -> str:
-    if len(graph.vertices) > MOST_DRAWN:
+    if len(graph.vertices) > _MOST_VERTICES:
         raise WorkupError(
-            f"The graph has {len(graph.vertices):,} facts and columns; at most {MOST_DRAWN} can be drawn. "
+            f"The graph has {len(graph.vertices):,} facts and columns; at most {_MOST_VERTICES} can be drawn. "
             "Leave out --out to see the distances."
         )
     boxes, routes = _boxes(graph)
     ranks: list[list[_Box]] = [[] for _ in range(max(box.rank for box in boxes) + 1)]
     for box in dict.fromkeys([*boxes, *(box for route in routes for box in route)]):
         ranks[box.rank].append(box)
-    height = _arrange(ranks) + _MARGIN + 44
+    height = _arrange(ranks) + 44
 
     # Each rank has its boxes, then a straight stretch for the links' labels, then room for them to bend.
     labels = [_label(link) for link in graph.links]
     stretches = [0.0] * len(ranks)
     for label, route in zip(labels, routes, strict=True):
-        stretches[route[0].rank] = max(stretches[route[0].rank], _width(label, 10) + 10)
+        stretches[route[0].rank] = max(stretches[route[0].rank], text_width(label, 11) + 6)
+    widths = [max(_box_width(box.vertex) for box in rank if box.vertex) for rank in ranks]
+    bends = [30 + 1.2 * min(len(rank), 150) for rank in ranks]
+    spare = max(WIDTH - 2 * _MARGIN - sum(widths) - sum(stretches) - sum(bends[1:]), 0)
     spans, x = {}, float(_MARGIN)
     for rank in reversed(range(len(ranks))):
-        right = x + max(_box_width(box.vertex) for box in ranks[rank] if box.vertex)
-        spans[rank] = x, right, right + stretches[rank]
-        x = spans[rank][2] + _CURVE + 4 * min(len(ranks[rank]), 50)
-    width = max(spans[0][1] + _MARGIN, 700)
+        spans[rank] = x, x + widths[rank], x + widths[rank] + stretches[rank]
+        x = spans[rank][2] + bends[rank] + spare / (len(ranks) - 1)
 
-    svg = Element(
-        "svg", xmlns="http://www.w3.org/2000/svg", role="img", viewBox=f"0 0 {width:.0f} {height:.0f}"
-    )
-    svg.attrib |= {"width": f"{width:.0f}", "height": f"{height:.0f}"}
-    svg.set("font-family", 'system-ui, "Segoe UI", "Helvetica Neue", Arial, sans-serif')
-    _add(svg, "title", f"How the rules lead to {graph.vertices[-1].name}")
-    _add(svg, "rect", width="100%", height="100%", fill="#ffffff")
+    sketch = Sketch(spans[0][1] + _MARGIN)
+    sketch.root.attrib |= {
+        "role": "img",
+        "aria-label": f"How the rules lead to {short(graph.vertices[-1].name)}",
+    }
     leaving, arriving = _ports(routes, 0, 1, _OUT_STEP), _ports(routes, -1, -2, _IN_STEP)
     for link, label, route, start, end in zip(graph.links, labels, routes, leaving, arriving, strict=True):
-        _draw_link(
-            svg, link, label, [spans[box.rank] for box in route], [start, *(b.y for b in route[1:-1]), end]
-        )
-    for box, distance in zip(boxes, graph.to_diagnosis(), strict=True):
-        assert box.vertex
-        _draw_box(svg, box, box.vertex, *spans[box.rank][:2], bool(np.isfinite(distance)))
-    _draw_key(svg, height - 22, any(link.against for link in graph.links))
-    return tostring(svg, encoding="unicode") + "\n"
+        ys = [start, *(box.y for box in route[1:-1]), end]
+        _draw_link(sketch, link, label, [spans[box.rank] for box in route], ys)
+    for box, vertex, distance in zip(boxes, graph.vertices, graph.to_diagnosis(), strict=True):
+        _draw_box(sketch, box, vertex, *spans[box.rank][:2], bool(np.isfinite(distance)))
+    _draw_key(sketch, height - 14, any(link.against for link in graph.links))
+    return sketch.svg(height)
 
 
 def _boxes(graph: Graph) -> tuple[list[_Box], list[list[_Box]]]:
@@ -91,7 +89,7 @@ def _boxes(graph: Graph) -> tuple[list[_Box], list[list[_Box]]]:
             left.after.append(right)
             right.before.append(left)
     for box, vertex in zip(boxes, graph.vertices, strict=True):
-        text = 44 if vertex.description else 28
+        text = 26 + _LINE * len(_description(vertex))
         box.height = max(text, _OUT_STEP * len(box.after) + 12, _IN_STEP * len(box.before) + 12)
     return boxes, routes
 
@@ -129,124 +127,70 @@ def _ports(routes: list[list[_Box]], own: int, neighbour: int, step: float) -> l
     return places
 
 
-def _width(text: str, size: float) -> float:
-    """An estimate on the generous side, as the reader's font is not known."""
-    ems = (
-        1
-        if east_asian_width(c) in "WF" or c in "mwMW%"
-        else 0.72
-        if c.isupper()
-        else 0.36
-        if c in "iljtfr .,:"
-        else 0.62
-        for c in text
-        if not combining(c)
-    )
-    return size * sum(ems)
-
-
-def _fitted(text: str, size: float, room: float) -> str:
-    text = text[:200]
-    while _width(text, size) > room:
-        text = text[:-2].rstrip() + "…"
-    return text
+def _description(vertex: Vertex) -> list[str]:
+    # A Chinese character is as wide as two letters.
+    letters = _LINE_LETTERS * len(vertex.description) // max(cell_len(vertex.description), 1)
+    return wrap(vertex.description, max(letters, 2), max_lines=_MOST_LINES, placeholder="…")
 
 
 def _box_width(vertex: Vertex) -> float:
-    return min(max(_width(vertex.name, 15), _width(vertex.description, 11), 40), _WIDEST) + 20
+    name = text_width(short(vertex.name, _NAME_LETTERS), 12, bold=True)
+    return max(name * 1.08, *(text_width(line, 11) for line in _description(vertex)), 30) + 2 * _PADDING
 
 
 def _label(link: Link) -> str:
     rules = [rule for rule in link.rules if isinstance(rule.syntax, Rule)]
-    words = ["if not" * link.negated, _fitted(", ".join(rule.name for rule in rules), 10, 110)]
+    words = ["if not," * link.negated, short(", ".join(rule.name for rule in rules), 14)]
     if len(rules) == 1 and rules[0].confidence < 1:
         words.append(f"{rules[0].confidence * 100:.3g}%")
-    return " · ".join(filter(None, words))
+    return " ".join(filter(None, words))
 
 
-def _add(parent: Element, tag: str, text: str | None = None, **attributes: float | str) -> Element:
-    shown = {
-        name.replace("_", "-"): v if isinstance(v, str) else f"{v:.1f}" for name, v in attributes.items()
-    }
-    element = SubElement(parent, tag, shown)
-    element.text = text
-    return element
-
-
-def _arrow(parent: Element, path: str, x: float, y: float, against: bool, confidence: float) -> None:
+def _arrow(sketch: Sketch, path: str, x: float, y: float, against: bool, confidence: float) -> None:
     """Against differs by its dashes too, for print and for those who cannot tell the colours."""
-    colour = _AGAINST if against else _FOR
-    line = _add(parent, "path", d=path, fill="none", stroke=colour, stroke_opacity=0.7)
-    line.set("stroke-width", f"{0.6 + 1.5 * confidence:.1f}")
-    if against:
-        line.set("stroke-dasharray", "5 3")
-    _add(parent, "path", d=f"M{x:.1f} {y:.1f}l-7 -3.5v7z", fill=colour)
+    colour, dashes = (ORANGE, "5 3") if against else (BLUE, "none")
+    look = {"stroke": colour, "stroke_dasharray": dashes, "fill": "none"}
+    sketch.add("path", d=path, stroke_opacity=0.7, stroke_width=0.6 + 1.5 * confidence, **look)
+    sketch.add("path", d=f"M{x:.1f} {y:.1f}l-7 -3.5v7z", fill=colour)
 
 
 def _draw_link(
-    svg: Element, link: Link, label: str, spans: list[tuple[float, float, float]], ys: list[float]
+    sketch: Sketch, link: Link, label: str, spans: list[tuple[float, float, float]], ys: list[float]
 ) -> None:
-    group = _add(svg, "g")
-    _add(group, "title", "\n".join(statement_text(rule.syntax) for rule in link.rules))
+    group = sketch.group("\n".join(statement_text(rule.syntax) for rule in link.rules))
     path = f"M{spans[0][1]:.1f} {ys[0]:.1f}"
     for ((_, _, start), y), ((end, _, _), next_y) in pairwise(zip(spans, ys, strict=True)):
         middle = (start + end - 7) / 2
         path += f"H{start:.1f}C{middle:.1f} {y:.1f} {middle:.1f} {next_y:.1f} {end - 7:.1f} {next_y:.1f}"
     _arrow(group, path, spans[-1][0], ys[-1], link.against, max(rule.confidence for rule in link.rules))
     if label:
-        _add(group, "text", label, x=spans[0][1] + 6, y=ys[0] - 3.5, font_size=10, fill=_QUIET)
+        group.tick_label(spans[0][1] + 4, ys[0] - 7, label, "start")
 
 
-def _draw_box(svg: Element, box: _Box, vertex: Vertex, left: float, right: float, matters: bool) -> None:
-    group = _add(svg, "g", opacity=1 if matters else 0.55)
+def _draw_box(sketch: Sketch, box: _Box, vertex: Vertex, left: float, right: float, matters: bool) -> None:
     notes = [vertex.name, vertex.description, "" if matters else "It has no bearing on the diagnosis."]
-    _add(group, "title", "\n".join(filter(None, notes)))
+    group = sketch.group("\n".join(filter(None, notes)), opacity=1 if matters else 0.6)
     _frame(group, vertex.role, left, box.y, right - left, box.height)
-    ink, quiet = ("#ffffff", "#ffffff") if vertex.role == "diagnosis" else (_INK, _QUIET)
-    y = box.y + (-3 if vertex.description else 4.5)
-    _add(
-        group,
-        "text",
-        _fitted(vertex.name, 15, _WIDEST),
-        x=left + 10,
-        y=y,
-        font_size=13,
-        font_weight="600",
-        fill=ink,
-    )
-    if vertex.description:
-        _add(
-            group,
-            "text",
-            _fitted(vertex.description, 11, _WIDEST),
-            x=left + 10,
-            y=y + 16,
-            font_size=11,
-            fill=quiet,
-        )
+    ink, quiet = ("#fff", "#fff") if vertex.role == "diagnosis" else (INK, GREY)
+    lines = _description(vertex)
+    x, y = left + _PADDING, box.y - _LINE * len(lines) / 2
+    group.text(x, y, short(vertex.name, _NAME_LETTERS), font_weight="600", fill=ink)
+    for index, line in enumerate(lines, 1):
+        group.text(x, y + 1 + _LINE * index, line, size=11, fill=quiet)
 
 
-def _frame(parent: Element, role: str, x: float, y: float, width: float, height: float) -> None:
+def _frame(sketch: Sketch, role: str, x: float, y: float, width: float, height: float) -> None:
     fill, stroke = _FILLS[role]
     radius = 2 if role == "attribute" else min(8, height / 3)
-    _add(
-        parent, "rect", x=x, y=y - height / 2, width=width, height=height, rx=radius, fill=fill, stroke=stroke
-    )
+    sketch.add("rect", x=x, y=y - height / 2, width=width, height=height, rx=radius, fill=fill, stroke=stroke)
 
 
-def _draw_key(svg: Element, y: float, any_against: bool) -> None:
+def _draw_key(sketch: Sketch, y: float, any_against: bool) -> None:
     x = float(_MARGIN)
-    entries = [
-        "attribute",
-        "fact",
-        "diagnosis",
-        "leads to (thicker is surer)",
-        *["argues against"] * any_against,
-    ]
-    for entry in entries:
+    for entry in (*_FILLS, "leads to (thicker is surer)", *["argues against"] * any_against):
         if entry in _FILLS:
-            _frame(svg, entry, x + 6, y, 22, 13)
+            _frame(sketch, entry, x + 6, y, 22, 13)
         else:
-            _arrow(svg, f"M{x:.1f} {y:.1f}h21", x + 28, y, entry == "argues against", 0.7)
-        _add(svg, "text", entry, x=x + 34, y=y + 4, font_size=11, fill=_QUIET)
-        x += _width(entry, 11) + 52
+            _arrow(sketch, f"M{x:.1f} {y:.1f}h21", x + 28, y, entry == "argues against", 0.7)
+        sketch.tick_label(x + 34, y, entry, "start")
+        x += text_width(entry, 11) + 52
