@@ -88,7 +88,7 @@ def run(
         from pydantic_core import to_json
 
         from workup import api
-        from workup.tables.write import csv_text, write_table
+        from workup.tables.write import csv_pieces, write_table
 
         result = api.run_rules(rules, data, **_flags(context))
         why = None if row is None else result.why(row)
@@ -96,16 +96,18 @@ def run(
             raise WorkupError(f"--out would overwrite {out}, which is being read. Choose another name.")
         if out or not why:
             table = result.table()
-            tell("Writing")
         if out:
+            tell("Writing")
             write_table(table, out)
-        if why:
-            text = to_json(why, indent=1).decode() + "\n" if json else ""
-        else:
-            text = table.write_json() + "\n" if json else "" if out else csv_text(table)
-    emit(text)
-    if why and not json:
+    if why and json:
+        emit(to_json(why, indent=1).decode() + "\n")
+    elif why:
         show_trace(why)
+    elif json:
+        emit(table.write_json() + "\n")
+    elif not out:
+        for piece in csv_pieces(table):
+            emit(piece)
     for finding in result.findings:
         say(finding.message, aside=True)
     for problem in result.problems:

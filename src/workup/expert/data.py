@@ -19,7 +19,7 @@ from workup.study.settings import Study
 from workup.tables.names import matches, name_key
 
 _FEW_PATIENTS = 30
-_ABOUT_FITTING = ("collinear", "rare-class", "rare-level", "sample-size")
+_ABOUT_FITTING = ("centre", "collinear", "rare-class", "rare-level", "sample-size")
 
 
 def as_knowledge(rules: Any) -> KnowledgeBase:
@@ -55,16 +55,10 @@ class AsGiven(Audit):
     def __init__(self, knowledge: KnowledgeBase, study: Study, data: Any) -> None:
         # New patients have no outcome, so what the study says of that column must not make it a need.
         variables = {name: said for name, said in study.variables.items() if name != study.outcome}
-        update = {"outcome": None, "overrule": (*study.overrule, "copied-rows"), "variables": variables}
-        super().__init__(study.model_copy(update=update), data, only_checking=True)
+        without_outcome = study.model_copy(update={"outcome": None, "variables": variables})
+        super().__init__(without_outcome, data, only_checking=True, as_given=True)
         self._knowledge, self._written = knowledge, study
         self.columns = list(self.as_read.columns if self.as_read else ())
-
-    def _set_aside_uninformative(self) -> None:
-        pass
-
-    def _add_cautions(self) -> None:
-        pass
 
     def bound(self) -> tuple[BoundRules, Floats]:
         """The rules, and the values of their variables."""

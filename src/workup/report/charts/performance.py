@@ -14,7 +14,7 @@ from workup.report.style import BLUE, DASHES, GREY, ORANGE, short
 _DOTS: dict[str, Any] = {"color": GREY, "markersize": 3, "alpha": 0.4, "markeredgewidth": 0}
 
 
-def roc(events: list[EventCurves], named: bool) -> Picture:
+def roc(events: list[EventCurves], named: bool, note: str) -> Picture:
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], **REFERENCE, label="No information")
         for event, dashes in zip(events, DASHES, strict=False):
@@ -28,7 +28,7 @@ def roc(events: list[EventCurves], named: bool) -> Picture:
     return chart(
         "roc",
         "ROC curve",
-        "The nearer the top left corner, the better patients are told apart.",
+        f"The nearer the top left corner, the better patients are told apart. {note}".strip(),
         draw,
         alone=named,
     )

@@ -14,6 +14,7 @@ from workup.tables.names import counted
 _REPAIRS = {
     "missing-code": "codes for missing values were read as missing",
     "impossible-value": "impossible values were read as missing",
+    "pooled-levels": "rare levels were pooled",
     "copied-rows": "copied rows were found",
     "identifier": "identifiers were kept out of the model",
     "outcome-leak": "signs that the outcome had leaked into predictors were found",

@@ -63,8 +63,7 @@ def _lines(column: Column, most: int) -> Iterator[Sequence[Cell]]:
     if not levels:
         yield [title, *map(_median, parts)]
     elif [ANSWERS.get(key(level)) for level in levels] == [0, 1]:
-        yes = list(levels)[1]
-        yield [replace(title, text=f"{title.text}: {yes}"), *(_level(part, yes) for part in parts)]
+        yield [replace(title, text=f"{title.text}: yes"), *(_level(part, list(levels)[1]) for part in parts)]
     else:
         rare = sorted(levels, key=lambda level: -levels[level])[most // 2 :] if len(levels) > most else []
         yield [title]

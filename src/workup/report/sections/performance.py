@@ -86,7 +86,7 @@ def _curves(subject: Subject) -> Iterator[Block]:
         events = [
             one for one in event_curves(held_out, subject.kind, outcome.levels, patients) if one.name in drawn
         ]
-        yield from [charts.roc(events, named)] if events else []
+        yield from [charts.roc(events, named, subject.events_note)] if events else []
         for event in (replace(one, name=f"{outcome.name} = {one.name}") for one in events):
             yield from (charts.calibration(event, named), charts.decision(event, named))
     if note := (subject.events_note + uncorrected(subject)).strip():

@@ -32,7 +32,7 @@ _CHANCE = {"auc": 0.5, "r2": 0.0}
 _ROUTINE = {
     *("outcome", "reading", "spelling", "identifier", "constant", "nearly-empty", "collinear", "no-outcome"),
     *("missing-values", "missing-code", "rare-level", "detection-limit", "rules", "distance", "update"),
-    *("regression-suffices", "blend-is-better", "panel", "firth-resamples", "not-validated"),
+    *("regression-suffices", "blend-is-better", "panel", "firth-resamples", "not-validated", "pooled-levels"),
 }
 """Findings that do not bear on whether the figures can be trusted."""
 _GRAVE = (
