@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from benchmarks.timing import medians, print_header, print_row, seconds
+from benchmarks.timing import marked, medians, print_header, print_row, seconds
 from workup.audit.prepare import prepare
 from workup.evidence.workers import one_thread
 from workup.study.file import load_study
+
+TARGET = 2
 
 
 def measurements(rows, rng):
@@ -38,17 +40,23 @@ def registry(rows, rng):
 
 
 def main(rows):
-    print_header(f"{rows:,} x 30", "Workup, read and audit (s)", "pandas.read_csv (s)", "Ratio")
+    print_header(
+        f"{rows:,} × 30", "Workup, read and audit (s)", "pandas.read_csv (s)", "Times as long", "Target"
+    )
     with TemporaryDirectory() as folder, one_thread():
         path = Path(folder) / "patients.csv"
-        for table in (measurements, registry):
+        for title, table in {
+            "Measurements": measurements,
+            "A registry, with words and gaps": registry,
+        }.items():
             table(rows, np.random.default_rng(0)).write_csv(path)
             works = {
                 "workup": partial(seconds, lambda: prepare(*load_study(path, outcome="y"))),
                 "pandas": partial(seconds, lambda: pd.read_csv(path)),
             }
             ours, theirs = medians(works, rounds=5).values()
-            print_row(table.__name__, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
+            ratio = marked(f"{ours / theirs:.1f}x", ours / theirs > TARGET)
+            print_row(title, f"{ours:.2f}", f"{theirs:.2f}", ratio, f"{TARGET}x or less")
 
 
 if __name__ == "__main__":

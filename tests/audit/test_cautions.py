@@ -78,3 +78,18 @@ def test_the_sample_size_counts_parameters_not_columns():
     # At a prevalence of one half, shrinkage of 0.9 needs 375 patients and the overall risk 385.
     assert patients_needed(result.cohort) == (385, 5)
     assert "385 patients" in next(f.message for f in result.findings if f.code == "sample-size")
+
+
+def test_each_set_of_dependent_columns_is_told_apart():
+    a, b, arm = np.random.default_rng(1).integers(2, size=(3, 200))
+    result = prepared(cohort_with(a=a, b=b, total=a + b, arm=arm, placebo=1 - arm), outcome="y")
+    sets = [finding.columns for finding in result.findings if finding.code == "collinear"]
+    assert sets == [("a", "b", "total"), ("arm", "placebo")]
+
+
+def test_a_hospital_used_as_a_predictor_is_pointed_out():
+    data = cohort_with(site=["A", "B"] * 100)
+    assert found(prepared(data, outcome="y"), "centre") == {"site"}
+    assert not any(
+        found(prepared(data, outcome="y", **{flag: "site"}), "centre") for flag in ("centre", "keep")
+    )

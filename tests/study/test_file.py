@@ -94,3 +94,37 @@ def test_the_written_study_gives_the_same_cohort(tmp_path, outcome):
     assert_same_cohort(first, again)
     assert (again.study, again.cohort.variables) == (first.study, first.cohort.variables)
     assert again.cohort.outcome == first.cohort.outcome
+
+
+def test_a_default_is_not_written_as_a_choice(tmp_path):
+    pl.DataFrame(cohort_with()).write_csv(tmp_path / "a.csv")
+    text = study_toml(prepared(tmp_path / "a.csv", outcome="y").study, tmp_path)
+    study = load_study(saved(tmp_path, text.replace('# title = ""', 'title = "Trial"'), "study.toml"))[0]
+    assert (study.title, study.model.model_fields_set, study.validation.model_fields_set) == (
+        "Trial",
+        set(),
+        set(),
+    )
+
+
+def test_values_can_be_given_labels(tmp_path):
+    pl.DataFrame(cohort_with(sex=["Fmale", "Male"] * 100, pain=[1, 2, 3, 4] * 50)).write_csv(
+        tmp_path / "a.csv"
+    )
+    pain = {"1": "typical", "2": "atypical", "3": "atypical", "4": "none"}
+    said = {
+        "sex": {"levels": ["Fmale", "Male"], "value_labels": {"Fmale": "Female"}},
+        "pain": {"value_labels": pain},
+    }
+    first = prepared(tmp_path / "a.csv", outcome="y", variables=said)
+    assert [one.levels for one in first.cohort.variables[2:]] == [
+        ("Female", "Male"),
+        ("typical", "atypical", "none"),
+    ]
+    again = prepared(saved(tmp_path, study_toml(first.study, tmp_path), "study.toml"))
+    assert_same_cohort(first, again)
+    assert again.cohort.variables == first.cohort.variables
+    with pytest.raises(WorkupError, match="value_labels"):
+        prepared(
+            tmp_path / "a.csv", outcome="y", variables={"pain": {"value_labels": pain, "type": "number"}}
+        )

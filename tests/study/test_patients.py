@@ -152,3 +152,33 @@ def test_the_study_can_overrule_a_refusal():
     reader = reader_for(prepared(TRAINING, outcome="y", overrule="unit,impossible-value"))
     patients = reader.read(PATIENT | {"chol": 5.2, "sbp": 500})
     assert (patients.refusals, patients.values[2:4, 0].tolist()) == ({}, [5.2, 500])
+
+
+def test_a_key_spelt_in_two_ways_loses_no_value(reader):
+    with pytest.raises(WorkupError, match="'SBP' but not the model's 'sbp'"):
+        reader.read([{"sbp": 120}, {"SBP": 130}])
+    assert reader.read([{"SBP": 120}, {"SBP": 130, "u": 0}]).values[3].tolist() == [120, 130]
+
+
+def test_rows_and_references_tell_whose_answer_each_is(reader, tmp_path):
+    patients = reader.read(saved(tmp_path, "Ward 3\nMRN,u,sbp\nA1,0,120\n,,\nB2,0,130\n"), patient="mrn")
+    assert (list(patients.rows), patients.references) == ([3, 4, 5], ["A1", "", "B2"])
+    patients = reader.read([{"MRN": 7, "u": 0}], patient="MRN")
+    assert (list(patients.rows), patients.references) == ([1], ["7"])
+
+
+def test_one_cell_is_judged_as_in_a_patient(reader):
+    for cell in (120, "130,5", 300, "high", ""):
+        whole = reader.read({"sbp": cell})
+        expected = whole.values[3, 0], whole.refusals.get(0, ""), whole.warnings.get(0, "")
+        np.testing.assert_equal(reader.read_cell(3, cell), expected)
+
+
+@pytest.mark.parametrize("levels", [["Fmale", "Male"], ["F", "M"], ["female", "male"], ["女", "男"]])
+def test_a_sex_may_be_written_in_any_usual_way(levels):
+    reader = reader_for(prepared(cohort_with(sex=levels * 100), outcome="y"))
+    patients = reader.read([{"sex": word} for word in ("female", "F", "nữ", "M", "Male", "other")])
+    assert [reader.variables[2].levels[int(index)] for index in patients.values[2, :5]] == [levels[0]] * 3 + [
+        levels[1]
+    ] * 2
+    assert list(patients.refusals) == [5]

@@ -1,5 +1,8 @@
 import datetime
 import decimal
+import json
+import os
+import sys
 import zipfile
 
 import numpy as np
@@ -10,6 +13,7 @@ import pytest
 import xlsxwriter
 
 from tests.reading import cells, found, prepared, saved, values
+from workup import check
 from workup.errors import WorkupError
 
 TABLE = {"age": [61.0, None, 70.0], "crp": [1.234, 4.7, 0.5], "sex": ["m", "f", None]}
@@ -50,16 +54,41 @@ WRITERS = {
     "ods": lambda frame, path: write_ods(path, ods_rows(frame)),
     "parquet": pl.DataFrame.write_parquet,
     "sav": lambda frame, path: pyreadstat.write_sav(frame.to_pandas(), path),
+    "zsav": lambda frame, path: pyreadstat.write_sav(frame.to_pandas(), path, compress=True),
+    "por": lambda frame, path: pyreadstat.write_por(frame.to_pandas(), path),
     "dta": lambda frame, path: pyreadstat.write_dta(frame.to_pandas(), path),
     "XPT": lambda frame, path: pyreadstat.write_xport(frame.to_pandas(), path),
 }
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
-def test_every_format_gives_the_same_cells(tmp_path, suffix):
+@pytest.mark.parametrize("rows_at_a_time", [1, 2, 3, 1000])
+def test_every_format_gives_the_same_cells(tmp_path, monkeypatch, suffix, rows_at_a_time):
+    monkeypatch.setattr("workup.tables.packages._PIECE_CELLS", 3 * rows_at_a_time)
+    monkeypatch.setattr("workup.tables.workbooks._BATCH_CELLS", 3 * rows_at_a_time)
     path = tmp_path / f"data [1].{suffix}"
     WRITERS[suffix](pl.DataFrame(TABLE), path)
-    assert cells(path) == CLEAN
+    assert {name.lower(): column for name, column in cells(path).items()} == CLEAN
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("suffix", ["csv", *WRITERS])
+def test_a_name_that_is_not_utf8(tmp_path, suffix):
+    path = tmp_path / f"data.{suffix}"
+    WRITERS.get(suffix, pl.DataFrame.write_csv)(pl.DataFrame(TABLE), path)
+    path = path.rename(tmp_path / os.fsdecode(b"caf\xe9." + suffix.encode()))
+    checked = check(path)
+    checked.write(tmp_path / "study.toml")
+    assert json.loads(checked.to_json().encode())["source"] == f"caf\ufffd.{suffix}"
+
+
+def test_a_merged_cell_of_an_ods_sheet_belongs_to_each_of_its_rows(tmp_path):
+    rows = ods_rows(pl.DataFrame({"age": [61, 62, 70, 71], "ward": ["A", None, "B", None]}))
+    first = '<table:table-cell office:value-type="string"><text:p>A'
+    write_ods(
+        tmp_path / "data.ods", rows.replace(first, first.replace(" ", ' table:number-rows-spanned="2" '))
+    )
+    assert cells(tmp_path / "data.ods")["ward"] == ["A", "A", "B", ""]
 
 
 @pytest.mark.parametrize("suffix", [*WRITERS, "xls", "sas7bdat", "rds"])

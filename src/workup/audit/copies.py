@@ -1,6 +1,7 @@
 """Rows that were copied, as against patients who happen to be alike."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -61,14 +62,12 @@ def join_twins(columns: Sequence[Floats], y: Floats, patients: Ints) -> Ints:
 
     every = [*columns, y][: len(columns) + bool(len(y))]
     chances = _chances_of_matching(every)
-    twins = [patients]
-    for index in range(len(columns)):
+    whole, links = _hashes(every), [np.stack([patients, patients])]
+    for index, column in enumerate(columns):
         if np.prod(np.delete(chances, index)) * len(patients) < 0.01:
-            _, first, group = np.unique(
-                _hashes(every[:index] + every[index + 1 :]), return_index=True, return_inverse=True
-            )
-            twins.append(patients[first[group]])
-    ends = np.tile(patients, len(twins)), np.concatenate(twins)
+            _, first, group = np.unique(whole - _hash(column, index), return_index=True, return_inverse=True)
+            links.append(np.stack([patients, patients[first[group]]])[:, patients != patients[first[group]]])
+    ends = tuple(np.hstack(links))
     return connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)[1][patients]
 
 
@@ -77,7 +76,12 @@ def _chances_of_matching(columns: Iterable[Floats]) -> Floats:
 
 
 def _hashes(columns: Sequence[Floats]) -> Ints:
-    return pl.DataFrame({str(i): column for i, column in enumerate(columns)}).hash_rows().to_numpy()
+    """Of each row. It is a sum, so that one column can be taken out again."""
+    return reduce(np.add, map(_hash, columns, range(len(columns))))
+
+
+def _hash(column: Floats, place: int) -> Ints:
+    return pl.Series(column).hash(place).to_numpy()
 
 
 def _repeats(hashes: Ints) -> int:

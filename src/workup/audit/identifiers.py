@@ -7,8 +7,9 @@ import numpy as np
 from workup.arrays import Floats, Ints
 from workup.audit.many_levels import MANY_LEVELS, names_codes, recurs
 from workup.audit.samples import count_distinct, known, sorted_sample
+from workup.findings import Finding
 from workup.study.measurements import measurement_named, words
-from workup.tables.cells import is_date, limit_of, readings
+from workup.tables.cells import is_date, limit_of, quote, readings
 from workup.tables.table import Column
 
 _NUMBER = "(id|no|nr|num|number|code|identifier)"
@@ -50,6 +51,12 @@ def _is_varied(column: Column) -> bool:
     rows = len(column.numbers)
     return not (numbers % 1).any() and (
         distinct > max(10, min(rows, 5000) / 100) or distinct >= max(3, rows / 10)
+    )
+
+
+def left_out_as_identifier(name: str, why: str) -> Finding:
+    return Finding(
+        "identifier", (name,), f"{quote(name)} {why}. Left out, and never stored; --keep would use it."
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from workup.arrays import Bools, Floats, Ints
 from workup.audit import cautions
 from workup.audit.copies import copies_dropped, first_of_each, join_twins
-from workup.audit.identifiers import what_identifies
+from workup.audit.identifiers import left_out_as_identifier, what_identifies
 from workup.audit.leaks import gives_away, without_fills
 from workup.audit.many_levels import MANY_LEVELS, alike_within
 from workup.audit.roles import centres_of, group_rows, may_name_patients, unnamed_centre, with_exact_names
@@ -22,6 +22,7 @@ from workup.study.outcome import read_outcome, without_outcome
 from workup.study.settings import Study
 from workup.study.variables import Outcome
 from workup.tables.cells import quote
+from workup.tables.collect import map_columns
 from workup.tables.names import counted, listed
 from workup.tables.read import read_table
 
@@ -150,18 +151,26 @@ class Audit:
         suspects = {
             name for name in names if name not in study.keep and "identifier" not in overruled(study, name)
         }
-        findings = {}
-        for done, name in enumerate(names):
-            tell("Auditing", done, len(names))
+
+        def read(name: str) -> tuple[Predictor | None, list[Finding]]:
             if name in suspects and (held := what_identifies(columns[name], len(names) == 1)):
-                findings[name] = self._set_aside_identifier(name, f"holds {held}")
-            else:
-                self._predictors[name], findings[name] = read_predictor(columns[name], self.table, study)
+                return None, [left_out_as_identifier(name, f"holds {held}")]
+            return read_predictor(columns[name], self.table, study)
+
+        findings: dict[str, list[Finding]] = {}
+        for name, (predictor, found) in zip(
+            names, map_columns(read, names, len(self.table.rows)), strict=True
+        ):
+            tell("Auditing", len(findings), len(names))
+            findings[name] = found
+            if predictor:
+                self._predictors[name] = predictor
         for name in list(self._predictors):
             if name in suspects and (alike := self._alike_within(name)):
                 del self._predictors[name]
                 why = f"may tell patients apart (if so, give it to --patient): {quote(alike)} goes with it"
-                findings[name] = self._set_aside_identifier(name, why)
+                findings[name] = [left_out_as_identifier(name, why)]
+        self.left_out |= {name: "identifier" for name in names if name not in self._predictors}
         self.findings += [finding for name in names for finding in findings[name]]
         written = {name: predictor.settings for name, predictor in self._predictors.items()}
         self.study = study.model_copy(update={"variables": study.variables | written})
@@ -171,11 +180,6 @@ class Audit:
             if name in (study.centre, study.compare) or may_name_patients(column, study)
         }
         self.table = replace(self.table, columns=wanted)
-
-    def _set_aside_identifier(self, name: str, why: str) -> list[Finding]:
-        self.left_out[name] = "identifier"
-        message = f"{quote(name)} {why}. Left out, and never stored; --keep would use it."
-        return [Finding("identifier", (name,), message)]
 
     def _alike_within(self, name: str) -> str | None:
         """A code for patients who come many times recurs just as a clinic's does, and would be a leak."""

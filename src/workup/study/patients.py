@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workup.arrays import Floats
+from workup.arrays import Floats, Ints
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cell_reader import OTHER_UNIT, UNKNOWN, Cell, CellReader
@@ -23,7 +23,7 @@ from workup.tables.cells import (
 )
 from workup.tables.frames import column_names, is_pandas
 from workup.tables.limits import check_size
-from workup.tables.names import find_all, listed
+from workup.tables.names import find, find_all, listed
 from workup.tables.read import read_table
 
 _FEW_ROWS = 16
@@ -42,6 +42,10 @@ class Patients:
     absent: tuple[str, ...]
     """The model's columns that the input lacks: tests not done."""
     findings: tuple[Finding, ...]
+    rows: Ints | range
+    """The number that a spreadsheet shows beside each patient; from 1 in a frame or a list."""
+    references: list[str] | None
+    """The cells of the column named as `patient`, if any."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class _Plan:
     readers: tuple[CellReader, ...]
     absent: tuple[str, ...]
     findings: tuple[Finding, ...]
+    patient: int | None
 
 
 class PatientReader:
@@ -123,7 +128,9 @@ class PatientReader:
                 if cell[1] or cell[2]:
                     _remark(refusals, warnings, index, cell)
         array = np.array(values, np.float64).reshape(len(plan.places), len(rows))
-        return Patients(array, refusals, warnings, plan.absent, plan.findings + self._unit_findings(refusals))
+        findings = plan.findings + self._unit_findings(refusals)
+        references = None if plan.patient is None else [cell_text(row[plan.patient]) for row in rows]
+        return Patients(array, refusals, warnings, plan.absent, findings, range(1, len(rows) + 1), references)
 
     def _read_table(self, data: Any, settings: FileSettings) -> Patients:
         table = read_table(data, settings.reading)
@@ -150,7 +157,14 @@ class PatientReader:
                 "the answers beside the patients."
             )
             findings += (Finding("reading", (), message),)
-        return Patients(values, dict(sorted(refusals.items())), warnings, plan.absent, findings)
+        references = None
+        if plan.patient is not None:
+            texts, codes = columns[plan.patient].distinct()
+            cells = np.full(len(rows), "", np.object_)
+            cells[at] = np.array([*texts, ""], np.object_)[codes]
+            references = cells.tolist()
+        refusals = dict(sorted(refusals.items()))
+        return Patients(values, refusals, warnings, plan.absent, findings, rows, references)
 
     def _unit_findings(self, refusals: dict[int, str]) -> tuple[Finding, ...]:
         if not refusals:
@@ -186,6 +200,9 @@ class PatientReader:
             ),
             absent,
             (Finding("absent-columns", absent, message),) if absent else (),
+            headers.index(find(settings.patient, headers, "--patient: there is no column"))
+            if settings.patient
+            else None,
         )
 
     def _offered(self, headers: list[str], settings: FileSettings) -> tuple[list[str], list[str]]:

@@ -126,6 +126,10 @@ class FileSettings(Section):
         default=(),
         description="Columns that are not predictors, such as whatever is recorded after the diagnosis.",
     )
+    patient: Name | None = Field(
+        default=None,
+        description="The column that tells whose row each is; by default, a patient number that repeats.",
+    )
 
     @property
     def reading(self) -> Reading:
@@ -149,10 +153,6 @@ class Study(FileSettings):
         description="The values of the outcome that count as the event; by default 1, yes or true.",
     )
     levels: Names = Field(default=(), description="The outcome's levels, lowest first.")
-    patient: Name | None = Field(
-        default=None,
-        description="The column that tells whose row each is; by default, a patient number that repeats.",
-    )
     centre: Name | None = Field(
         default=None, description="The column that tells the hospital or site; never a predictor."
     )

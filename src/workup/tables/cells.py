@@ -39,6 +39,8 @@ _WRITTEN = {
     mark: re.compile(_GROUPED.replace("P", point).replace("G", group), re.ASCII)
     for mark, point, group in (("point", r"\.", ","), ("comma", ",", "."))
 }
+_ONLY_WITH_POINT = re.compile(r"\d{1,15}\.(\d\d?|\d{4,})", re.ASCII)
+"""Most measurements, which need none of the tidying."""
 _TO_PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-"), ord("–"): ord("-")}
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)")
@@ -82,6 +84,8 @@ def cell_text(cell: object) -> str:
 
 def readings(text: str) -> dict[str, float]:
     """The number that the text is with a decimal point, and with a decimal comma, where it is one."""
+    if _ONLY_WITH_POINT.fullmatch(text):
+        return {"point": float(text)}
     # Compatibility folding would turn 10³ into 103, so only full-width forms and the minus sign are mapped.
     text = tidy(text).translate(_NARROW).lower().removesuffix("%").rstrip()
     found = {}

@@ -1,8 +1,9 @@
 """Gathering batches of raw cells into columns, and settling which cells are numbers and gaps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ _FEW = 2_000
 """Up to this many cells, Python is done before a polars query has started."""
 _CERTAIN = r"^[+-]?(\d{1,15}|\d*[.,]\d+)([eE][+-]?\d{1,2})?$"
 _TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 
 class Collector:
@@ -32,34 +35,39 @@ class Collector:
         """Each series holds floats or strings."""
         span = slice(self.count, self.count + len(rows))
         for series, numbers, texts in zip(batch, self.numbers, self.texts, strict=True):
-            numbers[span], rest = split(series)
+            numbers[span], rest = split(series, len(numbers))
             if rest is not None:
                 texts.append((self.count, rest))
         self.rows[span] = rows
         self.count = span.stop
 
-    def add_rows(self, cells: Sequence[Sequence[str]], rows: Sequence[int]) -> None:
-        if cells:
-            self.add((pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)), rows)
-
     def columns(self, names: Sequence[str]) -> list[Column]:
-        parts = names, self.numbers[:, : self.count], self.texts
-        if self.count < 50 * _FEW:
-            return list(map(raw_column, *parts))
+        parts = zip(names, self.numbers[:, : self.count], self.texts, strict=True)
+        return list(map_columns(lambda part: raw_column(*part), parts, self.count))
+
+
+def map_columns(work: Callable[[_In], _Out], columns: Iterable[_In], rows: int) -> Iterator[_Out]:
+    """In order. Long columns go to threads, since NumPy and polars then do the work without the interpreter."""
+    if rows < 50 * _FEW:
+        yield from map(work, columns)
+    else:
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            return list(pool.map(raw_column, *parts))
+            yield from pool.map(work, columns)
 
 
-def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
-    """The numbers that need no thought, and the cells that are left to read one by one."""
+def split(series: pl.Series, rows: int) -> tuple[Floats, pl.Series | None]:
+    """The numbers that need no thought, and the cells that are left to read one by one.
+
+    `rows` is the length of the whole column: a wide table comes in short batches, however long it is.
+    """
     if series.dtype != pl.String:
         numbers = series.to_numpy()
         if not (endless := np.abs(numbers) >= TOO_LARGE).any():
             return numbers, None
         rest = pl.select(pl.when(pl.Series(endless)).then(series.cast(pl.String))).to_series()
         return np.where(endless, np.nan, numbers), rest
-    if len(series) <= _FEW or _are_words(series):
-        return np.full(len(series), np.nan), series
+    if rows <= _FEW or _are_words(series):
+        return np.broadcast_to(np.nan, len(series)), series
     cell = pl.first().str.strip_chars()
     certain = cell.str.contains(_CERTAIN) & ~cell.str.contains(_TWO_WAYS)
     number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -70,7 +78,7 @@ def split(series: pl.Series) -> tuple[Floats, pl.Series | None]:
 
 
 def _are_words(cells: pl.Series) -> bool:
-    first = set(cells.head(_FEW).drop_nulls().head(20).to_list())
+    first = set(filter(None, cells.head(100).to_list()))
     return any(fold(text) not in GAPS for text in first) and not any(
         readings(limit_of(t) or t) for t in first
     )

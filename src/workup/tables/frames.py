@@ -38,7 +38,7 @@ def read_frame(frame: Any, reading: Reading, source: str = "The table") -> Table
     columns, proved = {}, {}
     for name, (series, order) in zip(names, parts, strict=True):
         if isinstance(series, pl.Series):
-            numbers, rest = split(series)
+            numbers, rest = split(series, len(series))
             if series.dtype == pl.String:
                 proved[name] = marks_in(filter(None, series.head(HEAD)))
             columns[name] = replace(

@@ -11,11 +11,13 @@ import pyreadstat
 
 from workup.errors import WorkupError
 from workup.findings import Finding
+from workup.progress import tell
 from workup.tables.cells import GAPS, cell_text, key, number_text, quote
 from workup.tables.frames import read_frame
 from workup.tables.limits import MOST_CELLS, MOST_ROWS, check_size
 from workup.tables.table import Column, Reading, Table
 
+_PIECE_CELLS = 3_000_000
 _READERS: dict[str, Callable[..., Any]] = {
     ".sav": pyreadstat.read_sav,
     ".zsav": pyreadstat.read_sav,
@@ -42,7 +44,12 @@ def read_package(path: Path, reading: Reading) -> Table:
         if not about.number_rows and path.stat().st_size > most * width:
             beyond = read(path, row_offset=most, row_limit=1, **options)[0]
             check_size(path.name, most + len(beyond), width)
-        frame, about = read(path, **options)
+        # In pieces, since pyreadstat makes an object of every cell, and hears no Ctrl-C until it has done.
+        pieces: list[pl.DataFrame] = []
+        step = _PIECE_CELLS // width
+        while not pieces or len(pieces[-1]) == step:
+            tell("Reading", len(pieces) * step, about.number_rows or 0)
+            pieces.append(read(path, row_offset=len(pieces) * step, row_limit=step, **options)[0])
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -54,7 +61,7 @@ def read_package(path: Path, reading: Reading) -> Table:
             f"{path.name} cannot be read as a {path.suffix} file: {str(error).rstrip('.')}. If its text is "
             "in another encoding, give --encoding; otherwise save it again."
         ) from error
-    table = read_frame(pl.DataFrame(frame), reading, path.name)
+    table = read_frame(pl.concat(pieces, how="vertical_relaxed"), reading, path.name)
     columns, blanked = {}, {}
     for name, column in zip(about.column_names, table.columns.values(), strict=True):
         columns[column.name] = _with_labels(column, about, name)

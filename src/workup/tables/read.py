@@ -3,12 +3,14 @@
 import codecs
 import csv
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from workup.errors import WorkupError
+from workup.tables.cells import spelt_out
 from workup.tables.frames import is_pandas, read_frame
 from workup.tables.limits import check_size
 from workup.tables.table import Reading, Table
@@ -39,7 +41,7 @@ def read_table(data: Any, reading: Reading) -> Table:
             ) from None
     path = Path(data)
     try:
-        return _read_file(path, reading)
+        return replace(_read_file(path, reading), source=spelt_out(path.name))
     except OSError as error:
         raise WorkupError(
             f"Cannot read {path}: {error.strerror or error}. Check its name and folder."
@@ -76,8 +78,9 @@ def _read_file(path: Path, reading: Reading) -> Table:
 
 def _read_parquet(path: Path, reading: Reading) -> Table:
     try:
-        scan = pl.scan_parquet(path.resolve(), glob=False)
-        check_size(path.name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return read_frame(scan.collect(), reading, path.name)
+        with path.open("rb") as file:
+            scan = pl.scan_parquet(file)
+            check_size(path.name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+            return read_frame(scan.collect(), reading, path.name)
     except pl.exceptions.PolarsError:
         raise WorkupError(f"{path.name} is damaged, or is not a Parquet file. Save it again.") from None

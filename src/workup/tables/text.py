@@ -16,6 +16,7 @@ import polars as pl
 
 from workup.errors import WorkupError
 from workup.findings import Finding
+from workup.progress import tell
 from workup.tables.cells import GAPS, PLAIN_NUMBER, Mark, readings
 from workup.tables.collect import Collector
 from workup.tables.layout import HEAD, Layout, find_layout, finish, proved_marks
@@ -142,6 +143,7 @@ class _Body:
                 parsed = waiting.popleft().result()
                 waiting.extend(pool.submit(self._parse, block) for block in islice(blocks, 1))
                 self._store(*parsed)
+                tell("Reading", self.cells.count, len(self.cells.rows))
 
     def _parse(self, block: str) -> tuple[str, pl.DataFrame | None]:
         if self.separator == " ":
@@ -228,4 +230,7 @@ class _Body:
                 f"{self.layout.source}, row {self.row} has a quotation mark that is not closed at the end of "
                 "its cell. Close it or remove it."
             ) from None
-        self.cells.add_rows(rows, numbers)
+        if rows:
+            self.cells.add(
+                (pl.Series(column, dtype=pl.String) for column in zip(*rows, strict=True)), numbers
+            )

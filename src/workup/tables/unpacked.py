@@ -5,9 +5,9 @@ A sheet is held as a full rectangle, so two cells at far corners of a tiny file 
 
 import re
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 from xml.parsers import expat
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from workup.errors import WorkupError
 from workup.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES, check_size
@@ -15,7 +15,13 @@ from workup.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES, check_si
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)??r=["\']([A-Z]{1,7})(\d{1,10})[^<>/]*><(?!/)')
 
 
-def check_unpacked(path: Path) -> None:
+Merge: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of a merged range's first cell and of its last, from 0."""
+
+
+def check_unpacked(path: Path) -> dict[str, list[Merge]]:
+    """On the way it finds the merged cells of each sheet of an .ods file, which calamine does not."""
+    merges: dict[str, list[Merge]] = {}
     with ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         if size > MOST_UNPACKED_BYTES:
@@ -23,12 +29,16 @@ def check_unpacked(path: Path) -> None:
                 f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is "
                 f"{MOST_UNPACKED_BYTES / 1e6:,.0f} MB. Save the table as CSV."
             )
-        if archive.testzip():  # Otherwise a part could be far larger than the index says.
-            raise BadZipFile
-        for name in archive.namelist():
-            if name == "content.xml" or re.search(r"worksheets/[^/]+\.xml$", name):
-                with archive.open(name) as sheet:
-                    (_check_ods if name == "content.xml" else _check_xlsx)(f"A sheet of {path.name}", sheet)
+        for member in archive.infolist():
+            # Reading each part to its end tests its checksum: it could be far larger than the index says.
+            with archive.open(member) as part:
+                if member.filename == "content.xml":
+                    merges = _check_ods(f"A sheet of {path.name}", part)
+                elif re.search(r"worksheets/[^/]+\.xml$", member.filename):
+                    _check_xlsx(f"A sheet of {path.name}", part)
+                while part.read(1 << 20):
+                    pass
+    return merges
 
 
 def _check_xlsx(source: str, sheet: IO[bytes]) -> None:
@@ -44,16 +54,21 @@ def _check_xlsx(source: str, sheet: IO[bytes]) -> None:
             check_size(source, rows, columns, MOST_SHEET_CELLS)
 
 
-def _check_ods(source: str, content: IO[bytes]) -> None:
+def _check_ods(source: str, content: IO[bytes]) -> dict[str, list[Merge]]:
     row = column = widest = 0
+    merges: dict[str, list[Merge]] = {}
+    own: list[Merge] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal row, column, widest
+        nonlocal row, column, widest, own
         if tag == "table:table":
             row = widest = 0
+            own = merges.setdefault(attributes.get("table:name", ""), [])
         elif tag == "table:table-row":
             row, column = row + int(attributes.get("table:number-rows-repeated", 1)), 0
         elif tag in ("table:table-cell", "table:covered-table-cell"):
+            if (spanned := int(attributes.get("table:number-rows-spanned", 1))) > 1:
+                own.append(((row - 1, column), (row + spanned - 2, column)))
             column += int(attributes.get("table:number-columns-repeated", 1))
             if "office:value-type" in attributes or "office:value" in attributes:
                 widest = max(widest, column)
@@ -62,3 +77,4 @@ def _check_ods(source: str, content: IO[bytes]) -> None:
     parser = expat.ParserCreate()
     parser.StartElementHandler = start
     parser.ParseFile(content)
+    return merges

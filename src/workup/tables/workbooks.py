@@ -1,17 +1,21 @@
 """Excel and OpenDocument workbooks."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from types import NoneType
+from typing import Any
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, is_zipfile
 
+import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from workup.errors import WorkupError
 from workup.findings import Finding
+from workup.progress import tell
 from workup.tables.cells import cell_text, quote
 from workup.tables.collect import Collector, marks_in
 from workup.tables.frames import exact_text
@@ -19,19 +23,18 @@ from workup.tables.layout import HEAD, find_layout, finish
 from workup.tables.limits import check_size
 from workup.tables.names import find, listed
 from workup.tables.table import Reading, Table
-from workup.tables.unpacked import check_unpacked
+from workup.tables.unpacked import Merge, check_unpacked
 
 _BATCH_CELLS = 500_000
 
 
 def read_workbook(path: Path, reading: Reading) -> Table:
     try:
-        if is_zipfile(path):
-            check_unpacked(path)
+        ods_merges = check_unpacked(path) if is_zipfile(path) else {}
         with CalamineWorkbook.from_path(path) as book:
             name = _sheet_name(book, path, reading.sheet)
-            merges = path.suffix.lower() != ".ods"
-            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not ods_merges)
+            merges = ods_merges.get(name, []) if ods_merges else sheet.merged_cell_ranges
             several = len(book.sheet_names) > 1
     except PasswordError:
         raise WorkupError(f"{path.name} is protected by a password. Save a copy without one.") from None
@@ -83,7 +86,7 @@ def _sheet_name(book: CalamineWorkbook, path: Path, asked: str | None) -> str:
     return tables[0]
 
 
-def _read_sheet(source: str, sheet: CalamineSheet, merges: bool, reading: Reading) -> Table:
+def _read_sheet(source: str, sheet: CalamineSheet, merges: Sequence[Merge], reading: Reading) -> Table:
     if sheet.start is None or sheet.end is None:
         raise WorkupError(f"The sheet {quote(sheet.name)} of {source} is empty.")
     check_size(source, sheet.height - 1, sheet.width)
@@ -98,23 +101,32 @@ def _read_sheet(source: str, sheet: CalamineSheet, merges: bool, reading: Readin
     rows = _body(sheet, layout.start, merges)
     for first in rows:
         numbers, batch = zip(*chain([first], islice(rows, _BATCH_CELLS // sheet.width)), strict=True)
-        cells.add_rows(batch, numbers)
+        cells.add(map(_series, zip(*batch, strict=True)), numbers)
+        tell("Reading", numbers[-1], sheet.end[0] + 1)
     return finish(layout, cells, reading.decimal, proved)
 
 
-def _body(sheet: CalamineSheet, start: int, merges: bool) -> Iterator[tuple[int, list[str]]]:
+def _series(cells: Sequence[Any]) -> pl.Series:
+    if set(map(type, cells)) <= {float, NoneType}:
+        return pl.Series(cells, dtype=pl.Float64)
+    return pl.Series([cell if cell is None else exact_text(cell) for cell in cells], dtype=pl.String)
+
+
+def _body(sheet: CalamineSheet, start: int, merges: Sequence[Merge]) -> Iterator[tuple[int, list[Any]]]:
     """Each row that is not empty, with its number. A cell merged over several rows belongs to each."""
     assert sheet.start is not None
     begins: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+    for (top, left), (bottom, _) in merges:
         if bottom > top >= start and 0 <= left - sheet.start[1] < sheet.width:
             begins.setdefault(top, []).append((left - sheet.start[1], bottom))
-    running: list[tuple[int, int, str]] = []
-    for index, cells in islice(enumerate(sheet.iter_rows()), start, None):
-        row = [exact_text(cell) for cell in cells]
-        running = [merge for merge in running if merge[1] >= index]
-        running += [(column, bottom, row[column]) for column, bottom in begins.get(index, ())]
-        if "".join(row).strip():
-            for column, _, text in running:
-                row[column] = text
-            yield index + 1, row
+    running: list[tuple[int, int, Any]] = []
+    for index, row in islice(enumerate(sheet.iter_rows(empty_as_none=True)), start, None):
+        if running or index in begins:
+            running = [merge for merge in running if merge[1] >= index]
+            running += [(column, bottom, row[column]) for column, bottom in begins.get(index, ())]
+        for cell in row:
+            if cell is not None and (type(cell) is not str or cell.strip()):
+                for column, _, merged in running:
+                    row[column] = merged
+                yield index + 1, row
+                break

@@ -1,27 +1,42 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
+import codecs
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from workup.errors import WorkupError
 from workup.files import replacing
+from workup.progress import tell
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
+_TEXTS = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+_PIECE_CELLS = 1 << 20
 _SHEET_ROWS = 1_048_575
 
 
 def csv_text(frame: pl.DataFrame) -> str:
+    return "".join(csv_pieces(frame))
+
+
+def csv_pieces(frame: pl.DataFrame) -> Iterator[str]:
+    """The header, and then the rows a few at a time, so that a large table is not held again as text."""
+    yield _guarded(frame.clear()).write_csv()
+    for piece in frame.iter_slices(_PIECE_CELLS // max(frame.width, 1)):
+        yield _guarded(piece).write_csv(include_header=False)
+
+
+def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
     """An apostrophe goes before any text that a spreadsheet would run as a formula. Numbers are untouched."""
-    cells = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+    risky = _TEXTS.str.contains(_FORMULA) & ~_TEXTS.str.contains(_NUMBER)
     guarded = frame.with_columns(
-        pl.when(risky).then(cells.str.replace("^", "'")).otherwise(cells).name.keep()
+        pl.when(risky).then(_TEXTS.str.replace("^", "'")).otherwise(_TEXTS).name.keep()
     )
     guarded.columns = ["'" + name if re.search(_FORMULA, name) else name for name in frame.columns]
-    return _without_nan(guarded).write_csv()
+    return _without_nan(guarded)
 
 
 def write_table(frame: pl.DataFrame, path: Path | str) -> None:
@@ -33,9 +48,9 @@ def write_table(frame: pl.DataFrame, path: Path | str) -> None:
         raise WorkupError(f"Cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
     with replacing(path) as draft, draft.open("wb") as file:
         if suffix == ".csv":
-            text = csv_text(frame)
             # Without a byte-order mark, Excel garbles every letter beyond ASCII.
-            file.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+            file.write(b"" if _is_ascii(frame) else codecs.BOM_UTF8)
+            file.writelines(piece.encode() for piece in csv_pieces(frame))
         elif suffix == ".parquet":
             frame.write_parquet(file)
         else:
@@ -53,6 +68,13 @@ def write_table(frame: pl.DataFrame, path: Path | str) -> None:
                 sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
                 for index, row in enumerate(_without_nan(frame).iter_rows(), 1):
                     sheet.write_row(index, 0, row)
+                    if not index % 1000:
+                        tell("Writing", index, frame.height)
+
+
+def _is_ascii(frame: pl.DataFrame) -> bool:
+    beyond = frame.select(_TEXTS.str.contains(r"[^\x00-\x7f]").any())
+    return "".join(frame.columns).isascii() and not any(column.item() for column in beyond)
 
 
 def _without_nan(frame: pl.DataFrame) -> pl.DataFrame:
