@@ -1,20 +1,31 @@
 """The whole of `workup fit` against AutoGluon's five folds; the report's share of it; and its size.
 
-Give the Cleveland table of the suite (see benchmarks/suite.py), and optionally a large table with its outcome.
+Then `save` alone, on made-up patients of many shapes. Give the Cleveland table of the suite (benchmarks/suite.py).
 """
 
 import argparse
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import polars as pl
 
 import workup
-from benchmarks.timing import medians, print_header, print_row, seconds
+from benchmarks.cohorts import Shape
+from benchmarks.timing import marked, medians, print_header, print_row, seconds
 
+SHAPES = [
+    (Shape(100), 0),
+    (Shape(3_000, 500), 0),
+    (Shape(3_000, missing=0.5, clinics=200), 0),
+    (Shape(3_000, kind="continuous"), 50),
+    (Shape(70_000, kind="categorical"), 0),
+    (Shape(700_000), 0),
+    (Shape(700_000, kind="continuous"), 0),
+]
+"""Each with the number of grades into which its outcome is cut, if any."""
 AUTOGLUON = """
 import os, sys, tempfile
 os.environ["OMP_NUM_THREADS"] = "1"  # As in the suite: on so small a table, its threads only slow it.
@@ -40,46 +51,55 @@ def run(*command: object) -> str:
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
+def whole_fit(data: Path, outcome: str, peer: str | None, rounds: int, out: str) -> None:
+    fit = sys.executable, "-m", "workup", "fit", data, "--out", out, "--outcome", outcome, "--ignore", "fold"
+    works = {
+        "whole": lambda: seconds(lambda: run(*fit)),
+        "report": lambda: float(run(sys.executable, "-c", SAVING, data, outcome, out)),
+    }
+    if peer:
+        works["peer"] = lambda: seconds(lambda: run(peer, "-c", AUTOGLUON, data, outcome))
+    spent = medians(works, rounds)
+
+    def share(part: str, whole: str, of: str) -> tuple[str, str]:
+        if whole not in spent:
+            return "not measured", "50%"
+        return marked(f"{spent[part] / spent[whole]:.0%} of {of}", spent[part] > spent[whole] / 2), "50%"
+
+    print_header("On Cleveland", "Seconds", "Share", "Target")
+    if peer:
+        print_row("AutoGluon: five folds, no report", f"{spent['peer']:.1f}", "", "")
+    print_row("`workup fit`, whole process", f"{spent['whole']:.1f}", *share("whole", "peer", "AutoGluon's"))
+    print_row(
+        "The report, with its imports", f"{spent['report']:.1f}", *share("report", "whole", "the whole")
+    )
+
+
+def saving(out: str) -> None:
+    """Matplotlib is loaded by a first save that is not counted."""
+    flags = {"outcome": "y", "model": "regression", "penalty": 1, "folds": 2, "resamples": 2}
+    workup.fit(Shape(100).table(), **flags).save(out)
+    print_header("Patients × columns", "Outcome", "`save`, seconds", "report.html", "Target")
+    for shape, grades in SHAPES:
+        table, kind = shape.table(), shape.kind
+        if grades:
+            table, kind = (
+                table.with_columns(pl.col("y").rank("ordinal").sub(1) * grades // len(table)),
+                "ordinal",
+            )
+        result = workup.fit(table, kind=kind, **flags)
+        spent, size = seconds(partial(result.save, out)), Path(out, "report.html").stat().st_size / 1e6
+        outcome = f"{grades} grades" if grades else kind
+        print_row(shape, outcome, f"{spent:.1f}", marked(f"{size:.2f} MB", size >= 3), "3 MB")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cleveland", type=Path)
     parser.add_argument("--outcome", default="disease")
-    parser.add_argument("--large", nargs=2, metavar=("FILE", "OUTCOME"))
     parser.add_argument("--peer", metavar="PYTHON", help="an interpreter that has AutoGluon")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    with TemporaryDirectory() as out:
-        data, outcome, report = arguments.cleveland, arguments.outcome, Path(out) / "report.html"
-        fit = sys.executable, "-m", "workup", "fit", "--out", out
-        works = {
-            "workup fit, whole process": lambda: seconds(
-                lambda: run(*fit, data, "--outcome", outcome, "--ignore", "fold")
-            ),
-            "of which the report, with its imports": lambda: float(
-                run(sys.executable, "-c", SAVING, data, outcome, out)
-            ),
-        }
-        if arguments.peer:
-            works["AutoGluon, five folds"] = lambda: seconds(
-                lambda: run(arguments.peer, "-c", AUTOGLUON, data, outcome)
-            )
-        print_header("Work", "Seconds")
-        for name, spent in medians(works, arguments.rounds).items():
-            print_row(name, f"{spent:.2f}")
-        sizes = {data.name: report.stat().st_size}
-        if arguments.large:
-            spent = seconds(lambda: run(*fit, arguments.large[0], "--outcome", arguments.large[1]))
-            sizes[Path(arguments.large[0]).name] = report.stat().st_size
-            print_row(f"workup fit, {Path(arguments.large[0]).name}", f"{spent:.2f}")
-        rng = np.random.default_rng(0)
-        table = pl.DataFrame(rng.normal(size=(30, 1_000_000)), orient="col").with_columns(
-            y=rng.random(1_000_000) < 0.3
-        )
-        result = workup.fit(table, outcome="y", penalty=1, validation="none")
-        print_row(
-            "save, 1,000,000 x 30, not validated, with its imports",
-            f"{seconds(lambda: result.save(out)):.2f}",
-        )
-        print_header("Report of", "MB")
-        for name, size in sizes.items():
-            print_row(name, f"{size / 1e6:.2f}")
+    with TemporaryDirectory() as folder:
+        whole_fit(arguments.cleveland, arguments.outcome, arguments.peer, arguments.rounds, folder)
+        saving(folder)

@@ -20,7 +20,7 @@ import clips
 import numpy as np
 import polars as pl
 
-from benchmarks.timing import print_header, print_row, seconds
+from benchmarks.timing import marked, print_header, print_row, seconds
 from workup.arrays import Floats
 from workup.rules.bind import bind
 from workup.rules.bound import BoundRules
@@ -30,6 +30,7 @@ from workup.rules.parse import parse_rules
 from workup.rules.syntax import KnowledgeBase
 from workup.study.variables import Variable
 
+TARGET = 100
 NUMBERS, SIGNS, LEVELS = 20, 10, ("a", "b", "c")
 LAYERS = [(25, 100), (10, 70), (1, 30)]
 """Conclusions and rules in each layer; the last is the diagnosis."""
@@ -96,14 +97,14 @@ def with_clips(
         texts = as_facts(values)
         for start in range(0, len(texts), batch):
             given, saved = Path(folder, f"{start}.in"), Path(folder, f"{start}.out")
-            given.write_text("\n".join(texts[start : start + batch]))
+            given.write_text("\n".join(texts[start : start + batch]), encoding="utf-8")
             entered = perf_counter()
             environment.reset()
             environment.load_facts(str(given))
             environment.run()
             inside += perf_counter() - entered
             environment.eval(f'(save-facts "{saved.as_posix()}" local {conclusions})')
-            for name, who in re.findall(r"\((\w+) \(id (\d+)", saved.read_text()):
+            for name, who in re.findall(r"\((\w+) \(id (\d+)", saved.read_text(encoding="utf-8")):
                 found.setdefault(name, []).append(int(who))
         return found, perf_counter() - started, inside
 
@@ -147,14 +148,15 @@ def main(rows: int) -> None:
     whole, inside, ours = np.median(times, axis=0)
     differing = disagreements(bind(sure, variables, outcome), values, theirs)
 
-    print_header(f"{len(knowledge.rules)} rules, {rows:,} patients", "Seconds", "Times Workup's")
-    print_row("Workup", f"{ours:.3f}", 1)
-    print_row(f"CLIPS, {batch} at a time", f"{whole:.1f}", f"{whole / ours:.0f}")
-    print_row("CLIPS, only loading, running and resetting", f"{inside:.1f}", f"{inside / ours:.0f}")
-    print(
-        f"\n{sum(map(len, theirs.values())):,} conclusions, {len(theirs['disease']):,} of them the diagnosis."
-    )
-    print(f"Disagreements: {differing}")
+    print_header(f"{len(knowledge.rules)} rules, {rows:,} patients", "Seconds", "Against Workup", "Target")
+    print_row("Workup", f"{ours:.3f}", "", "")
+    for name, spent in {
+        f"CLIPS, {batch} at a time": whole,
+        "CLIPS, only loading and running": inside,
+    }.items():
+        print_row(name, f"{spent:.1f}", marked(f"{spent / ours:.0f}x", spent / ours < TARGET), f"{TARGET}x")
+    conclusions = f"Of CLIPS's {sum(map(len, theirs.values())):,} conclusions"
+    print_row(conclusions, "", marked(f"{differing:,} differ", bool(differing)), "none")
     sys.exit(bool(differing))
 
 
