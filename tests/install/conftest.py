@@ -37,5 +37,5 @@ def environment(tmp_path_factory, project):
         wanted += [f"{one.name}=={s.version}" for one in needs for s in one.specifier if s.operator == ">="]
     environment = folder / "an environment"
     _run(os.environ.get("WORKUP_TEST_PYTHON", sys.executable), "-m", "venv", environment)
-    _run(environment / "bin/python", "-m", "pip", "install", "--no-compile", *wanted)
+    _run(environment / "bin/python", "-m", "pip", "install", "--quiet", "--no-compile", *wanted)
     return environment

@@ -1,7 +1,9 @@
 """A study and the app from an installed Workup, in locales that are not UTF-8."""
 
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import polars as pl
@@ -15,53 +17,59 @@ from tests.web.running import Visitor
 pytestmark = pytest.mark.install
 
 PACKAGE = Path(workup.__file__).parent
-NOT_UTF8 = {
-    "LC_ALL": "C",
-    "PYTHONUTF8": "0",
-    "PYTHONCOERCECLOCALE": "0",
-    "PYTHONIOENCODING": "cp1252",
-    "PYTHONWARNDEFAULTENCODING": "1",
-}
 STUDY = """
 data = "patients.csv"
-outcome = "bệnh"
+outcome = "冠心病"
 rules = "my.rules"
-title = "冠心病"
+title = "Bệnh mạch vành"
 """
 RULES = """
 fact già "年长": tuổi >= 55
-rule R1: if già and 胆固醇 > 240 then bệnh (40%)
-rule R2: if ca >= 1 then bệnh (70%)
+rule R1: if già and 胆固醇 > 240 then 冠心病 (40%)
+rule R2: if ca >= 1 then 冠心病 (70%)
 """
 
 
-class Watched(Terminal):
+class Legacy(Terminal):
+    """Its commands and the names of its files are in GBK, the code page of Chinese Windows."""
+
     def type(self, command):
-        printed = super().type(command)
-        assert_no_default_encoding(printed)
-        return printed
+        return watched(super().type(spelt(command)))
+
+    def file(self, name):
+        return self.folder / spelt(name)
 
 
-def assert_no_default_encoding(printed):
+def spelt(text):
+    return os.fsdecode(text.encode("gbk"))
+
+
+def watched(printed):
     assert not re.search(r"site-packages/workup/\S+: EncodingWarning", printed), printed
+    return printed
+
+
+@pytest.fixture(scope="module")
+def locales(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("locales")
+    subprocess.run(["localedef", "--inputfile", "en_US", "--charmap", "GBK", folder / "legacy"], check=True)
+    return folder
 
 
 @pytest.fixture
-def terminal(environment, tmp_path):
-    folder = tmp_path / "bệnh án 病历"
+def terminal(environment, locales, tmp_path):
+    folder = tmp_path / spelt("病历 2")
     folder.mkdir()
-    with Watched(folder, environment / "bin", **NOT_UTF8) as terminal:
+    variables = {"LOCPATH": str(locales), "LC_ALL": "legacy", "PYTHONWARNDEFAULTENCODING": "1"}
+    with Legacy(folder, environment / "bin", **variables) as terminal:
+        assert "gbk" in terminal.type("python -c 'import sys; print(sys.getfilesystemencoding())'")
         yield terminal
 
 
 @pytest.fixture
-def patients(terminal):
-    names = {"age": "tuổi", "chol": "胆固醇", "disease": "bệnh"}
-    table = pl.read_csv(PACKAGE / "examples/heart/heart.csv").rename(names)
-    table.write_csv(terminal.folder / "patients.csv")
-    (terminal.folder / "study.toml").write_text(STUDY, "utf-8")
-    (terminal.folder / "my.rules").write_text(RULES, "utf-8")
-    return table
+def patients():
+    names = {"age": "tuổi", "chol": "胆固醇", "disease": "冠心病"}
+    return pl.read_csv(PACKAGE / "examples/heart/heart.csv").rename(names)
 
 
 def test_every_file_is_installed_and_no_extra(environment):
@@ -74,32 +82,40 @@ def test_every_file_is_installed_and_no_extra(environment):
 
 
 def test_the_default_model_on_two_processes(terminal):
-    terminal.type("workup example heart 'ví dụ'")
-    terminal.type("workup fit 'ví dụ/study.toml' --out 'kết quả' --folds 4 --resamples 4 --jobs 2 --png")
-    out = terminal.folder / "kết quả"
+    terminal.type("workup example heart '例子 1'")
+    terminal.type("workup fit '例子 1/study.toml' --out '结果' --folds 4 --resamples 4 --jobs 2 --png")
+    out = terminal.file("结果")
     assert json.loads((out / "results.json").read_bytes())["metrics"]["auc"]["estimate"] > 0.85
     report = (out / "report.html").read_text("utf-8")
     assert "boosted trees" in report and "<svg" in report and "TRIPOD" in report
     assert list(out.glob("figures/*roc.png")) and (out / "tables.xlsx").is_file()
     assert "fluoroscopy" in terminal.type(
-        "workup panel 'kết quả/study.toml' --out p --model regression --folds 2 --resamples 2"
+        "workup panel '结果/study.toml' --out p --model regression --folds 2 --resamples 2"
     )
 
 
-def test_columns_in_other_scripts_in_the_code_page_of_windows(terminal, patients, tmp_path):
-    terminal.type(f"localedef --inputfile en_US --charmap CP1252 {tmp_path}/western")
-    terminal.type(f"LOCPATH={tmp_path} LC_ALL=western")
-    assert "cp1252" in terminal.type("python -c 'import sys; print(sys.getfilesystemencoding())'")
-    assert "胆固醇" in terminal.type("workup check study.toml")
-    assert "già" in terminal.type("workup rules check my.rules study.toml")
-    terminal.type("workup rules graph my.rules study.toml --out graph.svg")
-    terminal.type("workup fit study.toml --model kbann --validation holdout --out out")
-    terminal.type("workup rules extract out/model.workup --out revised.rules")
-    for name in ("graph.svg", "revised.rules", "out/report.html", "out/study.toml"):
-        assert "胆固醇" in (terminal.folder / name).read_text("utf-8")
-    terminal.type("workup predict out/model.workup patients.csv --reasons > reasons.csv")
-    reasons = (terminal.folder / "reasons.csv").read_bytes()
-    assert "胆固醇".encode() in reasons and b"\r" not in reasons
+def test_columns_in_other_scripts_where_python_has_only_ascii(environment, patients, tmp_path):
+    folder = tmp_path / "bệnh án 病历"
+    folder.mkdir()
+    patients.write_csv(folder / "patients.csv")
+    (folder / "study.toml").write_text(STUDY, "utf-8")
+    (folder / "my.rules").write_text(RULES, "utf-8")
+    bare = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "cp1252"}
+    with Terminal(folder, environment / "bin", PYTHONWARNDEFAULTENCODING="1", **bare) as terminal:
+        for command in (
+            "workup check study.toml",
+            "workup rules check my.rules study.toml",
+            "workup rules graph my.rules study.toml --out graph.svg && cat graph.svg",
+            "workup fit study.toml --model kbann --validation holdout --out out && cat out/report.html",
+            "workup rules extract out/model.workup --out revised.rules && cat revised.rules",
+            "workup predict out/model.workup patients.csv --reasons",
+        ):
+            printed = watched(terminal.type(command))
+            assert "胆固醇" in printed and "\r" not in printed, command
+        # Left to itself, Python takes the C locale for UTF-8.
+        terminal.type(
+            "cp patients.csv 'số liệu.csv'; PYTHONUTF8= workup check 'số liệu.csv' --outcome 冠心病"
+        )
 
 
 @pytest.mark.parametrize(
@@ -111,14 +127,15 @@ def test_columns_in_other_scripts_in_the_code_page_of_windows(terminal, patients
         ("sav", pyreadstat.write_sav),
     ],
 )
-def test_each_kind_of_file_under_a_name_in_another_script(terminal, patients, ending, write):
-    write(patients, terminal.folder / f"số liệu.{ending}")
-    assert "胆固醇" in terminal.type(f"workup check 'số liệu.{ending}' --outcome bệnh --write own.toml")
-    assert f"số liệu.{ending}" in (terminal.folder / "own.toml").read_text("utf-8")
+def test_each_kind_of_file(terminal, patients, tmp_path, ending, write):
+    write(patients, plain := tmp_path / f"patients.{ending}")
+    plain.rename(terminal.file(f"病人 1.{ending}"))
+    assert "tuổi" in terminal.type(f"workup check '病人 1.{ending}' --outcome 冠心病 --write own.toml")
+    assert f"病人 1.{ending}" in terminal.file("own.toml").read_text("utf-8")
 
 
 def test_the_app(terminal):
-    terminal.type("workup serve --data 'dữ liệu'")
+    terminal.type("workup serve --data '数据'")
     administrator = terminal.administrator.make_heart_live()
     form = administrator.ask("/diagnose/1/").text
     files = re.findall(r'"(/static/[^"]+)"', form + administrator.ask("/api/v1/docs").text)
@@ -128,6 +145,6 @@ def test_the_app(terminal):
     assert "<svg" in administrator.ask("/models/1/report/").text
     for language, word in (("vi", "Đăng nhập"), ("zh-hans", "登录")):
         assert word in Visitor(terminal, headers={"Accept-Language": language}).ask("/sign-in/").text
-    terminal.type("workup backup 'sao lưu.backup' --data 'dữ liệu'")
-    terminal.type("workup restore 'sao lưu.backup' --data 'mới'")
-    assert_no_default_encoding(terminal.log)
+    terminal.type("workup backup '备份.backup' --data '数据'")
+    terminal.type("workup restore '备份.backup' --data '新'")
+    watched(terminal.log)
