@@ -30,7 +30,7 @@ from workup.learners.catalogue import LEARNERS
 KINDS = ("binary", "ordinal", "categorical", "continuous")
 PATIENCE = 2
 """Seconds. A longer wait is marked."""
-UPLOADS = [Shape(100), Shape(3_000), Shape(70_000), Shape(700_000), Shape(3_000, 500)]
+UPLOADS = [Shape(100), Shape(3_000), Shape(70_000, 20), Shape(700_000, 20), Shape(3_000, 500)]
 UPLOADS += [Shape(70_000, missing=0.5), Shape(100, 500, 0.5), Shape(3_000, clinics=200)]
 
 

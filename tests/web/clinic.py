@@ -4,6 +4,7 @@ import csv
 from html import unescape
 from html.parser import HTMLParser
 from importlib.resources import files
+from random import Random
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
@@ -22,6 +23,13 @@ def example(name, ending="csv"):
 
 def heart_rows():
     return list(csv.DictReader(example("heart").read_text().splitlines()))
+
+
+def new_patients(count):
+    """Like the heart cohort's, yet none of them: each value comes from some patient with the same outcome."""
+    rows, random = heart_rows(), Random(0)
+    alike = {outcome: [row for row in rows if row["disease"] == outcome] for outcome in "01"}
+    return [{name: random.choice(alike[row["disease"]])[name] for name in row} for row in rows[:count]]
 
 
 def client_for(username):

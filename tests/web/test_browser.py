@@ -9,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.web.clinic import example, heart_rows
+from tests.web.clinic import example, new_patients
 from tests.web.running import PASSWORD, Server, Visitor
 
 pytestmark = pytest.mark.browser
@@ -231,8 +231,8 @@ def confirm_and_learn(admin, doctor):
     doctor.press("Confirm")
     doctor.sees("The diagnosis is recorded")
     ward = Visitor(doctor.server, {one["name"]: one["value"] for one in doctor.page.context.cookies()})
-    for index, row in enumerate(heart_rows()[:60]):
-        outcome, values = row.pop("disease"), row | {"age": int(row["age"]) + 1}
+    for index, values in enumerate(new_patients(60)):
+        outcome = values.pop("disease")
         form = {f"v:{name}": value for name, value in values.items()}
         saved = ward.ask("/diagnose/1/", form | {"version": 2, "reference": f"MRN-2{index:03}", "save": ""})
         if index % 3:

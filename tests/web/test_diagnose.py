@@ -30,7 +30,7 @@ def test_the_form_is_made_from_the_model(heart, clinician):
 
 def test_the_clinician_is_told_how_good_the_model_is(heart, clinician):
     auc = heart.live.metrics["auc"]
-    shown = re.search(r"AUC (\S+) \((\S+)–(\S+)\), in 303 patients", words(clinician.get("/")))
+    shown = re.search(r"AUC (\S+) \((\S+)–(\S+)\), in a study of 303 patients", words(clinician.get("/")))
     expected = [auc[part] for part in ("estimate", "low", "high")]
     assert list(map(float, shown.groups())) == pytest.approx(expected, abs=0.005)
     heart.versions.update(metrics={})

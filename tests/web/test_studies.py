@@ -11,6 +11,7 @@ from tests.web.clinic import (
     example,
     form_with,
     heart_rows,
+    new_patients,
     save,
     upload,
     words,
@@ -36,12 +37,10 @@ def revise(client, address, changes):
     return client.post(address, form_with("revision", client.get(address)) | changes, follow=True)
 
 
-def confirmed(client, study, count, start=0, answer=lambda row: row["disease"]):
-    """Patients like the cohort's, but a year older, since the audit would drop exact copies."""
-    for index, row in enumerate(heart_rows()[start : start + count], start):
-        values = {name: value for name, value in row.items() if name != "disease"}
-        address = save(client, study, f"P{index}", values | {"age": str(int(row["age"]) + 1)}).url
-        client.post(f"{address}diagnosis/", {"answer": answer(row)})
+def confirmed(client, study, count, start=0):
+    for index, values in enumerate(new_patients(start + count)[start:], start):
+        answer = values.pop("disease")
+        client.post(f"{save(client, study, f'P{index}', values).url}diagnosis/", {"answer": answer})
 
 
 def test_from_a_file_to_a_live_model_with_the_librarys_numbers(expert):

@@ -32,7 +32,7 @@ class ScoredFile:
         self.count = patients.values.shape[1]
 
     def warned(self) -> int:
-        return sum(block["warning"].count() for block in self._blocks())
+        return len(self.model.warnings_for(self.patients))
 
     def first_rows(self) -> list[dict[str, Any]]:
         return self._predictions(range(min(20, self.count))).rows(named=True)
