@@ -89,16 +89,12 @@ class Audit:
         comparator = np.array(read_numbers(columns[study.compare], self.table)[0]) if study.compare else None
         self.variables = tuple(predictor.variable for predictor in self._predictors.values())
         self.values = self._stack()
-        self.cohort = self.outcome and Cohort(
-            self.variables,
-            self.values,
-            self.outcome,
-            self.y,
-            self.patients,
-            twins,
-            *centres_of(self.centres),
-            comparator,
-        )
+        self.cohort: Cohort | None = None
+        if self.outcome:
+            centres = centres_of(self.centres)
+            self.cohort = Cohort(
+                self.variables, self.values, self.outcome, self.y, self.patients, twins, *centres, comparator
+            )
         if not as_given:
             self._add_cautions()
 

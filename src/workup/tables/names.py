@@ -30,10 +30,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def suggestion(name: str, known: Collection[str]) -> str:
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     by_key = {name_key(option): option for option in known}
-    near = get_close_matches(name_key(name), by_key, 1)
-    return f"Did you mean {quote(by_key[near[0]])}?" if near else f"Choose from {listed(known, 30)}."
+    return next((by_key[near] for near in get_close_matches(name_key(name), by_key, 1, cutoff)), None)
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    near = nearest(name, known)
+    return f"Did you mean {quote(near)}?" if near else f"Choose from {listed(known, 30)}."
 
 
 def matches(name: str, known: Collection[str]) -> list[str]:
