@@ -68,9 +68,9 @@ def test_one_patient_is_enough(conclude, patient, certainty, most):
 
 
 def test_a_level_spelt_otherwise_is_never_taken_as_false(conclude):
-    status, out, err = conclude(HEADER + "70,M,3,yes\n")
+    status, out, err = conclude(HEADER + "70,XY,3,yes\n")
     assert (status, frame(out)["undecided"].to_list()) == (0, ["A"]) and "taken as unknown" in err
-    status, out, err = conclude(HEADER + "70,M,3,yes\n71,F,4,no\n" * 20)
+    status, out, err = conclude(HEADER + "70,XY,3,yes\n71,XX,4,no\n" * 20)
     assert (status, out) == (2, "") and "a.rules, line 3, column 26: 'sex' has no level 'male'" in err
 
 
@@ -131,6 +131,13 @@ def test_an_error_is_data_and_exits_with_2(run):
     (problem,) = json.loads(out)["problems"]
     assert (status, problem["fix"], list(problem["place"].values())) == (2, "glucose", [1, 12, 1, 18])
     assert "Did you mean 'glucose'?" in err
+
+
+def test_a_long_list_is_cut_with_its_warnings_first(run):
+    nested = "".join(f"rule R{i}: if age > {i} then ill (9%)\n" for i in range(260))
+    Path("a.rules").write_text(nested + "rule Z: if age > 5 and age < 1 then ill")
+    out = run("rules check a.rules")[1]
+    assert "The first 250 of 260 lines" in out and out.index("never-holds") < out.index("subsumed")
 
 
 FACTS = [

@@ -107,6 +107,27 @@ def test_the_methods_say_what_was_run(fitted):
     assert "Sullivan" not in Page(fitted("ordinal").report()).text and "For the authors" not in text
 
 
+def test_a_choice_of_predictors_made_beforehand_is_not_said_to_be_repeated(fitted):
+    report = workup.fit(noise(0, 150, 4), outcome="y", preselected=True, **QUICK).report()
+    assert report.count("repeated in each resample, but not the earlier choice of predictors") == 2
+    assert "No value of the model" in report and "No value of the model" not in fitted("binary").report()
+    assert "<code>--penalty 0</code>." in report
+
+
+def test_the_verdict_names_the_event_and_a_threshold_that_no_one_reaches():
+    table = noise(0, 150, 2).with_columns(y=pl.Series(["Well"] * 120 + ["Ill"] * 30))
+    report = workup.fit(table, outcome="y", positive="Ill", threshold=0.9, **QUICK).report()
+    assert "y, Ill against Well, from" in report and "it calls no one positive" in report
+    assert "<code>--threshold</code>" in report
+
+
+def test_patients_and_not_their_visits_count_toward_a_validation(fitted):
+    visits = patients(seed=3, rows=300)[0].with_columns(who=pl.int_range(300) // 3)
+    fewest = min(visits.group_by("y").agg(pl.col("who").n_unique())["who"])
+    text = Page(workup.validate(fitted("binary").model, visits, patient="who").report()).text
+    assert f"The rarest outcome has {fewest}, which falls short" in text
+
+
 def test_users_text_stays_text_and_no_identifier_appears(tmp_path):
     levels = ["<script>alert(1)</script>", "$x$", "=1+1 nặng 重"]
     table = patients("categorical")[0].rename({"age": "<b>age</b>", "marker": "../$y$\x01"})

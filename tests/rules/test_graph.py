@@ -4,6 +4,7 @@ import pytest
 
 import workup
 from tests.rules.making import random_rules
+from workup.examples import write_example
 from workup.rules.parse import parse_rules
 from workup.rules.syntax import names_in
 
@@ -40,6 +41,14 @@ def test_no_two_boxes_overlap_or_leave_the_picture(seed):
         assert all(
             x >= a + w or a >= x + width or y >= b + h or b >= y + height for a, b, w, h in boxes[:index]
         )
+
+
+def test_the_graph_of_an_example_is_no_wider_than_a_printed_figure(tmp_path):
+    write_example("heart", tmp_path)
+    svg = ElementTree.fromstring(workup.graph_rules(tmp_path / "heart.rules", tmp_path / "study.toml").svg())
+    smallest = min(float(text.get("font-size")) for text in svg.findall(".//{*}text"))
+    # A4 leaves 505 points between the margins.
+    assert smallest * 505 / float(svg.get("viewBox").split()[2]) > 6
 
 
 def test_names_stay_text():

@@ -13,12 +13,12 @@ from workup.expert.data import AsGiven, as_knowledge, relevant
 from workup.findings import Finding
 from workup.rules.bound import BoundRules
 from workup.rules.engine import infer, row_runs
-from workup.rules.levels import named_levels, nearest
+from workup.rules.levels import named_levels
 from workup.rules.syntax import Rule
 from workup.rules.trace import Trace, trace
 from workup.study.file import load_study
 from workup.tables.cells import key, quote
-from workup.tables.names import counted, matches, name_key
+from workup.tables.names import counted, matches, name_key, nearest
 
 _TASK = "Running the rules"
 

@@ -28,7 +28,7 @@ from workup.rules.bound import (
     inputs,
 )
 from workup.rules.grammar import quoted, written
-from workup.rules.levels import is_yes_no, level_numbers, named_levels, nearest, no_level, spelt
+from workup.rules.levels import is_yes_no, level_numbers, named_levels, no_level, spelt
 from workup.rules.loose_ends import unused_facts
 from workup.rules.problems import MOST_SHOWN, Problem, RulesError, fault
 from workup.rules.syntax import (
@@ -45,7 +45,7 @@ from workup.rules.syntax import (
 from workup.study.columns import level_finder, level_of
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key, quote
-from workup.tables.names import listed, name_key
+from workup.tables.names import listed, name_key, nearest
 
 
 def bind(

@@ -3,6 +3,7 @@
 from workup.rules.levels import named_levels, spelt
 from workup.rules.problems import Problem, RulesError
 from workup.rules.syntax import Compare, KnowledgeBase, Name, Place, names_in, parts
+from workup.study.columns import POOLED
 from workup.study.variables import KindName, Outcome, Variable
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key
 from workup.tables.names import listed, matches, name_key
@@ -76,7 +77,7 @@ def implied_variables(knowledge: KnowledgeBase, outcome: str) -> tuple[Variable,
         if column in bare or (not numeric and named.keys() <= ANSWERS.keys() - {"f", "t"}):
             names = ("no", "yes")
         elif not numeric:
-            names = (*named.values(), "(any other)")
+            names = (*named.values(), POOLED)
         variables.append(
             Variable(
                 name=name.text,

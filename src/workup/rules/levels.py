@@ -1,19 +1,11 @@
 """Matching the names and levels that rules write to those that data hold."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 from workup.rules.grammar import quoted
 from workup.rules.problems import Problem
 from workup.rules.syntax import Compare, KnowledgeBase, Name, Number, Text, parts
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, are_answers, key, number_text, quote
-from workup.tables.names import listed, name_key
-
-
-def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    by_key = {name_key(option): option for option in known}
-    return next((by_key[near] for near in get_close_matches(name_key(name), by_key, 1, cutoff)), None)
+from workup.tables.names import listed, name_key, nearest
 
 
 def spelt(level: Text | Number) -> str:

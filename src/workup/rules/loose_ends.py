@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from workup.rules.grammar import quoted, written
 from workup.rules.implied import bare_names, concluded, used
-from workup.rules.levels import nearest
 from workup.rules.problems import MOST_SHOWN, Problem
 from workup.rules.syntax import KnowledgeBase, Name
 from workup.study.variables import Outcome
 from workup.tables.cells import quote
-from workup.tables.names import name_key
+from workup.tables.names import name_key, nearest
 
 
 def undefined_facts(knowledge: KnowledgeBase) -> Iterator[Problem]:

@@ -114,7 +114,8 @@ class _Side:
         deviations = y - self.mean
         if patients.max() + 1 < len(patients):
             own = patients.take(rows)
-            self.patients, deviations = int(np.count_nonzero(np.bincount(own))), np.bincount(own, deviations)
+            self.patients = int(np.count_nonzero(np.bincount(own)))
+            deviations = np.bincount(own, deviations).astype(float)
         self.variance = float(np.einsum("i,i", deviations, deviations)) / max(len(rows), 1) ** 2
 
 
