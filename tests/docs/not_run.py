@@ -9,8 +9,7 @@ NOT_RUN = {
     r"(python3? -m venv|python -m pip install|\S+/pip install|source \S+/activate)": (
         "It installs. tests/install does the same in a folder of its own."
     ),
-    r"(useradd|sudo|systemctl) ": "It changes the machine's accounts or services.",
-    r"WORKUP_DATABASE_URL=": "It needs the reader's PostgreSQL. `make postgres-test` does the same on its own.",
+    r"(useradd|sudo) ": "It changes the machine's accounts, or those of its PostgreSQL.",
     r"make (\S*test|lint|references|messages)\b": "It checks or rewrites the checkout that is under test.",
     r"(make bench|.*python -m benchmarks)\b": "It measures time, so it needs a quiet machine for long.",
     r"python recipes/": "Its data are no part of Workup. tests/recipes runs it on them, with fewer resamples.",

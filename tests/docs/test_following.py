@@ -13,6 +13,7 @@ from tests.docs.not_run import is_run
 from tests.docs.pages import PAGES, ROOT, snippets
 from tests.docs.terminal import commands_in
 
+_HARMLESS = re.compile(r"(\w+=\$\()?workup |curl http://127\.0\.0\.1:8000/|\w+=/srv/")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -20,7 +21,7 @@ class Reader:
     """Has a method for each language of snippet."""
 
     def __init__(self, terminal, heart_study):
-        self._terminal, self._heart_study, self._names = terminal, heart_study, {}
+        self._terminal, self._heart_study, self._names, self._made = terminal, heart_study, {}, []
 
     def follow(self, snippet):
         if snippet.file and snippet.language in ("toml", "rules", "csv"):
@@ -31,11 +32,13 @@ class Reader:
     def sh(self, script):
         for command in filter(is_run, commands_in(script)):
             if command.startswith("make "):
-                self.sh(_recipe(command.split()[1]))
-            else:
-                # Nothing but Workup may be run or called, and only within the reader's folder.
-                assert re.match(r"(\w+=\$\()?workup |curl http://127\.0\.0\.1:8000/", command), command
-                self._terminal.type(re.sub(r"(?<= )/(?=\w)", "root/", command))
+                self.sh(recipe := _recipe(command.split()[1]))
+                self._made += commands_in(recipe)
+            # The README spells out what its targets have just run.
+            elif command not in self._made:
+                assert _HARMLESS.match(command), f"{command}: add it to not_run.py, with the reason."
+                # Absolute paths are moved into the reader's folder.
+                self._terminal.type(re.sub(r"(?<=[ =])/(?=\w)", "root/", command))
 
     def python(self, code):
         exec(code, self._names)
