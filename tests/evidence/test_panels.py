@@ -147,3 +147,18 @@ def test_faulty_tests_and_thresholds_are_named(flags, message):
 def test_a_strange_combination_of_ordinary_values_is_noticed():
     warnings = model_of().predict([{"age": 85, "marker": -3}, {"age": 85, "marker": 3}])["warning"]
     assert "unlike" in warnings[0] and warnings[1] is None
+
+
+def test_many_tests_are_searched_several_at_a_time_and_followed_in_a_sample(monkeypatch):
+    table = noise(0, 400, 24)
+    table = table.with_columns(y=table["column_20"] - table["column_3"] + table["y"] > 0.5)
+    monkeypatch.setattr(
+        "workup.evidence.panels.strategy.sample_rows", lambda count, _: np.arange(0, count, 4)
+    )
+    result = workup.panel(table, outcome="y", treat=0.5, folds=4, resamples=4)
+    panels = result.panels
+    assert set(panels.recommended.tests) == {"column_20", "column_3"}
+    assert len(panels.stepwise[-1].tests) == 24
+    assert any("sample of 100" in finding.message for finding in result.findings)
+    assert 1 <= panels.strategy.cost < 4
+    assert panels.strategy.metrics["accuracy"].estimate > 0.8

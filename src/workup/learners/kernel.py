@@ -35,7 +35,7 @@ class Kernel:
 
 def closeness(points: Floats, z: Floats) -> Floats:
     """(..., points, rows): the radial kernel between (..., points, columns) and (..., columns, rows)."""
-    exponent = 2 * points @ z
+    exponent = points @ (2 * z)
     exponent -= np.square(points).sum(-1)[..., None]
     exponent -= np.square(z).sum(-2)[..., None, :]
     return np.exp(np.clip(exponent, -60, 0, out=exponent), out=exponent)

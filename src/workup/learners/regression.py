@@ -82,7 +82,9 @@ class Regression(Learner):
         record["firth"] = (solution.separated | self.firth).astype(float)
         if self.solver == "gradient_descent":
             solution, record["cost"] = self._descend(basis, solution)
-        posterior = basis.posterior(problems, solution, self.penalty != 0) if final else None
+        # It serves a single prediction's interval, and the standard errors of unpenalised coefficients.
+        wanted = final and (problems.kind.n_scores == 1 or self.penalty == 0)
+        posterior = basis.posterior(problems, solution, self.penalty != 0) if wanted else None
         return Fit(basis.in_own_units(solution.coefficients), ~solution.converged, record, posterior)
 
     def _solve(self, basis: Basis, problems: Problems, tolerance: float) -> Solution:

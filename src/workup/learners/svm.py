@@ -1,5 +1,6 @@
 """`svm`: support vector machines, calibrated, and rewritten on synthetic points."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Literal
@@ -71,28 +72,32 @@ class Svm(FoldEnsemble):
             if not rbf
             else [self.gamma]
             if self.gamma != "tuned"
-            else np.array([0.1, 0.4, 1.6]) / spread
+            else [gamma / spread for gamma in (0.1, 0.4, 1.6)]
         )
-        costs = [self.C] if self.C != "tuned" else np.array([0.3, 2, 12]) / (1 if rbf else spread)
-        grid = list(product(map(float, costs), map(float, gammas)))
-
-        def held_out_loss(setting: tuple[float, float]) -> float:
-            some = rows[: 3 * TUNING_ROWS]
-            decisions = self._decide(
-                folds, z * setting[1] ** 0.5, setting[0], rows, TUNING_ROWS, z[:, some] * setting[1] ** 0.5
-            )
-            return _calibrate(folds, decisions, some)[2]
-
-        cost, gamma = min(grid, key=held_out_loss) if len(grid) > 1 else grid[0]
+        costs = (
+            [self.C] if self.C != "tuned" else [cost / (1 if rbf else spread) for cost in (0.3, 2.0, 12.0)]
+        )
+        cost, gamma = costs[0], gammas[0]
+        if len(costs) * len(gammas) > 1:
+            some, losses = rows[: 3 * TUNING_ROWS], dict[tuple[float, float], float]()
+            for gamma in gammas:
+                stretched = z[:, rows] * gamma**0.5
+                each = self._decide(folds, stretched, costs, rows, TUNING_ROWS, stretched[:, : len(some)])
+                losses |= {
+                    (cost, gamma): _calibrate(folds, one, some)[2]
+                    for cost, one in zip(costs, each, strict=True)
+                }
+            cost, gamma = min(sorted(losses), key=losses.__getitem__)
         z, scale = z * gamma**0.5, scale / gamma**0.5
         points = synthetic_points(z[None], problems.weights, rng.standard_normal((POINTS * rbf, len(z))))
-        decisions = self._decide(folds, z, cost, rows, MOST_ROWS, np.hstack([z[:, rows], points[0].T]))
+        at = np.hstack([z[:, rows], points[0].T])
+        decisions = self._decide(folds, at, [cost], rows, MOST_ROWS, at)[0]
         head, scores, _ = _calibrate(folds, decisions[..., : len(rows)], rows)
         held_out = np.zeros((1, problems.kind.n_scores, len(problems.y)))
         held_out[..., rows] = scores
         # Least squares moves the machines' average onto the synthetic points, and the patients are let go.
         anchors = np.r_[: min(len(rows), MOST_ROWS), len(rows) : decisions.shape[-1]]
-        terms = features(np.hstack([z[:, rows], points[0].T])[:, anchors], points[0])
+        terms = features(at[:, anchors], points[0])
         target = head.slopes[0] @ decisions.mean(0)[:, anchors]
         mean = terms.mean(-1)
         gram = (terms - mean[:, None]) @ (terms - mean[:, None]).T
@@ -100,31 +105,34 @@ class Svm(FoldEnsemble):
         intercepts = head.intercepts + target.mean(-1) - slopes @ mean
         return scale, points, intercepts, slopes[None], held_out, np.array([[cost, gamma]])
 
-    def _decide(self, folds: Folds, z: Floats, cost: float, rows: Ints, most: int, at: Floats) -> Floats:
-        """(folds, events, columns of `at`): the decision values of each fold's machine for each event."""
+    def _decide(
+        self, folds: Folds, z: Floats, costs: Sequence[float], rows: Ints, most: int, at: Floats
+    ) -> Floats:
+        """(costs, folds, events, columns of `at`): each machine's decision values. `z` holds the `rows`, in order."""
         from sklearn import config_context
         from sklearn.svm import SVC, SVR
 
         problems, kind = folds.problems, folds.problems.kind
-        targets = kind.events(kind.targets(problems.standard_y[0][0]))
-        decisions = np.zeros((folds.count, len(targets), at.shape[1]))
-        for fold, weights in enumerate(folds.training[0]):
-            turned = np.roll(rows, fold * len(rows) // folds.count)
+        targets = kind.events(kind.targets(problems.standard_y[0][0]))[:, rows]
+        decisions = np.zeros((len(costs), folds.count, len(targets), at.shape[1]))
+        for fold, weights in enumerate(folds.training[0][:, rows]):
+            turned = np.roll(np.arange(len(rows)), fold * len(rows) // folds.count)
             own = turned[weights[turned] > 0][:most]
-            between = self._kernel(z[:, own], z[:, own])
-            duals = np.zeros((len(targets), len(own)))
-            for event, target in enumerate(targets[:, own]):
+            between, duals = (
+                self._kernel(z[:, own], z[:, own]),
+                np.zeros((len(costs), len(targets), len(own))),
+            )
+            for (index, cost), (event, target) in product(enumerate(costs), enumerate(targets[:, own])):
                 if np.ptp(target) > 0:
                     with config_context(assume_finite=True, skip_parameter_validation=True):
                         machine = (SVC if kind.n_levels else SVR)(kernel="precomputed", C=cost)
                         machine.fit(between, target, weights[own])
-                    duals[event, machine.support_], decisions[fold, event] = (
-                        machine.dual_coef_,
-                        machine.intercept_,
-                    )
-            support = duals.any(0)
+                    duals[index, event, machine.support_] = machine.dual_coef_
+                    decisions[index, fold, event] = machine.intercept_
+            support = duals.any((0, 1))
+            vectors, duals = z[:, own[support]], duals[..., support]
             for part in blocks(at.shape[1], len(own), 4 * BLOCK):
-                decisions[fold, :, part] += duals[:, support] @ self._kernel(z[:, own[support]], at[:, part])
+                decisions[:, fold, :, part] += duals @ self._kernel(vectors, at[:, part])
         return decisions
 
     def _kernel(self, left: Floats, right: Floats) -> Floats:

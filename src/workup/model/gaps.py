@@ -1,6 +1,6 @@
 """Rows with unknown values, grouped so that their small linear systems can be solved together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +60,7 @@ def find_gaps(unknown: Bools, numbers_per_gap: int = 1) -> Iterator[Gaps]:
             yield Gaps(member, row, pattern, member[first], lacking)
 
 
-def by_pattern(unknown: Bools) -> list[Ints]:
+def by_pattern(unknown: Bools) -> Sequence[Ints]:
     """The rows of a (columns, rows) mask, in groups that lack the same columns."""
     _, pattern, counts = np.unique(
         _keys(np.packbits(unknown.T, axis=1)), return_inverse=True, return_counts=True

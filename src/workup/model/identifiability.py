@@ -26,7 +26,8 @@ def examine(
     for sample in _samples(problems):
         likelihood = Basis.build(sample, "standard", knots=0).likelihood
         aliased = np.square(null_space(likelihood)[0][0]).sum(0) > 1e-8
-        direction = _separating_direction(likelihood)
+        # As many terms as rows separate any outcomes, which matters only without a penalty.
+        direction = None if penalised and len(aliased) >= len(sample.y) else _separating_direction(likelihood)
         if not aliased.any() and direction is None:
             return [], aliased
 

@@ -6,7 +6,6 @@ seen neither the outcome, nor whether values are missing.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -71,11 +70,12 @@ class Joint:
     def repeated(self, count: int) -> "Joint":
         """A stack of copies of one distribution."""
 
-        def copies(*arrays: Floats) -> list[Any]:
-            return [array.repeat(count, 0) for array in arrays]
-
-        factors = self.factors and Factors(*copies(self.factors.loadings, self.factors.noise))
-        return Joint(*copies(self.mean, self.scale, self.precision, self.least, self.greatest), factors)
+        arrays = (self.mean, self.scale, self.precision, self.least, self.greatest)
+        mean, scale, precision, least, greatest = (array.repeat(count, 0) for array in arrays)
+        factors = self.factors and Factors(
+            self.factors.loadings.repeat(count, 0), self.factors.noise.repeat(count, 0)
+        )
+        return Joint(mean, scale, precision, least, greatest, factors)
 
     def distance(self, x: Floats) -> Floats:
         """The squared Mahalanobis distance of complete (columns, rows) from the centre of one distribution."""

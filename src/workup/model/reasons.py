@@ -97,7 +97,7 @@ class Explainer:
                 numbers[:, lines] = np.take_along_axis(changes, order[None], -1)
         titles = pl.Series([*(one.name for one in self.encoding.variables), AVERAGE, "(refused)"])
         shown = self._shown(values, variable, row)
-        shown[first[refused]] = [patients.refusals[index] for index in np.flatnonzero(refused)]
+        shown[first[refused]] = [patients.refusals[index] for index in sorted(patients.refusals)]
         columns = {"patient": row + 1, "variable": titles.gather(variable)}
         columns["value"] = pl.Series(shown.tolist(), dtype=pl.String)
         return pl.DataFrame(columns | dict(zip(names, numbers, strict=True)), nan_to_null=True)

@@ -23,6 +23,11 @@ class Test:
     shares: tuple[str, ...] = ()
     pinned: bool = False
 
+    @property
+    def price(self) -> float:
+        """Where there are no prices, tests are counted."""
+        return 1.0 if self.cost is None else self.cost
+
 
 @dataclass(frozen=True)
 class Use:
@@ -45,18 +50,16 @@ class Use:
     def thresholds(self) -> list[float]:
         return sorted({threshold for threshold in (self.rule_out, self.treat) if threshold is not None})
 
-    def price(self, tests: Iterable[Test]) -> float:
-        """Of these tests together; their number, if the study has no prices."""
+    def price(self, tests: Iterable[Test], paid: Collection[str] = ()) -> float:
+        """Of these tests together, less the shared costs that are `paid`; their number, if the study has no prices."""
         chosen = list(tests)
-        shared = sorted({name for test in chosen for name in test.shares})
-        own = sum(1.0 if test.cost is None else test.cost for test in chosen)
+        shared = sorted({name for test in chosen for name in test.shares if name not in paid})
+        own = sum(test.price for test in chosen)
         return round(own + sum(self.shared_costs[name] for name in shared), 6)
 
     def added_prices(self, done: Bools) -> Floats:
         """(tests, cases): what each test would add to the price of the (tests, cases) that are done."""
-        prices = np.array([[1.0 if test.cost is None else test.cost] for test in self.tests]) * np.ones(
-            done.shape
-        )
+        prices = np.array([[test.price] for test in self.tests]) * np.ones(done.shape)
         for name, cost in self.shared_costs.items():
             needs = np.array([name in test.shares for test in self.tests])
             prices += cost * np.outer(needs, done[needs].sum(0) == 0)

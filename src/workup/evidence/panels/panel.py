@@ -15,7 +15,7 @@ from workup.evidence.panels.search import (
     stepwise_order,
     within_budget,
 )
-from workup.evidence.panels.strategy import strategy_block
+from workup.evidence.panels.strategy import followed_rows, strategy_block
 from workup.evidence.resampling import Splits
 from workup.evidence.validation import REFITTING
 from workup.evidence.workers import Workers
@@ -26,7 +26,7 @@ from workup.stats.estimate import Estimate
 from workup.stats.scoring import Scoring
 
 MOST_PRICES = 14
-MOST_TESTS = 200
+MOST_TESTS = 500
 Panel = tuple[int, ...]
 
 
@@ -90,19 +90,15 @@ def choose_panels(
         )
     searched = replace(procedure, impute="mean")
     tell("Searching")
-    _, everyone = searched.pose(np.ones((1, len(cohort.y))), seeds[:1])
-    stacks = [
-        everyone,
-        *(
-            searched.pose(weights[some], seeds[some])[1]
-            for some in blocks(len(weights), procedure.x.size, 300_000)
-        ),
-    ]
+    everyone = searched.pose(np.ones((1, len(cohort.y))), seeds[:1])[1]
+    components = Components.of(everyone)
+    first = stepwise_order(everyone, use, gives)[0], components.order(use, columns)
+    search = partial(_search, searched, use, gives, weights, seeds, _budgets(first[0][0], use))
+    *found, inside = zip(
+        *workers.run("Searching", search, blocks(len(weights), procedure.x.size, 300_000)), strict=True
+    )
     # For each way of ranking, the order on all the patients and then in each resample.
-    orders = [
-        np.concatenate([stepwise_order(problems, use, gives)[0] for problems in stacks]),
-        np.concatenate([Components.of(problems).order(use, columns) for problems in stacks]),
-    ]
+    orders = [np.concatenate([whole, *each]) for whole, each in zip(first, found, strict=True)]
     plans = [
         [[within_budget(order, use, budget) for order in way] for budget in _budgets(way[0], use)]
         for way in orders
@@ -132,7 +128,9 @@ def choose_panels(
             predictions[repeat[index]][:, weights[index] == 0] = held_out[panel, index]
         return replace(blank, predictions=predictions, ranked={})
 
-    full = kind.metrics(scoring_of(plans[0][-1][1:]))[kind.skill_name]
+    tell("Scoring")
+    with_all = scoring_of(plans[0][-1][1:])
+    full = kind.metrics(with_all)[kind.skill_name]
 
     def point(scoring: Scoring, plan: list[Panel]) -> Point:
         chosen = {
@@ -144,16 +142,14 @@ def choose_panels(
 
     scorings = [[scoring_of(plan[1:]) for plan in way] for way in plans]
     stepwise, by_pca = (tuple(map(point, *way)) for way in zip(scorings, plans, strict=True))
-    tell("Choosing the price")
-    inside = [skill_by_budget(problems, use, gives, _budgets(orders[0][0], use)) for problems in stacks[1:]]
     skills = np.column_stack(
         [np.array([one.metrics[kind.skill_name].estimate for one in stepwise], float), *inside]
     )
     cheapest = np.where(np.isfinite(skills[-1]), (skills >= skills[-1] - margin).argmax(0), len(skills) - 1)
     plan = [plans[0][price][index] for index, price in enumerate(cheapest)]
     recommended = scoring_of(plan[1:])
-    strategy = _strategy(procedure, splits, use, blank, full, workers) if use.thresholds else None
-    pca = _describe(Components.of(everyone), procedure, use, columns)
+    strategy = _strategy(procedure, splits, use, with_all, workers) if use.thresholds else None
+    pca = _describe(components, procedure, use, columns)
     return Panels(
         use.priced,
         margin,
@@ -173,6 +169,25 @@ def _budgets(order: Ints, use: Use) -> list[float]:
     if len(counts) > MOST_PRICES:
         counts = counts[np.round(np.geomspace(1, len(counts), MOST_PRICES + 3)).astype(np.intp) - 1]
     return sorted({use.price(use.tests[index] for index in order[:count]) for count in counts})
+
+
+def _search(
+    procedure: Procedure,
+    use: Use,
+    gives: Bools,
+    weights: Floats,
+    seeds: Ints,
+    budgets: list[float],
+    block: slice,
+) -> tuple[Ints, Ints, Floats]:
+    """For a block of resamples: the stepwise order, the order by components, and the skill at each price."""
+    problems = procedure.pose(weights[block], seeds[block])[1]
+    by_components = Components.of(problems).order(use, gives[:, problems.layout.variable])
+    return (
+        stepwise_order(problems, use, gives)[0],
+        by_components,
+        skill_by_budget(problems, use, gives, budgets),
+    )
 
 
 def _refit(
@@ -218,27 +233,25 @@ def _point(
     )
 
 
-def _strategy(
-    procedure: Procedure, splits: Splits, use: Use, blank: Scoring, full: Estimate, workers: Workers
-) -> Point:
-    predictions, costs = blank.predictions.copy(), []
+def _strategy(procedure: Procedure, splits: Splits, use: Use, with_all: Scoring, workers: Workers) -> Point:
+    counted = procedure.as_population(np.sign(with_all.weights) * followed_rows(procedure, use))
+    # Where a fit fails, no test is bought and nothing is learned.
+    predictions, costs = np.repeat(procedure.baseline, len(counted), 0), np.zeros(counted.shape)
+    with_all, runs = (
+        replace(with_all, weights=counted),
+        blocks(splits.resamples, len(procedure.cohort.y), 1_000),
+    )
     for answers in workers.run(
-        "Ordering one test at a time",
-        partial(strategy_block, procedure, splits, use),
-        blocks(splits.resamples, 1, 2),
+        "Ordering one test at a time", partial(strategy_block, procedure, splits, use), runs
     ):
         for number, rows, predicted, spent in answers:
-            predictions[number // splits.per_repeat][:, rows] = predicted
-            costs.append((spent, blank.weights[number // splits.per_repeat, rows]))
-    spent, weights = np.hstack(costs)
-    return _point(
-        procedure,
-        replace(blank, predictions=predictions, ranked={}),
-        full,
-        float(np.average(spent, weights=weights)),
-        (),
-        {},
+            repeat = number // splits.per_repeat
+            predictions[repeat][:, rows], costs[repeat, rows] = predicted, spent
+    full, cost = (
+        procedure.kind.metrics(with_all)[procedure.kind.skill_name],
+        np.average(costs, weights=counted),
     )
+    return _point(procedure, replace(with_all, predictions=predictions, ranked={}), full, float(cost), (), {})
 
 
 def _describe(components: Components, procedure: Procedure, use: Use, columns: Bools) -> Pca:

@@ -10,6 +10,7 @@ from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis, evidence_summary, results_of
 from workup.evidence.metric import metrics_of
 from workup.evidence.panels.panel import Panels, choose_panels
+from workup.evidence.panels.strategy import followed_rows
 from workup.evidence.resampling import Splits
 from workup.evidence.validation import REFITTING, Evidence, Validation, describe_plan, troubles
 from workup.evidence.workers import Workers
@@ -111,8 +112,12 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
         dropped,
         f"The recommended panel drops {listed(dropped)}." if dropped else "No test can be dropped.",
     )
+    notes, followed = [note], int(followed_rows(procedure, use).sum())
+    if panels.strategy and followed < len(cohort.y):
+        message = f"Ordering one test at a time was tried on an even sample of {followed:,} of the rows."
+        notes.append(Finding("panel", (), message))
     results = results_of(
-        reduced.cohort, study, model.method, evidence, (*prepared.findings, *development.findings, note)
+        reduced.cohort, study, model.method, evidence, (*prepared.findings, *development.findings, *notes)
     )
     results = replace(
         results,

@@ -17,12 +17,12 @@ from workup.stats.scoring import Scoring
 KEPT_VARIANCE = 0.85
 
 
-def stepwise_order(problems: Problems, use: Use, gives: Bools) -> tuple[Ints, Floats]:
+def stepwise_order(problems: Problems, use: Use, gives: Bools) -> tuple[Ints, list[Floats]]:
     """(stack, tests): pinned tests, then at each step the one that adds most evidence for its added price.
 
     `gives` is (tests, variables). A test's gain in log marginal likelihood comes from the score test in a ridge
     regression on the tests before it, so that a step costs one fit however many tests are left. Also
-    gives those regressions' (tests + 1, stack, scores, rows) scores, from no test to all.
+    gives those regressions' (stack, scores, rows) scores for each count of tests, from none to all.
     """
     basis, kind, stack = Basis.build(problems, "standard", knots=0), problems.kind, np.arange(len(problems))
     repeated, columns = problems.rows_per_patient, gives[:, problems.layout.variable]
@@ -31,31 +31,45 @@ def stepwise_order(problems: Problems, use: Use, gives: Bools) -> tuple[Ints, Fl
         likelihood, Penalty.even(basis.root, basis.groups, 10.0), ROUGH, tune=Tuning(repeated, None)
     ).penalty
     ridge, chosen, start = whole.matrix(), np.zeros((len(problems), len(gives)), bool), None
-    order: list[Ints] = []
-    places = [kind.n_scores + np.flatnonzero(np.tile(own, kind.n_slopes)) for own in columns]
+    # Tests with equally many columns are judged together: their indices, and their coefficients' places.
+    sizes = columns.sum(1)
+    alike = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
+    places = [
+        np.nonzero(np.tile(columns[tests], kind.n_slopes))[1].reshape(len(tests), -1) for tests in alike
+    ]
     prior = np.stack([kind.n_slopes * np.linalg.slogdet(ridge[:, own][:, :, own])[1] for own in columns], -1)
-    path: list[Floats] = []
+    order, taken = np.empty(chosen.shape, np.intp), 0
+    fits: list[Floats] = []
     while True:
         penalty = replace(whole, relative=np.where(chosen @ columns, 1, 1e9))
         start = newton(likelihood, penalty, 1e-2, start=start).coefficients
         scores = likelihood.scores(start)
-        path.append(scores.astype(np.float32))
-        if chosen.all():
-            return np.stack(order, -1), np.stack(path)
+        count = min(int(at_once(taken)), len(gives) - taken)
+        fits += [scores.astype(np.float32)] * max(count, 1)
+        if not count:
+            return order, fits
         first, second = kind.derivatives(scores, problems.y)
         gradient, information = likelihood.gradient(first), likelihood.hessian(second)
         inside = np.linalg.solve(penalised(information, likelihood, penalty.matrix()), information)
         left = penalised(information - information @ inside, likelihood, ridge)
         noise = kind.dispersion(partial(likelihood.loss, scores), problems.weights.sum(-1)) * repeated
-        gain = np.full(chosen.shape, -np.inf)
-        for test, own in enumerate(places):
-            block, pull = left[:, own][:, :, own], gradient[:, own]
-            fit = np.vecdot(pull, np.linalg.solve(block, pull[..., None])[..., 0]) / np.maximum(noise, 1e-300)
-            gain[:, test] = (fit - np.linalg.slogdet(block)[1] + prior[:, test]) / 2
+        gain = np.empty(chosen.shape)
+        for tests, own in zip(alike, (kind.n_scores + place for place in places), strict=True):
+            block, pull = left[:, own[..., None], own[:, None]], gradient[:, own]
+            fit = (
+                np.vecdot(pull, np.linalg.solve(block, pull[..., None])[..., 0])
+                / np.maximum(noise, 1e-300)[:, None]
+            )
+            gain[:, tests] = (fit - np.linalg.slogdet(block)[1] + prior[:, tests]) / 2
         merit = np.where(gain > 0, gain / (use.added_prices(chosen.T).T + 1e-9), gain)
         merit[:, [test.pinned for test in use.tests]] = np.inf
-        order.append(np.where(chosen, -np.inf, merit).argmax(-1))
-        chosen[stack, order[-1]] = True
+        best = np.argsort(np.where(chosen, np.inf, -merit), kind="stable")[:, :count]
+        order[:, taken : taken + count], chosen[stack[:, None], best], taken = best, True, taken + count
+
+
+def at_once(taken: Ints | int) -> Ints:
+    """How many tests to take next. After the first dozen it is several, or time would go with their number squared."""
+    return np.where(np.less(taken, 12), 1, taken // 3)
 
 
 def skill_by_budget(problems: Problems, use: Use, gives: Bools, budgets: list[float]) -> Floats:
@@ -68,7 +82,8 @@ def skill_by_budget(problems: Problems, use: Use, gives: Bools, budgets: list[fl
     prices = np.take_along_axis(added, orders[None], 0)[0].cumsum(-1)
     skills = []
     for budget in budgets:
-        scores = path[(prices <= budget + 1e-6).sum(-1), np.arange(len(inner))]
+        counts = (prices <= budget + 1e-6).sum(-1)
+        scores = np.stack([path[count][member] for member, count in enumerate(counts)])
         held_out = folds.held_out(scores.reshape(-1, folds.count, *scores.shape[1:]))
         scoring = Scoring(
             kind.predict(held_out.astype(float)), problems.y, folds.scored, folds=folds.fold, intervals=False
@@ -115,8 +130,11 @@ class Components:
 
 def within_budget(order: Ints, use: Use, budget: float) -> tuple[int, ...]:
     """Go down the order, and take each test that can still be afforded."""
-    panel: list[int] = []
+    panel, spent, shared = [], 0.0, set[str]()
     for index in order.tolist():
-        if use.tests[index].pinned or use.price(use.tests[one] for one in (*panel, index)) <= budget:
+        test = use.tests[index]
+        price = spent + use.price([test], paid=shared)
+        if test.pinned or round(price, 6) <= budget:
             panel.append(index)
+            spent, shared = price, shared | {*test.shares}
     return tuple(sorted(panel))

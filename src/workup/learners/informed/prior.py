@@ -84,11 +84,12 @@ def average_over(
     root = np.zeros((stack, columns + sets, columns + sets))
     root[:, :columns, :columns], root[:, columns:, columns:] = basis.root / unit[:, None, None], np.eye(sets)
     groups = np.repeat(np.eye(2), [columns, sets], 0)
-    fits, evidences = [], []
+    fits, evidences, start = [], [], None
     for one in hypotheses:
         likelihood = Likelihood(Design(x), problems.y, weights, kind, one.claim * claimed)
         penalty = Penalty.even(root, groups, np.array([one.slope_size, one.doubt]) ** -2.0)
-        solution = newton(likelihood, penalty, ROUGH)
+        solution = newton(likelihood, penalty, ROUGH, start=start)
+        start = solution.coefficients.copy()
         evidences.append(
             np.where(solution.converged, _log_evidence(likelihood, penalty, solution.coefficients), -1e300)
         )
