@@ -1,5 +1,6 @@
 """What the report draws, from held-out predictions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,15 +44,15 @@ class Scatter:
     observed: Floats
 
 
-def event_curves(scoring: Scoring, kind: Kind, levels: tuple[str, ...], patients: Ints) -> list[EventCurves]:
-    """Curves for each event of the outcome, with all repeats taken together."""
+def event_curves(scoring: Scoring, kind: Kind, names: Mapping[int, str], patients: Ints) -> list[EventCurves]:
+    """Curves for the events that are named, by their indices, with all repeats taken together."""
     repeat, row = np.nonzero(scoring.weights)
     risks, events = kind.events(scoring.predictions), kind.events(kind.targets(scoring.y))
     return [
         _one_event(
             name, risks[repeat, index, row], events[index, row], patients[row], scoring.weights[repeat, row]
         )
-        for index, name in enumerate(kind.event_names(levels))
+        for index, name in names.items()
         if np.ptp(events[index, row]) > 0
     ]
 

@@ -18,7 +18,7 @@ from workup.study.variables import Variable
 from workup.version import __version__
 
 if TYPE_CHECKING:
-    from workup.evidence.rule_evidence import RuleEvidence
+    from workup.rules.support import RuleCounts
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Details:
     instability: Instability | None
     effects: tuple[Effect, ...]
     equation: tuple[Term, ...]
-    rules: "tuple[RuleEvidence, ...]"
+    rules: "tuple[RuleCounts, ...]"
     versions: dict[str, str]
 
 
@@ -49,11 +49,13 @@ def details_of(analysis: Analysis, rows_read: int, candidates: tuple[Variable, .
         thresholds = at_thresholds(held_out, own, cohort.patients, results.widening)
     elif held_out and kind.n_levels:
         cuts = at_cuts(held_out, kind, model.outcome.levels, cohort.patients, results.widening)
-    rules: tuple[RuleEvidence, ...] = ()
+    rules: tuple[RuleCounts, ...] = ()
     if analysis.knowledge:
-        from workup.evidence.rule_evidence import rule_evidence
+        from workup.rules.support import rule_counts
 
-        rules = rule_evidence(analysis.knowledge.bound, part)
+        rules = tuple(
+            one for one in rule_counts(analysis.knowledge.bound, part.values, part) if not one.is_fact
+        )
     strongest = sorted(
         zip(terms, results.coefficients, strict=True), key=lambda one: -abs(one[0].standardised or 0)
     )

@@ -198,13 +198,11 @@ def _still_needed(knowledge: syntax.KnowledgeBase, rules: list[syntax.Rule]) -> 
             concluded.add(name)
             kept[index] = replace(rules[index], confidence=WEAKEST)
     was_used = _used(knowledge, rules)
-    while idle := [
-        index
-        for index, rule in enumerate(kept)
-        if rule and name_key(rule.conclusion.text) in was_used - _used(knowledge, kept)
-    ]:
-        kept = [None if index in idle else rule for index, rule in enumerate(kept)]
-    return kept
+    while True:
+        idle = was_used - _used(knowledge, kept)
+        if not any(rule and name_key(rule.conclusion.text) in idle for rule in kept):
+            return kept
+        kept = [None if rule and name_key(rule.conclusion.text) in idle else rule for rule in kept]
 
 
 def _used(knowledge: syntax.KnowledgeBase, rules: Sequence[syntax.Rule | None]) -> set[str]:

@@ -82,10 +82,8 @@ def _curves(subject: Subject) -> Iterator[Block]:
             charts.residuals(points, outcome.unit),
         )
     else:
-        named, drawn = len(outcome.levels) > 2, subject.events_drawn.values()
-        events = [
-            one for one in event_curves(held_out, subject.kind, outcome.levels, patients) if one.name in drawn
-        ]
+        named = len(outcome.levels) > 2
+        events = event_curves(held_out, subject.kind, subject.events_drawn, patients)
         yield from [charts.roc(events, named, subject.events_note)] if events else []
         for event in (replace(one, name=f"{outcome.name} = {one.name}") for one in events):
             yield from (charts.calibration(event, named), charts.decision(event, named))
