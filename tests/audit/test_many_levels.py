@@ -7,8 +7,9 @@ import pytest
 import workup
 from tests.reading import assert_same_cohort, cohort_with, found, names, prepared, saved, values
 from workup.audit.many_levels import MOST_OWN_LEVELS
+from workup.audit.prepare import Audit
 from workup.study.columns import POOLED
-from workup.study.file import study_toml
+from workup.study.file import load_study, study_toml
 
 CLINICS = [f"K{index % 60}" for index in range(580)] + [f"Secret{index // 2}" for index in range(20)]
 
@@ -62,3 +63,10 @@ def test_people_who_recur_are_still_left_out(name, text, more):
     )
     assert name in found(result, "identifier") - {*names(result)}
     assert "secret" not in repr((result.findings, result.study, result.cohort.variables)).lower()
+
+
+def test_nothing_is_pooled_where_nothing_is_learned():
+    audit = Audit(
+        *load_study(pl.DataFrame(cohort_with(600, ward=CLINICS))), only_checking=True, as_given=True
+    )
+    assert set(audit.variables[-1].levels) == set(CLINICS)

@@ -240,3 +240,22 @@ def test_a_file_and_a_frame_make_the_same_cohort(tmp_path):
         result = prepared(tmp_path / "a.csv", outcome="y", centre="site")
         assert_same_cohort(result, prepared(table, outcome="y", centre="site"))
         assert result.cohort.values.flags.c_contiguous
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_copies_are_found_where_no_column_is_varied(gaps):
+    rng = np.random.default_rng(0)
+    cells = rng.random((40, 300))
+    cells = np.where(cells < 0.5, np.nan, cells) if gaps else cells < 0.4
+    real = pl.DataFrame(cells.T * 1.0).with_columns(y=rng.integers(2, size=300))
+    assert_same_cohort(prepared(pl.concat([real, real[:100]]), outcome="y"), prepared(real, outcome="y"))
+
+
+@pytest.mark.parametrize(
+    ("signs", "rows", "together"), [(8, 2000, 0), (16, 500, 2), (16, 3000, 4), (40, 3000, 6)]
+)
+def test_patients_with_the_same_signs_are_no_copies(signs, rows, together):
+    rng = np.random.default_rng(0)
+    cells = together * rng.normal(size=rows) + rng.normal(size=(signs, rows)) > rng.normal(size=(signs, 1))
+    data = pl.DataFrame(np.vstack([cells, ~cells[:8]]).T * 1).with_columns(y=rng.integers(2, size=rows))
+    assert prepared(data, outcome="y").cohort.n_patients == rows

@@ -56,7 +56,7 @@ def at_the_bedside(clinician, folder, patient):
 def test_coronary_disease_from_a_workbook(shared, run, clinician):
     shutil.copy(shared / "data/awkward/zalizadeh.xlsx", ".")
     assert "--positive Cad" in run("check zalizadeh.xlsx --outcome cath", status=2)
-    run("check zalizadeh.xlsx --outcome cath --positive cad --write study.toml")
+    assert "value_labels" in run("check zalizadeh.xlsx --outcome cath --positive cad --write study.toml")
     renamed = '[variables.Sex]\nvalue_labels = { Fmale = "Female" }'
     study = read("study.toml").replace("[variables.Sex]", renamed)
     write("study.toml", study.replace('# rules = ""', 'rules = "cad.rules"'))

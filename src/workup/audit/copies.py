@@ -36,15 +36,31 @@ def first_of_each(columns: Sequence[Floats]) -> Ints | None:
     # A total or a BMI matches whenever its parts do, so it is no evidence.
     while len(order) > 2 and chances[order[0]] < 0.2 and _is_derived(distinct[order[0]], distinct[order[1:]]):
         del order[0]
-    _, group, sizes = np.unique(
-        _hashes([columns[i] for i in order[1:]]), return_inverse=True, return_counts=True
+    if chances[order[0]] < 0.2:
+        groups, rate = _matching(columns, order, order[:1])
+        return first if groups >= 3 and rate > max(5 * chances[order[0]], 0.5) else None
+    # With yes/no columns alone, or half of each missing, it takes several to make a match unlikely.
+    held: list[int] = []
+    for index in order[: min(len(order) // 2, 30)]:
+        if not _is_derived(distinct[index], np.delete(distinct, [*held, index], 0)):
+            held.append(index)
+            if _chances_of_matching([_hashes(list(distinct[held]))])[0] < 0.03:
+                groups, rate = _matching(columns, order, held)
+                return first if groups >= 10 and rate > 0.9 else None
+    return None
+
+
+def _matching(columns: Sequence[Floats], used: list[int], held: list[int]) -> tuple[int, float]:
+    """How many groups of rows are equal but for the `held` columns, and how often their rows match there too."""
+    rest = _hashes([columns[index] for index in used if index not in held])
+    _, group, sizes = np.unique(rest, return_inverse=True, return_counts=True)
+    _, one, equal = np.unique(
+        _hashes([columns[index] for index in used]), return_index=True, return_counts=True
     )
-    _, one, equal = np.unique(_hashes([columns[i] for i in order]), return_index=True, return_counts=True)
     matched = np.bincount(group[one], equal * (equal - 1.0), len(sizes))[sizes > 1]
     pairs = (sizes * (sizes - 1.0))[sizes > 1]
     # Each group has one vote, or the many patients with nothing wrong would decide alone.
-    rate = float(np.mean(matched / pairs))
-    return first if len(pairs) >= 3 and rate > max(5 * chances[order[0]], 0.5) else None
+    return len(pairs), float(np.mean(matched / pairs))
 
 
 def copies_dropped(count: int, left: int) -> Finding:
@@ -71,7 +87,7 @@ def join_twins(columns: Sequence[Floats], y: Floats, patients: Ints) -> Ints:
     return connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)[1][patients]
 
 
-def _chances_of_matching(columns: Iterable[Floats]) -> Floats:
+def _chances_of_matching(columns: Iterable[Floats | Ints]) -> Floats:
     return np.array([np.sum((np.unique(one, return_counts=True)[1] / len(one)) ** 2) for one in columns])
 
 

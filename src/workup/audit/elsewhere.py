@@ -23,6 +23,9 @@ from workup.tables.names import counted, find, matches
 from workup.tables.read import read_table
 from workup.tables.table import Table
 
+_MOST_REFUSED = 0.1
+"""Patients are refused for what they have, such as one sex spelt otherwise, so the rest are no fair sample."""
+
 
 @dataclass(frozen=True)
 class NewCohort:
@@ -109,10 +112,14 @@ def _usable_rows(table: Table, outcome: str, y: Floats, patients: Patients, find
         findings.append(without_outcome(outcome, kept))
     if refused := [row for row in patients.refusals if kept[row]]:
         columns = Counter(patients.refusals[row].partition(": ")[0] for row in refused)
-        message = (
-            f"{counted(len(refused), 'row')} would get no prediction at the bedside, and are left out. "
-            f"The first is row {table.rows[refused[0]]}: {patients.refusals[refused[0]]}."
-        )
+        first = f"The first is row {table.rows[refused[0]]}: {patients.refusals[refused[0]]}."
+        if len(refused) >= max(5, _MOST_REFUSED * kept.sum()):
+            raise WorkupError(
+                f"{len(refused):,} of the {kept.sum():,} patients would get no prediction, so "
+                f"figures on the rest would mislead. {first} Correct such cells, give the value to --missing, or "
+                "give the column to --ignore."
+            )
+        message = f"Left out, as the bedside would refuse them: {counted(len(refused), 'row')}. {first}"
         findings.append(Finding("refused-rows", tuple(columns), message))
         kept[refused] = False
     if not kept.any():

@@ -51,7 +51,7 @@ def prepare(study: Study, data: Any) -> Prepared:
 class Audit:
     """Reads a table and repairs it, step by step. Without an outcome, it does all that needs none.
 
-    With `as_given`, cells are repaired but nothing is dropped or said for a fit's sake.
+    With `as_given`, cells are repaired but nothing is dropped, pooled or said for a fit's sake.
     """
 
     def __init__(self, study: Study, data: Any, only_checking: bool = False, as_given: bool = False) -> None:
@@ -76,7 +76,7 @@ class Audit:
         self._predictors: dict[str, Predictor] = {}
 
         self.outcome = None if study.outcome is None else self._read_outcome(study.outcome)
-        self._read_predictors()
+        self._read_predictors(for_a_model=not as_given)
         copied = not as_given and self._drop_copies()
         self.patients = self._group_rows()
         twins = self._join_twins() if copied else 0
@@ -141,7 +141,7 @@ class Audit:
             spellings=found.levels.spellings,
         )
 
-    def _read_predictors(self) -> None:
+    def _read_predictors(self, for_a_model: bool) -> None:
         study, columns = self.study, self.table.columns
         names = [name for name in columns if name not in self.left_out]
         suspects = {
@@ -151,7 +151,7 @@ class Audit:
         def read(name: str) -> tuple[Predictor | None, list[Finding]]:
             if name in suspects and (held := what_identifies(columns[name], len(names) == 1)):
                 return None, [left_out_as_identifier(name, f"holds {held}")]
-            return read_predictor(columns[name], self.table, study)
+            return read_predictor(columns[name], self.table, study, pool=for_a_model)
 
         findings: dict[str, list[Finding]] = {}
         for name, (predictor, found) in zip(
@@ -162,7 +162,7 @@ class Audit:
             if predictor:
                 self._predictors[name] = predictor
         for name in list(self._predictors):
-            if name in suspects and (alike := self._alike_within(name)):
+            if for_a_model and name in suspects and (alike := self._alike_within(name)):
                 del self._predictors[name]
                 why = f"may tell patients apart (if so, give it to --patient): {quote(alike)} goes with it"
                 findings[name] = [left_out_as_identifier(name, why)]

@@ -85,7 +85,7 @@ def repaired(
     return variable, column, findings
 
 
-def read_predictor(column: Column, table: Table, study: Study) -> tuple[Predictor, list[Finding]]:
+def read_predictor(column: Column, table: Table, study: Study, pool: bool) -> tuple[Predictor, list[Finding]]:
     settings, findings = settings_of(study, column.name), []
     if not settings.type and holds_numbers(column, settings) and holds_codes(column):
         settings = settings.model_copy(update={"type": "levels"})
@@ -95,7 +95,7 @@ def read_predictor(column: Column, table: Table, study: Study) -> tuple[Predicto
     findings += repairs
     values, assumed = column.numbers, dict[str, object](type="number")
     if variable.seen is None:
-        levels = read_levels(column, table, settings.levels or levels_to_keep(column))
+        levels = read_levels(column, table, settings.levels or (levels_to_keep(column) if pool else ()))
         findings += [*levels.findings, *pooling(column.name, levels)]
         variable = variable.model_copy(update={"levels": levels.names, "spellings": levels.spellings})
         values, assumed = levels.values, {"type": "levels", "levels": levels.names}

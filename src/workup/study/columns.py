@@ -193,6 +193,13 @@ def read_levels(column: Column, table: Table, declared: Sequence[str] = ()) -> L
         ]
         message = f"{quote(column.name)} spells a level in more than one way. Read: {', '.join(merged[:8])}."
         findings = (Finding("spelling", (column.name,), message),) if merged else ()
+    if _sexes(keys := [key(name) for name in names]):
+        for name in (name for name, own in zip(names, keys, strict=True) if own not in SEXES):
+            message = (
+                f"{quote(column.name)} has the level {quote(name)}, which looks misspelt and will be shown so. "
+                "To mend it, give value_labels for the column in a study file."
+            )
+            findings += (Finding("spelling", (column.name,), message),)
     return Levels(tuple(names), spellings, np.array([*found, np.nan])[codes], findings)
 
 
