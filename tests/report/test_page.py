@@ -168,7 +168,8 @@ def test_every_table_and_figure_is_saved_and_no_earlier_figure_is_left(fitted, t
     }
     assert sheets.keys() == page.tables.keys() | {"importance"}
     auc = result.metrics["auc"]
-    assert sheets["performance"][2][1:4] == pytest.approx([auc.estimate, auc.low, auc.high], rel=1e-14)
+    assert sheets["performance"][2][:2] == list(METRICS["auc"])
+    assert sheets["performance"][2][2:5] == pytest.approx([auc.estimate, auc.low, auc.high], rel=1e-14)
 
     (tmp_path / "figures/mine.svg").touch()
     (tmp_path / "model.workup").unlink()

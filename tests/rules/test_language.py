@@ -204,5 +204,5 @@ def test_a_conclusion_must_suit_the_kind_of_outcome():
 
 def test_the_manuals_example_is_sound():
     manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
-    checked = workup.check_rules(parse_rules(manual.split("```rules")[1].split("```")[0]))
+    checked = workup.check_rules(parse_rules(manual.split("```rules")[-1].split("```")[0]))
     assert (checked.outcome, checked.problems) == ("diabetes", ())

@@ -135,9 +135,9 @@ def graph(
         result = api.graph_rules(rules, data, **_flags(context))
         if out:
             result.save(out)
-        distances = result.distances()
+        text, distances = (result.to_json(), {}) if json else ("", result.distances())
     if json:
-        emit(result.to_json())
+        emit(text)
     else:
         show_graph(result, distances)
         say(f"\nPicture: {out}" if out else "\nTo draw it, add --out graph.svg.")

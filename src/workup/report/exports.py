@@ -2,14 +2,13 @@
 
 import io
 import math
-from importlib.util import find_spec
 from pathlib import Path
 
 import xlsxwriter
 
 from workup.report.document import Cell, Document, Label, Number, Picture, Table
 
-DPI = 300
+_DPI = 300
 FIGURE_FILES = "figure-[0-9][0-9]-*"
 
 
@@ -49,7 +48,9 @@ def workbook(document: Document) -> bytes:
 def _values(cell: Cell) -> dict[str, str | float | None]:
     if isinstance(cell, Number):
         return dict(cell.values)
-    return {"": "    " * cell.indented + cell.text} if isinstance(cell, Label) else {"": cell}
+    if isinstance(cell, Label):
+        return {"": "    " * cell.indented + cell.text, **({"note": cell.note} if cell.note else {})}
+    return {"": cell}
 
 
 def figure_files(document: Document, png: bool) -> dict[str, bytes]:
@@ -64,17 +65,14 @@ def figure_files(document: Document, png: bool) -> dict[str, bytes]:
 
 def _png(svg: str) -> bytes:
     """Drawn from the SVG, with this computer's fonts; Matplotlib's own serve where it has none."""
+    from matplotlib import get_data_path
     from PIL import Image
     from resvg_py import svg_to_bytes
 
-    matplotlib, file = find_spec("matplotlib"), io.BytesIO()
-    assert matplotlib and matplotlib.origin
-    fonts = [
-        str(Path(matplotlib.origin).parent / "mpl-data/fonts/ttf" / f"DejaVuSans{face}.ttf")
-        for face in ("", "-Bold")
-    ]
+    file, folder = io.BytesIO(), Path(get_data_path(), "fonts", "ttf")
+    fonts = [str(folder / f"DejaVuSans{face}.ttf") for face in ("", "-Bold")]
     drawn = svg_to_bytes(
-        svg, background="#fff", dpi=96, zoom=DPI / 96, font_files=fonts, sans_serif_family="DejaVu Sans"
+        svg, background="#fff", dpi=96, zoom=_DPI / 96, font_files=fonts, sans_serif_family="DejaVu Sans"
     )
-    Image.open(io.BytesIO(drawn)).convert("RGB").save(file, "png", dpi=(DPI, DPI))
+    Image.open(io.BytesIO(drawn)).convert("RGB").save(file, "png", dpi=(_DPI, _DPI))
     return file.getvalue()

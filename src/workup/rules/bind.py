@@ -42,7 +42,7 @@ from workup.rules.syntax import (
     Text,
     names_in,
 )
-from workup.study.columns import level_finder, level_of
+from workup.study.columns import POOLED, level_finder, level_of
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key, quote
 from workup.tables.names import listed, name_key, nearest
@@ -312,6 +312,10 @@ class _Binder:
         ):
             if not self.few_patients:
                 remedy = " If no patient here has it, list it among the column's levels in a study file."
+                if POOLED in variable.levels:
+                    remedy = (
+                        f" Rare levels were pooled. In a study file, list those to keep and {quote(POOLED)}."
+                    )
                 raise RulesError("", [no_level(level, variable, remedy)])
             # "male" among women only is false, but among M and F it would be false by mistake.
             spelt_alike = set(map(key, variable.levels)) <= self.named_levels.get(

@@ -1,8 +1,10 @@
 """Performance within subgroups and centres."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from workup.evidence.groups import MOST_GROUPS
 from workup.evidence.metric import Interval
 from workup.report.cells import count, estimates
 from workup.report.diagrams.intervals import Row, interval_plot
@@ -60,4 +62,6 @@ def groups(subject: Subject) -> Iterator[Block]:
         yield Picture("subgroups", f"{subject.skill} by group", caption, svg, wide=True)
     headings = ["Group", "Rows", *["Events"] * (kind.n_levels == 2), *(METRICS[name][0] for name in names)]
     note = "With 95% intervals. A figure is undefined where a group lacks the patients that it needs."
+    if MOST_GROUPS in Counter(group.by for group in found).values():
+        note += f" Only a column's first {MOST_GROUPS} groups were examined."
     yield Table("subgroups", "Performance by group", headings, rows, note + uncorrected(subject))
