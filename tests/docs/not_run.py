@@ -1,4 +1,4 @@
-"""The manual's only commands that no test types as written, each with the reason.
+"""The only commands that are passed over in following a page, each with the reason.
 
 `test_pages.py` still checks their syntax, and that the flags, targets and scripts that they name exist.
 """
@@ -12,7 +12,7 @@ NOT_RUN = {
     r"(useradd|sudo) ": "It changes the machine's accounts, or those of its PostgreSQL.",
     r"make (\S*test|lint|references|messages)\b": "It checks or rewrites the checkout that is under test.",
     r"(make bench|.*python -m benchmarks)\b": "It measures time, so it needs a quiet machine for long.",
-    r"python recipes/": "Its data are no part of Workup. tests/recipes runs it on them, with fewer resamples.",
+    r"python recipes/": "Its data are no part of Workup. test_recipes_page.py types it where they are at hand.",
 }
 
 

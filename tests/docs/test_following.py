@@ -11,10 +11,10 @@ import tomlkit
 import workup
 from tests.docs.not_run import is_run
 from tests.docs.pages import PAGES, ROOT, snippets
+from tests.docs.printed import shows
 from tests.docs.terminal import commands_in
 
 _HARMLESS = re.compile(r"(\w+=\$\()?workup |curl http://127\.0\.0\.1:8000/|\w+=/srv/")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
 class Reader:
@@ -66,27 +66,6 @@ class Reader:
 def _recipe(target):
     make = ["make", "--silent", "--dry-run", "--assume-old", ".venv/installed", target]
     return subprocess.check_output(make, cwd=ROOT, encoding="utf-8").replace(".venv/bin/", "")
-
-
-def shows(shown, printed):
-    """Whether each piece between "..." was printed, in order. Numbers may differ a little."""
-    # Where a line breaks depends on the terminal's width.
-    left = re.sub(r"[\s─]+", " ", printed)
-    for piece in shown.split("..."):
-        words = r"(\d+(?:\.\d+)?)".join(
-            " ?".join(map(re.escape, "".join(between.split()))).join([" ?", " ?"])
-            for between in _NUMBER.split(piece)
-        )
-        numbers = [pytest.approx(float(one), abs=_slack(one)) for one in _NUMBER.findall(piece)]
-        matches = (one for one in re.finditer(words, left) if list(map(float, one.groups())) == numbers)
-        if not (match := next(matches, None)):
-            return False
-        left = left[match.end() :]
-    return True
-
-
-def _slack(number):
-    return 0.011 if "." in number else 1
 
 
 @pytest.mark.parametrize(
