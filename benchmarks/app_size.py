@@ -4,6 +4,8 @@ One visitor asks for one thing at a time, and each is timed once. Three tables f
 and kind of outcome, a study's pages for each shape of upload, and all the rest as the lists grow long.
 
     python -m benchmarks.app_size [bedside] [uploads] [lists]
+
+It runs on SQLite, or on PostgreSQL after `WORKUP_TEST_POSTGRES=postgresql:///postgres pg_virtualenv -t -o fsync=on`.
 """
 
 import json
