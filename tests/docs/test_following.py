@@ -44,9 +44,13 @@ class Reader:
         exec(code, self._names)
 
     def toml(self, part):
-        study = self._heart_study.with_name("changed.toml")
-        study.write_text(tomlkit.dumps(tomllib.loads(self._heart_study.read_text()) | tomllib.loads(part)))
-        assert workup.fit(study, validation="holdout").metrics
+        study = tomllib.loads(self._heart_study.read_text("utf-8"))
+        del study["rules"]
+        for key, value in tomllib.loads(part).items():
+            study[key] = study.get(key, {}) | value if isinstance(value, dict) else value
+        changed = self._heart_study.with_name("changed.toml")
+        changed.write_text(tomlkit.dumps(study), "utf-8")
+        assert workup.fit(changed, validation="holdout").metrics
 
     def rules(self, text):
         Path("snippet.rules").write_text(text, "utf-8")

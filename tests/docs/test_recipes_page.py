@@ -13,7 +13,7 @@ STUDIES = PAGE.read_text("utf-8").split("\n## ")[1:]
 
 @pytest.mark.manual
 @pytest.mark.parametrize(
-    ("command", "study"), zip(COMMANDS, STUDIES, strict=True), ids=[one.split()[-1] for one in COMMANDS]
+    ("command", "study"), list(zip(COMMANDS, STUDIES, strict=True)), ids=[one.split()[-1] for one in COMMANDS]
 )
 def test_a_recipe_prints_the_validated_figures_of_its_section(command, study, terminal, shared):
     data = command.split()[2]
