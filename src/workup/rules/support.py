@@ -52,17 +52,17 @@ def rule_counts(bound: BoundRules, values: Floats, cohort: Cohort | None) -> tup
     rows, found = values.shape[1], []
     runs = counted("Running the rules", row_runs(bound, rows))
     conditions = [infer(bound, values[:, run]).conditions for run in runs]
-    for index, (rule, bearing) in enumerate(zip(bound.rules, bearings(bound), strict=True)):
+    for index, (rule, bearing) in enumerate(zip(bound.rules, _bearings(bound), strict=True)):
         tell("Testing each rule", index, len(bound.rules))
         states, written = states_of(np.hstack([run[index] for run in conditions]), rows), rule.syntax
         fires, rest, unknown = (int(np.count_nonzero(states == state)) for state in (1, 0, -1))
-        tests = tuple(support(bound, cohort, states, *one) for one in bearing.items()) if cohort else ()
+        tests = tuple(_support(bound, cohort, states, *one) for one in bearing.items()) if cohort else ()
         text, is_fact = statement_text(written), not isinstance(written, Rule)
         found.append(RuleCounts(rule.name, text, written.place, is_fact, fires, rest, unknown, tests))
     return tuple(sorted(found, key=lambda one: one.place))
 
 
-def bearings(bound: BoundRules) -> list[dict[Target, set[int]]]:
+def _bearings(bound: BoundRules) -> list[dict[Target, set[int]]]:
     """Which way each rule pushes the outcome or its levels, through any chain of facts: 1, -1 or both."""
     of_facts: list[dict[Target, set[int]]] = [{} for _ in bound.facts]
     found = []
@@ -79,7 +79,7 @@ def bearings(bound: BoundRules) -> list[dict[Target, set[int]]]:
     return found[::-1]
 
 
-def support(bound: BoundRules, cohort: Cohort, states: Ints, target: Target, signs: set[int]) -> Support:
+def _support(bound: BoundRules, cohort: Cohort, states: Ints, target: Target, signs: set[int]) -> Support:
     """Rows for which the condition is unknown are on neither side."""
     is_share = target.level is not None or cohort.outcome.kind == "binary"
     y = cohort.y + (cohort.outcome.kind == "ordinal") if target.level is None else cohort.y == target.level

@@ -7,7 +7,7 @@ from importlib.resources import files
 from workup.report.document import Block, Cell, Label, Paragraph, Section, Table
 from workup.report.subject import Subject
 
-AUTHORS = "Authors to supply"
+_AUTHORS = "Authors to supply"
 
 
 def checklist(subject: Subject, sections: Sequence[Section]) -> Iterator[Block]:
@@ -16,7 +16,7 @@ def checklist(subject: Subject, sections: Sequence[Section]) -> Iterator[Block]:
         places["centres"] = places["subgroups"]
     rows: list[Sequence[Cell]] = []
     for item in tomllib.loads(files(__package__).joinpath("tripod.toml").read_text("utf-8"))["items"]:
-        where: Cell = AUTHORS
+        where: Cell = _AUTHORS
         if item.get("only") == ("evaluation" if subject.developed else "development"):
             where = f"Only for {item['only']}"
         elif found := [places[name] for name in item.get("in", ()) if name in places]:
