@@ -126,8 +126,8 @@ def validate(
     from workup.evidence.external import validate_elsewhere
 
     with _working(progress):
-        model, new, study, rows_read = _meet(model, data, flags)
-        return Result(validate_elsewhere(model, new, study), rows_read)
+        model, new, study = _meet(model, data, flags)
+        return Result(validate_elsewhere(model, new, study), new.rows_read)
 
 
 def update(
@@ -143,8 +143,8 @@ def update(
 
     workers = Workers(jobs)
     with _working(progress):
-        model, new, study, rows_read = _meet(model, data, flags)
-        return Result(update_model(model, new, study, workers), rows_read)
+        model, new, study = _meet(model, data, flags)
+        return Result(update_model(model, new, study, workers), new.rows_read)
 
 
 def load(path: str | Path) -> Model:
@@ -169,9 +169,7 @@ def _opened(model: Model | str | Path) -> Model:
     return model if isinstance(model, Model) else load(model)
 
 
-def _meet(
-    model: Model | str | Path, data: Any, flags: dict[str, Any]
-) -> "tuple[Model, NewCohort, Study, int]":
+def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study]":
     from workup.audit.elsewhere import read_new_cohort
 
     model, (study, data) = _opened(model), load_study(data, **flags)
@@ -180,4 +178,4 @@ def _meet(
         update={key: value for key, value in said.items() if key not in study.model_fields_set}
     )
     table = read_table(data, study.reading)
-    return model, read_new_cohort(model.variables, model.outcome, study, table), study, len(table.rows)
+    return model, read_new_cohort(model.variables, model.outcome, study, table), study

@@ -10,6 +10,7 @@ from workup.learners.problems import Layout
 from workup.learners.regression import Regression
 from workup.model.draws import even_normals
 from workup.model.joint import Joint
+from workup.model.normal import Normal
 from workup.model.procedure import Procedure
 from workup.study.file import load_study
 
@@ -30,7 +31,7 @@ def test_em_gives_the_closed_form_for_values_missing_at_random():
         np.stack([first, second])[None], np.ones((1, 500)), numbers(2), prior_rows=1e-9, steps=2000
     )
     line = np.polyfit(first[first < 0.3], second[first < 0.3], 1)
-    assert joint.mean[0, 1] == pytest.approx(np.polyval(line, first.mean()), abs=2e-3)
+    assert joint.margins.mean[0, 1] == pytest.approx(np.polyval(line, first.mean()), abs=2e-3)
     assert joint.fill(np.array([[[1.0], [np.nan]]]))[0, 1, 0] == pytest.approx(np.polyval(line, 1), abs=5e-3)
 
 
@@ -103,7 +104,7 @@ def many_gaps(rows=1500):
 def test_factors_recover_the_distribution_behind_many_gaps():
     x, layout, loadings = many_gaps()
     joint, truth = Joint.fit(x[None], np.ones((1, 1500)), layout), loadings @ loadings.T + np.eye(110)
-    assert joint.factors
+    assert joint.dependence.form == "factors"
     errors = []
     for row, filled in zip(x[:110, :50].T, joint.fill(x[None, :, :50])[0, :110].T, strict=True):
         gap = np.isnan(row)
@@ -115,7 +116,7 @@ def test_factors_recover_the_distribution_behind_many_gaps():
 def test_factors_condition_as_the_full_normal_with_their_precision_does():
     x, layout, _ = many_gaps(400)
     joint = Joint.fit(x[None], np.ones((1, 400)), layout)
-    full, new = replace(joint, factors=None), x[:, :8]
+    full, new = replace(joint, dependence=Normal(joint.dependence.precision)), x[:, :8]
     assert_allclose(joint.fill(new[None]), full.fill(new[None]), atol=1e-8)
     ours, theirs = (draws(one, new, layout) for one in (joint, full))
     assert_allclose(ours.mean(-1), joint.fill(new[None])[0], atol=0.05)
@@ -135,3 +136,24 @@ def test_a_stack_of_factors_is_each_one_alone():
         for own in (weights, weights[1:])
     )
     assert_allclose(both[1], second[0], atol=1e-7)
+
+
+def test_a_variable_of_many_levels_is_drawn_by_their_shares_and_leaves_the_rest_alone():
+    rng = np.random.default_rng(3)
+    pair, level = (
+        rng.normal(size=(2, 2)) @ rng.normal(size=(2, 900)),
+        np.arange(900) % 60 * (np.arange(900) < 600),
+    )
+    x = np.vstack([pair[0], level == np.arange(1, 60)[:, None], pair[1]])
+    layout = Layout(np.repeat([0, 1, 2], [1, 59, 1]), np.repeat([False, True, False], [1, 59, 1]))
+    joint, alone = (
+        Joint.fit(x[None], np.ones((1, 900)), layout),
+        Joint.fit(pair[None], np.ones((1, 900)), numbers(2)),
+    )
+    new = x[:, 5:7].copy()
+    new[1:, 0] = new[-1, 1] = np.nan
+    drawn = draws(joint, new, layout)
+    assert_allclose(drawn[[0, -1]], draws(alone, new[[0, -1]], numbers(2)))
+    assert set(drawn[1:-1, 0].sum(0)) == {0, 1}
+    assert_allclose(drawn[1:-1].mean(-1), joint.fill(new[None])[0, 1:-1], atol=0.003)
+    assert_allclose(drawn[1:-1, 0].mean(-1), 1 / 90, atol=0.003)

@@ -1,7 +1,7 @@
 """`workup predict`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,11 @@ from workup.cli import options
 from workup.cli.terminal import emit, progress_display, say
 from workup.errors import WorkupError
 from workup.progress import tell
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from workup.study.patients import Patients
 
 _REFUSALS_SHOWN = 5
 
@@ -29,6 +34,10 @@ def predict(
     ] = False,
     unavailable: Annotated[
         str | None, typer.Option(help="Tests that cannot be done.", metavar="LIST")
+    ] = None,
+    patient: Annotated[
+        str | None,
+        options.option("Columns", "A column that names each patient, to copy into the answer.", "COLUMN"),
     ] = None,
     ignore: options.Ignore = None,
     missing: options.Missing = None,
@@ -52,17 +61,19 @@ def predict(
     with progress_display("Reading"):
         from workup import api
         from workup.model.predictions import as_frame
-        from workup.tables.write import csv_text, write_table
+        from workup.tables.write import csv_pieces, write_table
 
         loaded = api.load(model)
         patients = loaded.reader.read(data, **flags)
         advice = loaded.next_test_columns(patients, unavailable) if next_test or unavailable else {}
         table = loaded.reasons_for(patients) if reasons else as_frame(loaded.columns_for(patients) | advice)
+        table = _labelled(table, patients)
         if out:
             tell("Writing")
             write_table(table, out)
     if json or not out:
-        emit(table.write_json() + "\n" if json else csv_text(table))
+        for piece in [table.write_json() + "\n"] if json else csv_pieces(table):
+            emit(piece)
     rows = patients.values.shape[1]
     for finding in patients.findings:
         say(finding.message, aside=True)
@@ -70,7 +81,20 @@ def predict(
         say(f"{len(patients.warnings):,} of {rows:,} rows have a warning in their prediction.", aside=True)
     if patients.refusals:
         causes = [
-            f"  Patient {row + 1}: {why}" for row, why in sorted(patients.refusals.items())[:_REFUSALS_SHOWN]
+            f"  Row {patients.rows[row]}: {why}"
+            for row, why in sorted(patients.refusals.items())[:_REFUSALS_SHOWN]
         ]
         count = f"{len(patients.refusals):,} of {rows:,} rows got no prediction:"
         raise WorkupError("\n".join([count, *causes]))
+
+
+def _labelled(table: "pl.DataFrame", patients: "Patients") -> "pl.DataFrame":
+    """With each line's row in the file, and its patient's name if asked, so that it can be joined back."""
+    import polars as pl
+
+    labels = [pl.Series("row", patients.rows, pl.Int64)]
+    if patients.references is not None:
+        labels.append(pl.Series("reference", patients.references, pl.String))
+    if "patient" in table.columns:
+        labels = [label.gather(table["patient"] - 1) for label in labels]
+    return table.with_columns(labels)

@@ -8,7 +8,7 @@ import numpy as np
 from workup.audit.elsewhere import NewCohort
 from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis, check_prevalence, evidence_summary, results_of
-from workup.evidence.groups import level_counts, miscalibration
+from workup.evidence.groups import level_counts, miscalibrated_levels, miscalibration
 from workup.evidence.metric import Interval, Metric, metrics_of
 from workup.evidence.plan import plan_validation
 from workup.evidence.results import CaseMix
@@ -41,6 +41,8 @@ def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
     )
     results = results_of(cohort, study, model.method, evidence, (*new.findings, *_few(cohort)))
     findings = (*results.findings, *miscalibration([], metrics) * (cohort.centre is None))
+    if model.kind.n_slopes > 1:
+        findings += (*miscalibrated_levels(cohort, model.kind, scoring),)
     if backward := _backward(cohort, metrics):
         findings += (Finding("outcome-reversed", (cohort.outcome.name,), backward),)
     results = replace(results, task="validate", findings=findings, case_mix=_case_mix(model, cohort))
@@ -160,7 +162,11 @@ def _case_mix(model: Model, cohort: Cohort) -> tuple[CaseMix, ...]:
     joint, lines = model.fitted.joint, []
     assert joint is not None
     for (index, level), values, mean, sd in zip(
-        model.encoding.terms, model.encoding.encode(cohort.values), joint.mean[0], joint.scale[0], strict=True
+        model.encoding.terms,
+        model.encoding.encode(cohort.values),
+        joint.margins.mean[0],
+        joint.margins.scale[0],
+        strict=True,
     ):
         variable, known = model.variables[index], values[~np.isnan(values)]
         new = float(known.mean()) if len(known) else None

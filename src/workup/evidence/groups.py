@@ -1,7 +1,8 @@
 """Performance within centres and subgroups, which a pooled figure can hide; and against an existing score."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from workup.arrays import Floats
 from workup.audit.describe import bands, is_age, is_sex
 from workup.errors import WorkupError
 from workup.evidence.metric import Interval, interval_of
+from workup.evidence.thresholds import at_cuts
 from workup.findings import Finding
+from workup.stats.estimate import Z95
 from workup.stats.kinds import Kind
 from workup.stats.scoring import Scoring
 from workup.study.cohort import Cohort
@@ -81,6 +84,10 @@ def miscalibration(groups: Sequence[Group], pooled: Mapping[str, Interval]) -> l
     places: list[tuple[str, Mapping[str, Interval]]] = [
         (f" at {group.name}", group.metrics) for group in groups if group.by == "centre"
     ] or [("", pooled)]
+    return _shifted(places)
+
+
+def _shifted(places: Iterable[tuple[str, Mapping[str, Interval]]]) -> list[Finding]:
     findings = []
     for place, metrics in places:
         one = metrics.get("calibration_in_the_large")
@@ -91,6 +98,13 @@ def miscalibration(groups: Sequence[Group], pooled: Mapping[str, Interval]) -> l
             )
             findings.append(Finding("miscalibrated", (), message))
     return findings
+
+
+def miscalibrated_levels(cohort: Cohort, kind: Kind, scoring: Scoring) -> list[Finding]:
+    """The same for each of several diseases. The intervals are widened for their number, by Bonferroni's rule."""
+    widening = NormalDist().inv_cdf(1 - 0.025 / kind.n_levels) / Z95
+    cuts = at_cuts(scoring, kind, cohort.outcome.levels, cohort.patients, widening)
+    return _shifted((f" for {cut.event}", cut.metrics) for cut in cuts)
 
 
 def against_score(cohort: Cohort, column: str, kind: Kind, scoring: Scoring, widening: float) -> Rival:

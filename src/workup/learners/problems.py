@@ -20,6 +20,9 @@ class Layout:
     indicator: Bools
     """Whether the column is 0 or 1 for a level. A variable's first level has no column."""
 
+    def take(self, columns: Bools) -> "Layout":
+        return Layout(self.variable[columns], self.indicator[columns])
+
     @cached_property
     def siblings(self) -> Bools:
         """(columns, columns): whether two columns come from one variable."""

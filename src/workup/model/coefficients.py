@@ -11,6 +11,7 @@ from workup.learners.problems import Problems
 from workup.learners.regression import Regression
 from workup.model.imputation import multiple_imputations
 from workup.model.procedure import Procedure
+from workup.progress import counted
 from workup.stats.rubin import pool, wald_interval
 from workup.stats.splits import bootstrap_counts
 
@@ -142,7 +143,7 @@ def _imputed_fits(procedure: Procedure, problems: Problems, fit: Fit) -> list[Fi
     assert isinstance(fit.predictor, Linear)
     seed, fits = int(problems.seeds[0]), []
     learner = Regression(penalty=0, firth=bool(fit.record["firth"][0]))
-    for some in blocks(imputations_for(procedure), problems.x.size, 2_000_000):
+    for some in counted("Imputing", blocks(imputations_for(procedure), problems.x.size, 2_000_000)):
         weights, seeds = (
             bootstrap_counts(problems.patients, seed, some),
             seed + 1 + np.arange(some.start, some.stop),

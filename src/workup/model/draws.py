@@ -1,16 +1,34 @@
-"""The numbers from which unknown values are drawn, and keeping a drawn measurement within the range seen."""
+"""What both forms of the joint distribution need to draw whole levels, and measurements within the range seen."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 
-from workup.arrays import Bools, Floats, Ints
+from workup.arrays import Bools, Floats, Ints, Stored
 
 Chance: TypeAlias = Callable[[Ints, Ints, int], Floats]
 """Given some rows' members of a stack, their places, and a number of lines, gives standard normal numbers
 that broadcast to (rows, lines, draws)."""
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Each column by itself: (stack, columns)."""
+
+    mean: Stored
+    scale: Stored
+    least: Stored
+    greatest: Stored
+
+
+def for_rows(chance: Chance, stack: int, rows: slice, lines: int) -> Floats:
+    """Numbers that broadcast to (stack, rows, lines, draws)."""
+    member, row = np.divmod(np.arange(stack * (rows.stop - rows.start)), rows.stop - rows.start)
+    normal = chance(member, rows.start + row, lines)
+    return normal.reshape(min(stack, len(normal)), -1, *normal.shape[1:])
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class Gaps:
     pattern_columns: Ints
     """(patterns, gaps)"""
 
-    @property
+    @cached_property
     def cells(self) -> tuple[Ints, Ints, Ints]:
         """Where the gaps are in a (stack, columns + 1, rows) array."""
         return self.member[:, None], self.pattern_columns[self.pattern], self.row[:, None]

@@ -56,8 +56,7 @@ class Explainer:
         pairs = np.arange(np.clip(_MOST_STEPS // (2 * max(count, 1)), 4, half))
         followed = np.tile(np.append(pairs, pairs + half), 2)
         start, end = start[:, :, None, followed], end[:, :, None, followed]
-        precision = joint.precision[0, :-1, :-1] / joint.scale[0]
-        follows = -np.linalg.solve(precision[~seen][:, ~seen], precision[~seen][:, seen])
+        follows = joint.slopes(seen)
         distance = (end - start)[seen]
         unexplained = (end - start)[~seen] - np.tensordot(follows, distance, 1)
         # NumPy promises that this generator's stream never changes, so neither do a saved model's reasons.

@@ -37,7 +37,7 @@ def summary_text(analysis: Analysis, width: int = 100) -> str:
             )
     kind = analysis.model.kind
     if centres := [group for group in results.groups if group.by == "centre"]:
-        names = (kind.skill_name, "calibration_in_the_large")
+        names = [name for name in (kind.skill_name, "calibration_in_the_large") if name in centres[0].metrics]
         table = [("Centre", "Rows", *(METRICS[name][0] for name in names))]
         table += [
             (one.name, f"{one.rows:,}", *(with_interval(name, one.metrics[name]) for name in names))

@@ -26,7 +26,8 @@ def groups(subject: Subject) -> Iterator[Block]:
     if not found:
         return
     extra = {2: ("sensitivity", "specificity"), 0: ("rmse",)}.get(kind.n_levels, ("accuracy",))
-    names = (kind.skill_name, "calibration_slope", "calibration_in_the_large", *extra)
+    wanted = (kind.skill_name, "calibration_slope", "calibration_in_the_large", *extra)
+    names = [name for name in wanted if name in found[0].metrics]
     columns = [estimates(name, [one.metrics[name] for one in found]) for name in names]
     rows, drawn = list[Sequence[Cell]](), list[Row]()
     for by, members in groupby(zip(found, *columns, strict=True), lambda line: line[0].by):

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from workup.arrays import Floats
+from workup.stats.estimate import Estimate
 from workup.stats.kinds.base import Levels
 from workup.stats.logistic import SMALLEST_RISK
+from workup.stats.scoring import Scoring
 
 
 class Categorical(Levels):
@@ -76,3 +78,9 @@ class Categorical(Levels):
 
     def event_names(self, levels: Sequence[str]) -> list[str]:
         return list(levels)
+
+    def metrics(self, scoring: Scoring) -> dict[str, Estimate]:
+        metrics = super().metrics(scoring)
+        # What one level has too much of, the others lack, so their mean would always look calibrated.
+        del metrics["calibration_in_the_large"]
+        return metrics
