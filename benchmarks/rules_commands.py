@@ -62,7 +62,7 @@ def write_inputs(folder: Path, count: int, rows: int, columns: int) -> None:
     rng = np.random.default_rng(0)
     (folder / "a.rules").write_text(rules(rng, count, columns), encoding="utf-8")
     (table := patients(rng, rows, columns)).write_csv(folder / "a.csv")
-    # Extraction reads the model alone, so few patients will do; but a network of 5,000 rules takes too long to fit.
+    # Extraction reads the model alone, so few patients will do; but 5,000 rules are too many for a network.
     if count <= 200 and rows <= 3_000:
         flags = {"outcome": "disease", "positive": 1, "model": "kbann", "validation": "none"}
         workup.fit(table.head(300), rules=folder / "a.rules", **flags).model.save(folder / "a.workup")
