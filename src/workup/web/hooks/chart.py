@@ -1,6 +1,7 @@
 """A patient's values from prefetched resources. Whatever is in doubt is not used, and the reason is kept."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any, TypeVar
@@ -67,7 +68,8 @@ class Chart:
         self.now, self._id = now, call.context.patient_id
         self.patient: fhir.Patient | None = None
         self.failed: set[str] = set()
-        self._observations: list[fhir.Observation] = []
+        self._results: defaultdict[str, list[tuple[fhir.Observation, fhir.Component]]] = defaultdict(list)
+        """By system|code: each observation, and the part of it that has that code."""
         self._sent, self._count = call.prefetch or {}, 0
         # Resources are known by their own codes, whichever key they came under.
         for key, resource in self._sent.items():
@@ -90,7 +92,10 @@ class Chart:
                 if self.patient.id != self._id:
                     raise Refusal(422, {f"{place}.id": "This is not the patient of context.patientId."})
             case "Observation":
-                self._observations.append(_parsed(fhir.Observation, resource, place))
+                observation = _parsed(fhir.Observation, resource, place)
+                for part in (observation, *observation.component):
+                    for coding in part.code.coding:
+                        self._results[f"{coding.system}|{coding.code}"].append((observation, part))
 
     def was_searched(self, source: Source) -> bool:
         """Null or an empty bundle is an answer. An absent key or a failure is not."""
@@ -120,12 +125,7 @@ class Chart:
 
     def _latest(self, source: Source) -> Reading:
         """If the latest result cannot be used, an older one does not stand in for it."""
-        found = [
-            (one, part)
-            for one in self._observations
-            for part in (one, *one.component)
-            if part.code.is_among(source.codes)
-        ]
+        found = [result for code in source.codes for result in self._results[code]]
         if not found:
             return Reading(source)
         if not (found := [(one, part) for one, part in found if self._is_about_patient(one)]):

@@ -52,9 +52,6 @@ class Concept(_Part):
     coding: list[Coding] = []
     text: str = ""
 
-    def is_among(self, codes: tuple[str, ...]) -> bool:
-        return any(f"{one.system}|{one.code}" in codes for one in self.coding)
-
 
 class Quantity(_Part):
     value: float | None = Field(None, strict=True)

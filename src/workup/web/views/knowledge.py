@@ -1,5 +1,6 @@
 """Facts and rules: the lists, the forms, the text, the graph and the history."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
 from itertools import count
@@ -16,6 +17,7 @@ from workup.rules.parse import read_rules
 from workup.rules.problems import Problem, RulesError
 from workup.rules.syntax import Fact, Rule
 from workup.rules.write import rules_text
+from workup.tables.names import name_key
 from workup.web import knowledge
 from workup.web.access import Request
 from workup.web.forms.fields import uploaded
@@ -47,8 +49,8 @@ def _vocabulary(study: Study) -> Vocabulary:
     return known
 
 
-def _within(problem: Problem, statement: Fact | Rule) -> bool:
-    return statement.place.line <= problem.place.line <= statement.place.end_line
+def _lines(statement: Fact | Rule) -> range:
+    return range(statement.place.line, statement.place.end_line + 1)
 
 
 @_with_outcome
@@ -57,6 +59,9 @@ def listing(request: Request, study: Study, part: Part) -> HttpResponse:
     base, checked = parsed(version.text), knowledge.check(study, version.text)
     words = Sentences(base, *_vocabulary(study))
     counts = {one.name: one for one in checked.rules if one.is_fact == (part == "facts")}
+    by_line = defaultdict(list)
+    for problem in checked.problems:
+        by_line[problem.place.line].append(problem)
     rows = [
         {
             "statement": one,
@@ -64,12 +69,13 @@ def listing(request: Request, study: Study, part: Part) -> HttpResponse:
             if isinstance(one, Rule)
             else one.condition and words.condition(one.condition),
             "counts": counts.get(one.name.text),
-            "problems": [problem for problem in checked.problems if _within(problem, one)],
+            "problems": [problem for line in _lines(one) for problem in by_line[line]],
         }
         for one in getattr(base, part)
     ]
     # An error anywhere hides every count, so it must be seen from here.
-    elsewhere = [p for p in checked.errors if version.text and not any(p in row["problems"] for row in rows)]
+    shown = {line for one in getattr(base, part) for line in _lines(one)}
+    elsewhere = [problem for problem in checked.errors if version.text and problem.place.line not in shown]
     context = {"study": study, "part": part, "version": version, "rows": rows, "checked": checked}
     return render(request, "knowledge/list.html", context | {"elsewhere": elsewhere})
 
@@ -82,7 +88,8 @@ def statement(request: Request, study: Study, part: Part) -> HttpResponse:
     old = knowledge.statement_named(now, part, name)
     if name and not old and data is None:
         raise Http404
-    fresh = next(f"R{n}" for n in count(1) if not knowledge.statement_named(now, "rules", f"R{n}"))
+    taken = {name_key(rule.name.text) for rule in now.rules}
+    fresh = next(f"R{n}" for n in count(1) if name_key(f"R{n}") not in taken)
     initial = {"base": version.number, "name": fresh if part == "rules" else ""}
     form = (RuleForm if part == "rules" else FactForm)(Terms(now, *_vocabulary(study)), old, initial, data)  # type: ignore[arg-type]
     faults: list[str] = []
