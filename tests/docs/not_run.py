@@ -10,8 +10,9 @@ NOT_RUN = {
         "It installs. tests/install does the same in a folder of its own."
     ),
     r"(useradd|sudo) ": "It changes the machine's accounts, or those of its PostgreSQL.",
-    r"make (\S*test|lint|references|messages)\b": "It checks or rewrites the checkout that is under test.",
-    r"(make bench|.*python -m benchmarks)\b": "It measures time, so it needs a quiet machine for long.",
+    r"make (\S*test|lint|references|messages|bench)\b|python -m benchmarks": (
+        "It checks, rewrites or times the checkout that is under test."
+    ),
     r"python recipes/": "Its data are no part of Workup. test_recipes_page.py types it where they are at hand.",
 }
 
