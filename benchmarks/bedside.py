@@ -22,7 +22,7 @@ from sklearn.preprocessing import StandardScaler
 
 import workup
 from benchmarks.regression_speed import example_table
-from benchmarks.timing import medians, print_header, print_row, seconds
+from benchmarks.timing import at_least, marked, medians, print_header, print_row, seconds
 from workup.examples import write_example
 
 HISTORY = ["age", "sex", "cp", "trestbps"]
@@ -38,7 +38,7 @@ def subsets(heart: pd.DataFrame, pima: pd.DataFrame) -> None:
             list(pima.columns.drop(["diastolic_bp", "skinfold", "y"])),
         ),
     }
-    print_header("Log loss, 5-fold x 3", "Model", "One model", "Refitted", "Ratio")
+    print_header("Known", "Model", "One model", "Refitted", "Ratio", "Target")
     for name, (table, columns) in cases.items():
         for model in ("regression", "auto"):
             losses = []
@@ -55,14 +55,14 @@ def subsets(heart: pd.DataFrame, pima: pd.DataFrame) -> None:
                 )
                 losses.append([log_loss(table["y"].iloc[test], risk) for risk in risks])
             whole, refitted = np.mean(losses, 0)
-            print_row(name, model, f"{whole:.4f}", f"{refitted:.4f}", f"{whole / refitted:.3f}")
+            ratio = marked(f"{whole / refitted:.3f}", whole > 1.03 * refitted)
+            print_row(name, f"`{model}`", f"{whole:.3f}", f"{refitted:.3f}", ratio, 1.03)
 
 
 def strategy(study: Path) -> None:
     print_header(
-        "Stepwise testing, 10-fold x 5",
+        "Thresholds",
         "Model",
-        "Mean cost",
         "Share of full price",
         "Accuracy",
         "With all tests",
@@ -72,13 +72,13 @@ def strategy(study: Path) -> None:
             flags = {"rules": "", "model": model, "resamples": 50, "rule_out": rule_out, "treat": treat}
             panels = workup.panel(study, **flags).panels
             found, full = panels.strategy, panels.stepwise[-1]
-            accuracies = (f"{point.metrics['accuracy'].estimate:.1%}" for point in (found, full))
+            ours, theirs = (point.metrics["accuracy"].estimate for point in (found, full))
             print_row(
                 f"Treat at {treat}" + f", rule out at {rule_out}" * bool(rule_out),
-                model,
-                f"{found.cost:.1f}",
-                f"{found.cost / full.cost:.0%}",
-                *accuracies,
+                f"`{model}`",
+                marked(f"{found.cost / full.cost:.0%}", found.cost > full.cost / 2),
+                marked(f"{ours:.1%}", ours < theirs - 0.01),
+                f"{theirs:.1%}",
             )
 
 
@@ -95,9 +95,10 @@ def speed(study: Path, heart: pd.DataFrame) -> None:
     }
     calls["forest"] = partial(forest.predict_proba, x[:1])
     times = medians({name: partial(seconds, call, 20) for name, call in calls.items()}, 7)
-    print_header("next_tests from history", "ms", "One-row forest predictions")
-    for name in ("auto", "regression"):
-        print_row(name, f"{1e3 * times[name]:.1f}", f"{times[name] / times['forest']:.2f}")
+    print_header("Work", "Workup", "Peer", "It takes", "Target")
+    for name, target in (("auto", 0.05), ("regression", 1)):
+        work, peer = f"`next_tests` from the history, `{name}`", "One row through a forest of 100 trees"
+        print_row(work, f"{1e3 * times[name]:.1f} ms", peer, *at_least(times["forest"] / times[name], target))
 
     def search() -> workup.api.PanelResult:
         return workup.panel(study, rules="", resamples=10, jobs=1)
@@ -114,16 +115,13 @@ def speed(study: Path, heart: pd.DataFrame) -> None:
             )
 
     folds = search().analysis.held_out.folds[0]
-    times = medians(
-        {
-            "Workup panel, stepwise strategy included": partial(seconds, search),
-            "SequentialFeatureSelector": partial(seconds, select),
-        },
-        1,
+    ours, theirs = seconds(search), seconds(select)
+    print_row(
+        "`panel` in 10 outer folds",
+        f"{ours:.1f} s",
+        "`SequentialFeatureSelector`",
+        *at_least(theirs / ours, 10),
     )
-    print_header("Choosing tests in 10 outer folds", "Seconds", "Times Workup's")
-    for name, time in times.items():
-        print_row(name, f"{time:.1f}", f"{time / min(times.values()):.1f}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
 import workup
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import marked, print_header, print_row
 from workup.arrays import Floats
 from workup.stats.discrimination import Ranking
 from workup.stats.estimate import Z95
@@ -57,16 +57,16 @@ class Scenario:
 
 MODERATE = (0.6, 0.5, -0.4, 0.3, 0.2)
 SCENARIOS = [
-    Scenario("Coin flip, 100 x 50", 100, 50, (0,)),
-    Scenario("Coin flip, 300 x 5", 300, 5, (0,)),
-    Scenario("Coin flip, 2,000 x 10", 2000, 10, (0,)),
-    Scenario("No signal, 10 events, 200 x 5", 200, 5, (0,), intercept=-2.94),
-    Scenario("Weak signal, 200 x 20", 200, 20, (0.3, 0.3, -0.2)),
-    Scenario("Moderate, 100 x 10", 100, 10, MODERATE),
-    Scenario("Strong, 300 x 13", 300, 13, (1.5, 1, -1, 0.8, 0.5, 0.5)),
-    Scenario("8% events, 600 x 10", 600, 10, MODERATE, intercept=-2.9),
-    Scenario("20% missing, 300 x 8", 300, 8, MODERATE, gaps=0.2),
-    Scenario("3 visits each, 150 x 8", 150, 8, MODERATE, visits=3),
+    Scenario("Coin flip, 100 × 50", 100, 50, (0,)),
+    Scenario("Coin flip, 300 × 5", 300, 5, (0,)),
+    Scenario("Coin flip, 2,000 × 10", 2000, 10, (0,)),
+    Scenario("No signal, 10 events, 200 × 5", 200, 5, (0,), intercept=-2.94),
+    Scenario("Weak signal, 200 × 20", 200, 20, (0.3, 0.3, -0.2)),
+    Scenario("Moderate, 100 × 10", 100, 10, MODERATE),
+    Scenario("Strong, 300 × 13", 300, 13, (1.5, 1, -1, 0.8, 0.5, 0.5)),
+    Scenario("8% events, 600 × 10", 600, 10, MODERATE, intercept=-2.9),
+    Scenario("20% missing, 300 × 8", 300, 8, MODERATE, gaps=0.2),
+    Scenario("3 visits each, 150 × 8", 150, 8, MODERATE, visits=3),
 ]
 
 
@@ -112,7 +112,7 @@ if __name__ == "__main__":
             scenario.name,
             f"{estimate:.3f}",
             f"{truth:.3f}",
-            f"{covered:.1%}",
-            f"{width / delong:.2f}",
+            marked(f"{covered:.1%}", covered < 0.9),
+            marked(f"{width / delong:.2f}", width > 1.3 * delong),
             f"{risks:.1%}",
         )

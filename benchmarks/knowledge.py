@@ -13,9 +13,11 @@ import polars as pl
 from joblib import Parallel, delayed
 
 import workup
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import marked, print_header, print_row
 from workup.rules.parse import read_rules
 from workup.rules.write import rules_text
+
+WAYS = ("none", "as written", "reversed", "shuffled")
 
 
 def spoilt(path: Path, outcome: str, how: str, rng: np.random.Generator) -> str:
@@ -67,16 +69,19 @@ if __name__ == "__main__":
     parser.add_argument("rules", type=Path)
     parser.add_argument("--model", default="auto")
     parser.add_argument("--draws", type=int, default=60)
-    parser.add_argument("--ways", nargs="*", default=["none", "as written", "reversed", "shuffled"])
     given = parser.parse_args()
     table = pl.read_csv(given.data).drop("fold", strict=False)
-    print_header("Patients", *given.ways)
+    losses = {}
     for size in (30, 60, 90, round(0.8 * len(table))):
         runs = (
             delayed(loss)(table, given.outcome, given.rules, how, size, draw, given.model)
-            for how in given.ways
+            for how in WAYS
             for draw in range(given.draws)
         )
+        losses[size] = np.reshape(Parallel(-1)(runs), (len(WAYS), -1)).mean(1)
+    print_header("Patients", "No rules", "With rules", "Reversed", "Shuffled")
+    for size, (none, written, *wrong) in losses.items():
+        with_rules = marked(f"{written:.3f}", size == 30 and written > losses[90][0])
         print_row(
-            size, *(f"{mean:.4f}" for mean in np.reshape(Parallel(-1)(runs), (len(given.ways), -1)).mean(1))
+            size, f"{none:.3f}", with_rules, *(marked(f"{one:.3f}", one > 1.03 * none) for one in wrong)
         )

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import workup
 from benchmarks.regression_speed import example_table
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import at_least, print_header, print_row
 
 NETWORKS, UNITS, EPOCHS, BATCH, RATE = 100, 16, 200, 200, 0.001
 
@@ -41,6 +41,6 @@ if __name__ == "__main__":
         pipeline = make_pipeline(SimpleImputer(), StandardScaler(), network).fit(x[drawn], y[drawn])
         aucs.append(roc_auc_score(y[left_out], pipeline.predict_proba(x[left_out])[:, 1]))
     theirs = process_time() - started
-    print_header("100 networks", "CPU s", "Out-of-bag AUC")
-    print_row("Workup", f"{ours:.1f}", f"{result.metrics['auc'].estimate:.3f}")
-    print_row("scikit-learn", f"{theirs:.1f} ({theirs / ours:.1f}x)", f"{np.mean(aucs):.3f}")
+    print_header("Workup", "`MLPClassifier`", "It takes", "Target", "Out-of-bag AUC, ours and theirs")
+    both = f"{result.metrics['auc'].estimate:.3f}, {np.mean(aucs):.3f}"
+    print_row(f"{ours:.1f} s", f"{theirs:.1f} s", *at_least(theirs / ours, 10), both)

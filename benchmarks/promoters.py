@@ -13,7 +13,7 @@ import polars as pl
 from joblib import Parallel, delayed
 
 import workup
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import marked, print_header, print_row
 
 POSITIONS = [f"p{place}" for place in range(-50, 8) if place]
 
@@ -49,7 +49,7 @@ def is_wrong(table: pl.DataFrame, row: int, **flags: object) -> bool:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     table = sequences(folder)
-    print_header("Model", "Errors in 106, by seed", "Median")
+    print_header("Model", "Errors in 106, by seed", "Median", "Target")
     with TemporaryDirectory() as scratch:
         rules = Path(scratch, "promoters.rules")
         rules.write_text(theory(folder), encoding="utf-8")
@@ -63,4 +63,6 @@ if __name__ == "__main__":
                 )
                 for seed in range(5)
             ]
-            print_row(model, ", ".join(map(str, errors)), median(errors))
+            target = 4 if given else ""
+            middle = marked(str(median(errors)), bool(target) and median(errors) > target)
+            print_row(f"`{model}`", ", ".join(map(str, errors)), middle, target)

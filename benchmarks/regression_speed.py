@@ -14,7 +14,6 @@ import warnings
 from compileall import compile_dir
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
@@ -28,7 +27,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import workup
-from benchmarks.timing import medians, print_header, print_row, seconds
+from benchmarks.timing import at_least, medians, print_header, print_row, seconds
 from workup.examples import write_example
 
 RESAMPLES = 1000
@@ -40,17 +39,17 @@ cat(system.time(capture.output(validate(lrm(y ~ ., d, x = TRUE, y = TRUE), B = %
 """
 
 LARGE_FIT = {
-    "Workup": """
+    "Python": """
 import sys, workup
 workup.fit(sys.argv[1], outcome="y", model="regression", penalty=1, validation="none")
 """,
-    "Workup, command": """
+    "The command, with its report": """
 import sys
 from workup.cli.main import main
 flags = "--outcome y --model regression --penalty 1 --validation none"
 main(["fit", sys.argv[1], "--out", sys.argv[1] + ".out", *flags.split()])
 """,
-    "pandas + scikit-learn": """
+    "peer": """
 import sys, pandas
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -99,7 +98,7 @@ def rms_bootstrap(path: Path) -> float:
 
 
 def bootstrap(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    print_header("1,000 bootstrap resamples", "Workup", "R rms", "scikit-learn")
+    print_header("Cohort", "Workup", "`rms::validate` takes", "Target", "scikit-learn takes", "Target")
     flags = {
         "model": "regression",
         "penalty": 0,
@@ -112,15 +111,13 @@ def bootstrap(tables: dict[str, pd.DataFrame], folder: Path) -> None:
             table.to_csv(folder / "table.csv", index=False)
             ours = partial(seconds, partial(workup.fit, table, outcome="y", **flags))
             times = medians({"ours": ours, "rms": partial(rms_bootstrap, folder / "table.csv")}, 5)
-            peers = times["rms"], seconds(partial(pipeline_bootstrap, table))
-            ratios = (f"{time:.1f} s ({time / times['ours']:.1f}x)" for time in peers)
+            loop = seconds(partial(pipeline_bootstrap, table))
+            ratios = *at_least(times["rms"] / times["ours"], 10), *at_least(loop / times["ours"], 20)
             print_row(f"{label} ({len(table)})", f"{times['ours']:.2f} s", *ratios)
 
 
 def one_patient(tables: dict[str, pd.DataFrame]) -> None:
-    print_header(
-        "One complete patient", "Workup, dict", "Workup, one-row frame", "scikit-learn, one-row frame"
-    )
+    print_header("Cohort", "From a dict", "From a one-row frame", "A Pipeline on that frame takes", "Target")
     for name, table in tables.items():
         x = table.drop(columns="y")
         model = workup.fit(table, outcome="y", model="regression", validation="none").model
@@ -131,8 +128,8 @@ def one_patient(tables: dict[str, pd.DataFrame]) -> None:
             "peer": partial(pipeline.predict_proba, row),
         }
         times = medians({key: partial(seconds, call, 100) for key, call in calls.items()}, 9)
-        ours = (f"{1e3 * times[key]:.2f} ms ({times['peer'] / times[key]:.1f}x)" for key in ("dict", "frame"))
-        print_row(name, *ours, f"{1e3 * times['peer']:.2f} ms")
+        ours = (f"{1e3 * times[key]:.2f} ms" for key in ("dict", "frame"))
+        print_row(name, *ours, *at_least(times["peer"] / times["frame"], 5))
 
 
 def large_file(folder: Path) -> None:
@@ -148,14 +145,15 @@ pl.DataFrame(x, orient="row").with_columns(y=y.astype(int)).write_csv(sys.argv[1
     compile_dir(Path(workup.__file__).parent, quiet=1)
     path = folder / "large.csv"
     whole_process(write, path)
-    print_header("CSV of 1,000,000 x 30 to a fit", "Cores", "Whole process", "Peak memory")
+    print_header("Through", "Cores", "Workup", "pandas and scikit-learn", "They take", "Target")
     for cores in (1, 2):
         runs = [
             {name: whole_process(code, path, cores) for name, code in LARGE_FIT.items()} for _ in range(5)
         ]
-        for name in LARGE_FIT:
-            time, memory = (median(run[name][index] for run in runs) for index in (0, 1))
-            print_row(name, cores, f"{time:.2f} s", f"{memory:.0f} MB")
+        *ours, (peer, its_memory) = (np.median([run[name] for run in runs], 0) for name in LARGE_FIT)
+        for name, (time, memory) in zip(LARGE_FIT, ours, strict=False):
+            costs = f"{time:.2f} s, {memory:.0f} MB", f"{peer:.2f} s, {its_memory:.0f} MB"
+            print_row(name, cores, *costs, *at_least(peer / time, 2))
 
 
 def whole_process(code: str, path: Path, cores: int = 1) -> tuple[float, float]:

@@ -1,18 +1,14 @@
 """Each `workup rules` command as a whole process, from 10 rules to the limit, on made-up rules and patients."""
 
-import os
-import subprocess
-import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import polars as pl
 
-from benchmarks.timing import marked, print_header, print_row
+import workup
+from benchmarks.processes import run_workup, silence_cells
+from benchmarks.timing import print_header, print_row
 
 SIZES = [(10, 100, 5), (200, 3_000, 30), (5_000, 3_000, 500), (200, 70_000, 30), (10, 700_000, 5)]
 """Rules, rows and columns."""
@@ -24,7 +20,6 @@ COMMANDS = {
     "extract": "extract a.workup",
 }
 LEVELS = ("absent", "mild", "marked")
-LONGEST_SILENCE = 2.0
 
 
 def patients(rng: np.random.Generator, rows: int, columns: int) -> pl.DataFrame:
@@ -57,8 +52,6 @@ def rules(rng: np.random.Generator, count: int, columns: int) -> str:
 
 
 def write_inputs(folder: Path, count: int, rows: int, columns: int) -> None:
-    import workup
-
     rng = np.random.default_rng(0)
     (folder / "a.rules").write_text(rules(rng, count, columns), encoding="utf-8")
     (table := patients(rng, rows, columns)).write_csv(folder / "a.csv")
@@ -68,32 +61,15 @@ def write_inputs(folder: Path, count: int, rows: int, columns: int) -> None:
         workup.fit(table.head(300), rules=folder / "a.rules", **flags).model.save(folder / "a.workup")
 
 
-def cost(folder: Path, arguments: str) -> tuple[str, float]:
-    """The time and peak memory, and the longest that nothing was printed."""
-    command, times = [sys.executable, "-m", "workup", "rules", *arguments.split()], [perf_counter()]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
-        assert child.stdout
-        times += [perf_counter() for _ in child.stdout]
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"This failed: workup rules {arguments}")
-    times.append(perf_counter())
-    return f"{times[-1] - times[0]:.1f} s, {usage.ru_maxrss / 1e3:,.0f} MB", float(np.diff(times).max())
-
-
 if __name__ == "__main__":
     print_header("Rules", "Rows", "Columns", *(f"`{name}`" for name in COMMANDS), "Longest silence", "Target")
     for sizes in SIZES:
-        # Written by another process: a child's peak memory counts its parent's.
-        with TemporaryDirectory() as name, ProcessPoolExecutor(1, get_context("spawn")) as writer:
+        with TemporaryDirectory() as name:
             folder = Path(name)
-            writer.submit(write_inputs, folder, *sizes).result()
-            cells, silences = zip(
-                *(
-                    cost(folder, line) if "extract" not in line or (folder / "a.workup").exists() else ("", 0)
-                    for line in COMMANDS.values()
-                ),
-                strict=True,
-            )
-        silence = marked(f"{max(silences):.1f} s", max(silences) > LONGEST_SILENCE)
-        print_row(*(f"{size:,}" for size in sizes), *cells, silence, f"{LONGEST_SILENCE:g} s")
+            write_inputs(folder, *sizes)
+            lines = [
+                line for line in COMMANDS.values() if "extract" not in line or (folder / "a.workup").exists()
+            ]
+            runs = [run_workup(f"rules {line}", folder) for line in lines]
+        blanks = [""] * (len(COMMANDS) - len(runs))
+        print_row(*(f"{size:,}" for size in sizes), *runs, *blanks, *silence_cells(runs))

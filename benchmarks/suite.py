@@ -1,7 +1,7 @@
 """The default model against its peers, on a folder of cohorts with fixed folds.
 
 The folder holds `suite.json` (a list of name, outcome, kind, levels and categorical columns), a CSV for each
-cohort with a `fold` column, and optionally `peers.csv` (cohort, peer, loss). Peers named with --run are also
+cohort with a `fold` column, and `peers.csv` (cohort, peer, loss). With --run, two peers are instead
 fitted and timed here, on the same single core; they need `catboost` and `autogluon.tabular`.
 """
 
@@ -11,6 +11,7 @@ os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POL
 
 import argparse
 import json
+from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -20,12 +21,18 @@ import numpy as np
 import pandas as pd
 
 import workup
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import at_least, marked, print_header, print_row
 from workup.arrays import Floats
 from workup.stats.kinds import KINDS
 from workup.stats.scoring import Scoring
 
 Cohort = dict[str, Any]
+PEERS = {
+    "linear": ("scikit-learn's penalised regression, tuned", 0.94),
+    "autogluon": ("AutoGluon, default preset, 10 s a fit", 0.94),
+    "catboost": ("CatBoost at its defaults", 0.93),
+    "best": ("The best peer on each cohort, with hindsight", 0.99),
+}
 
 
 def workup_predictions(cohort: Cohort, train: pd.DataFrame, test: pd.DataFrame, **flags: Any) -> Floats:
@@ -100,52 +107,57 @@ def measure(folder: Path, cohort: Cohort, predict: Any, **flags: Any) -> tuple[d
     return {"loss": metrics[kind.loss_name].mean, "slope": metrics["calibration_slope"].mean}, seconds
 
 
+def against_recorded(folder: Path, cohorts: list[Cohort], **flags: Any) -> None:
+    recorded = pd.read_csv(folder / "peers.csv").query("peer != 'draft'")
+    theirs = recorded.pivot(index="cohort", columns="peer", values="loss")
+    theirs = theirs.assign(best=theirs.min(axis=1))[list(PEERS)]
+    ours = pd.DataFrame(
+        {one["name"]: measure(folder, one, workup_predictions, **flags)[0] for one in cohorts}
+    ).T
+    ratios = theirs.rdiv(ours["loss"], axis=0)
+    best = ratios["linear"].idxmin()
+    print_header(
+        "Workup's loss over that of", "Geometric mean", "Target", "Median", "Worst", f"Without {best}"
+    )
+    for peer, (title, target) in PEERS.items():
+        own = ratios[peer]
+        means = [geometric_mean(part) for part in (own, own.drop(best))]
+        whole, rest = (marked(f"{mean:.3f}", mean > target) for mean in means)
+        print_row(title, whole, target, f"{own.median():.3f}", f"{own.max():.3f}", rest)
+    slopes = ours["slope"]
+    print_header("Mean calibration slope", "Least", "Greatest")
+    print_row(*(f"{slope:.2f}" for slope in (slopes.mean(), slopes.min(), slopes.max())))
+
+
+def against_running(folder: Path, cohorts: list[Cohort], **flags: Any) -> None:
+    def cost(predict: Any, **flags: Any) -> tuple[float, float]:
+        found = [measure(folder, cohort, predict, **flags) for cohort in cohorts]
+        return geometric_mean(one["loss"] for one, _ in found), sum(seconds for _, seconds in found)
+
+    loss, seconds = cost(workup_predictions, **flags)
+    print_header(
+        "Fitting and predicting every fold", "CPU seconds", "It takes", "Target", "Workup's loss over its"
+    )
+    print_row("Workup", f"{seconds:.0f}", "", "", "")
+    for title, package, predict, target in (
+        ("CatBoost", "catboost", catboost_predictions, 5),
+        ("AutoGluon", "autogluon.tabular", autogluon_predictions, 12),
+    ):
+        its_loss, its_seconds = cost(predict)
+        ratios = *at_least(its_seconds / seconds, target), f"{loss / its_loss:.3f}"
+        print_row(f"{title} {version(package)}", f"{its_seconds:.0f}", *ratios)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="auto")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--run", nargs="*", default=[], choices=["catboost", "autogluon"])
-    arguments = parser.parse_args()
+    parser.add_argument("--run", action="store_true")
+    given = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    recorded = arguments.folder / "peers.csv"
-    peers = (
-        pd.read_csv(recorded).query("peer != 'draft'")
-        if recorded.exists()
-        else pd.DataFrame(columns=["cohort", "peer", "loss"])
+    cohorts = json.loads((given.folder / "suite.json").read_text(encoding="utf-8"))
+    (against_running if given.run else against_recorded)(
+        given.folder, cohorts, model=given.model, seed=given.seed
     )
-    shown = [name for name in ("linear", "autogluon", "catboost") if name in set(peers["peer"])]
-    shown += ["best"] * bool(shown) + [f"{name} (run here)" for name in arguments.run]
-    ratios, slopes, seconds = {name: [] for name in shown}, [], dict.fromkeys(["workup", *arguments.run], 0.0)
-    print_header("Cohort", "Loss", "Calibration slope", "CPU s", *(f"/ {name}" for name in shown))
-    for cohort in json.loads((arguments.folder / "suite.json").read_text(encoding="utf-8")):
-        ours, spent = measure(
-            arguments.folder, cohort, workup_predictions, model=arguments.model, seed=arguments.seed
-        )
-        seconds["workup"] += spent
-        theirs = dict(peers[peers["cohort"] == cohort["name"]][["peer", "loss"]].to_numpy())
-        theirs["best"] = min(theirs.values(), default=np.nan)
-        for name in arguments.run:
-            found, their_seconds = measure(arguments.folder, cohort, globals()[f"{name}_predictions"])
-            theirs[f"{name} (run here)"], seconds[name] = found["loss"], seconds[name] + their_seconds
-        for name in shown:
-            ratios[name].append(ours["loss"] / theirs[name])
-        slopes.append(ours["slope"])
-        print_row(
-            cohort["name"],
-            f"{ours['loss']:.4g}",
-            f"{ours['slope']:.2f}",
-            f"{spent:.1f}",
-            *(f"{ratios[name][-1]:.3f}" for name in shown),
-        )
-    print_row(
-        "Mean (geometric for ratios)",
-        "",
-        f"{np.mean(slopes):.2f}",
-        "",
-        *(f"{geometric_mean(ratios[name]):.3f}" for name in shown),
-    )
-    print_header("Fit and predict", "CPU s", "Times Workup's")
-    for name, spent in seconds.items():
-        print_row(name, f"{spent:.0f}", f"{spent / seconds['workup']:.1f}")

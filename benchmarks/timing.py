@@ -30,3 +30,8 @@ def print_header(*names: str) -> None:
 
 def marked(text: str, missed: bool) -> str:
     return f"**{text}**" if missed else text
+
+
+def at_least(ratio: float, target: float) -> tuple[str, str]:
+    """The cells of a ratio of speeds and its target."""
+    return marked(f"{ratio:.{2 if ratio < 3 else 1}f}x", ratio < target), f"{target:g}x"

@@ -76,7 +76,8 @@ def test_a_models_own_patients_are_no_external_validation(model, task):
 
 
 def test_rows_that_the_bedside_would_refuse_are_counted(model):
-    new = patients(seed=1)[0].with_columns(pl.col("pain").replace("typical", "crushing"))
+    new = patients(seed=1)[0]
+    new = new.with_columns(new["pain"].scatter(range(4), "crushing"))
     result = workup.validate(model, new)
     assert result.to_dict()["patients"] == (new["pain"] != "crushing").sum() and "refused-rows" in codes(
         result
@@ -297,3 +298,20 @@ def test_three_patients_give_a_quantity_no_interval():
     assert result.metrics["rmse"].estimate > 0
     assert result.metrics["r2"].low is None and result.metrics["rmse"].high is None
     assert "too few" in result.report()
+
+
+def test_a_disease_that_is_commoner_elsewhere_is_named():
+    model, new = model_of("categorical"), patients("categorical", 1500, seed=1)[0]
+    assert "miscalibrated" not in codes(workup.validate(model, new))
+    shifted = workup.validate(model, new.filter((pl.col("y") == 2) | (pl.int_range(1500) % 3 == 0)))
+    assert any("too low for 2" in finding.message for finding in shifted.findings)
+    assert "calibration_in_the_large" not in shifted.metrics
+
+
+def test_an_update_that_shares_its_draws_out_finds_the_same_change(model, monkeypatch):
+    new = redrawn(model, lambda old, _: 0.5 * old + 1, gaps=0.5)
+    risks = []
+    for most in (1e9, 1):
+        monkeypatch.setattr("workup.model.updating._MOST_DRAWN", most)
+        risks.append(workup.update(model, new, validation="none").model.predict(new)["risk"].to_numpy())
+    assert 0 < np.abs(risks[0] - risks[1]).max() < 0.01

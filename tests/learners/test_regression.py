@@ -254,3 +254,12 @@ def test_the_route_for_wide_problems_gives_the_usual_answer(kind, rows, learner,
     assert not wide.failed.any()
     assert_allclose(wide.record["penalty"], usual.record["penalty"], rtol=1e-6)
     assert_allclose(*(fit.predictor.scores(posed.x, posed.kind) for fit in (wide, usual)), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_using_a_hessian_again_reaches_the_same_maximum(kind, monkeypatch):
+    posed, found = problems(kind, 400), []
+    for dear in (False, True):
+        monkeypatch.setattr("workup.learners.newton.has_dear_hessian", lambda _, dear=dear: dear)
+        found.append(predictions(Regression(penalty=0), posed))
+    assert_allclose(*found, atol=1e-7)

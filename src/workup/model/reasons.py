@@ -35,11 +35,14 @@ class Explainer:
     @cached_property
     def _unknown_patient(self) -> tuple[Floats, Floats]:
         """The (columns, 1, draws) completions of a patient of whom nothing is known, and their mean prediction."""
-        return self._completed(np.full((len(self.encoding.variables), 1), np.nan))
+        drawn = self._completed(np.full((len(self.encoding.variables), 1), np.nan))
+        return drawn, self._mean_prediction(drawn)
 
-    def _completed(self, values: Floats) -> tuple[Floats, Floats]:
-        drawn = self.fitted.completed(self.encoding.encode(values), self.encoding.layout, self.draws)
-        return drawn, self.fitted.predict_each(drawn[None], self.kind)[0].mean(-1)
+    def _completed(self, values: Floats) -> Floats:
+        return self.fitted.completed(self.encoding.encode(values), self.encoding.layout, self.draws)
+
+    def _mean_prediction(self, drawn: Floats) -> Floats:
+        return self.fitted.predict_each(drawn[None], self.kind)[0].mean(-1)
 
     def contributions(self, values: Floats) -> Floats:
         """(width, patients, known variables), for (variables, patients) that lack the same ones.
@@ -51,11 +54,11 @@ class Explainer:
         joint, variable, known = self.fitted.joint, self.encoding.layout.variable, ~np.isnan(values[:, 0])
         assert joint is not None
         count, seen, half = int(known.sum()), known[variable], self.draws // 2
-        (start, average), (end, predictions) = self._unknown_patient, self._completed(values)
+        (start, average), drawn = self._unknown_patient, self._completed(values)
         # Draws come in mirrored pairs, half of them apart.
         pairs = np.arange(np.clip(_MOST_STEPS // (2 * max(count, 1)), 4, half))
         followed = np.tile(np.append(pairs, pairs + half), 2)
-        start, end = start[:, :, None, followed], end[:, :, None, followed]
+        start, end = start[:, :, None, followed], drawn[:, :, None, followed]
         follows = joint.slopes(seen)
         distance = (end - start)[seen]
         unexplained = (end - start)[~seen] - np.tensordot(follows, distance, 1)
@@ -71,9 +74,11 @@ class Explainer:
             x[~seen] = np.where(steps == count, end[~seen], start[~seen] + moved)
             paths.append(self.fitted.predict_each(x[None], self.kind)[0])
         changes = np.take_along_axis(np.diff(np.concatenate(paths, 2), axis=2), turn[None, None], 2).mean(-1)
+        if len(pairs) == half:
+            return changes
         # What the draws that were not followed add is shared out by size.
         shares = (np.abs(changes) + 1e-300) / (np.abs(changes) + 1e-300).sum(-1, keepdims=True)
-        return changes + shares * (predictions - average - changes.sum(-1))[..., None]
+        return changes + shares * (self._mean_prediction(drawn) - average - changes.sum(-1))[..., None]
 
     def table(self, patients: Patients) -> pl.DataFrame:
         """For each patient: the average patient, then the known variables, strongest first."""
