@@ -226,14 +226,19 @@ def test_scoring_a_file(heart, clinician):
 def test_a_long_file_comes_back_in_blocks_that_join_up(heart, clinician, monkeypatch):
     def scored(ending):
         file = upload("ward.csv", table)
-        return clinician.post(f"/diagnose/{heart.pk}/file/", {"file": file, "download": ending})
+        return clinician.post(
+            f"/diagnose/{heart.pk}/file/", {"file": file, "patient": "id", "download": ending}
+        )
 
-    table = "age,sex,cp\n" + "".join(f"{age},male,asymptomatic\n" for age in (40, 93, 50, "", 60, 94, 580))
+    table = "id,age,sex,cp\n" + "".join(
+        f"P{age},{age},male,asymptomatic\n" for age in (40, 93, 50, "", 60, 94, 580)
+    )
     whole = scored("csv").getvalue()
     monkeypatch.setattr(scoring, "_CELLS", 2 * len(model_of(heart.live).variables))
     parts = list(scored("csv").streaming_content)
     assert len(parts) == 1 + 4
     assert_frame_equal(pl.read_csv(b"".join(parts)), pl.read_csv(whole))
+    assert pl.read_csv(whole).select("row", "reference").rows()[::6] == [(2, "P40"), (8, "P580")]
     assert scored("xlsx").getvalue().startswith(b"PK")
     monkeypatch.setattr(scoring, "MOST_IN_A_WORKBOOK", 6)
     assert "Download them as CSV" in words(scored("xlsx"))

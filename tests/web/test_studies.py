@@ -47,6 +47,7 @@ def test_from_a_file_to_a_live_model_with_the_librarys_numbers(expert):
     study, address = uploaded(expert, "../tim mạch.csv", example("heart").read_bytes())
     changes = {"outcome": "disease", "rule_out": "7,5", "population": "Adults", box("ca", "type"): "levels"}
     changes |= {
+        "threshold": "30",
         box("chol", "label"): "Cholesterol",
         box("fbs", "role"): "ignore",
         box("age", "role"): "required",
@@ -63,6 +64,7 @@ def test_from_a_file_to_a_live_model_with_the_librarys_numbers(expert):
         example("heart"), outcome="disease", ignore="fbs", variables={"ca": {"type": "levels"}}, **QUICK
     )
     assert version.metrics["auc"]["estimate"] == direct.metrics["auc"].estimate
+    assert model_of(version).evidence["threshold"] == 0.3
     use = model_of(version).use
     assert (use.rule_out, use.required, use.tests[0].columns) == (0.075, ("age",), ("ca", "thal"))
     expert.post(f"{address}models/approve/", {"version": 1})
@@ -90,7 +92,7 @@ def test_a_file_in_doubt_is_kept_and_mended_in_the_form(expert):
     study, address = uploaded(expert, "old.csv", f"âge;nature\n{rows}".encode("cp1252"))
     assert "“Text encoding”" in words(expert.get(address))
     revise(expert, address, {"encoding": "cp1252"})
-    assert "Say which is the event with “Event”" in words(revise(expert, address, {"outcome": "nature"}))
+    assert "“Event” malin" in words(revise(expert, address, {"outcome": "nature"}))
     assert "Go on to fit" in words(revise(expert, address, {"positive": "malin"}))
     assert "Some tests have a cost" not in words(revise(expert, address, {box("âge", "cost"): "2"}))
     assert "No rules yet" in words(expert.get(f"/studies/{study.pk}/rules/"))

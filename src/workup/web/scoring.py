@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +14,7 @@ from django.utils.translation import gettext as _
 from workup.api import Model
 from workup.errors import WorkupError
 from workup.model.predictions import as_frame
-from workup.tables.write import csv_text, write_table
+from workup.tables.write import csv_pieces, write_table
 
 MOST_IN_A_WORKBOOK = 100_000
 """A workbook cannot be sent until it is whole, and a proxy would give up waiting for a longer one."""
@@ -39,10 +40,9 @@ class ScoredFile:
 
     def csv(self) -> Iterator[str]:
         # Without a byte-order mark, Excel garbles every letter beyond ASCII.
-        heading = csv_text(self._predictions(range(1)).clear())
-        yield f"\N{BYTE ORDER MARK}{heading}"
+        yield "\N{BYTE ORDER MARK}" + next(csv_pieces(self._predictions(range(1))))
         for block in self._blocks():
-            yield csv_text(block).removeprefix(heading)
+            yield from islice(csv_pieces(block), 1, None)
 
     def workbook(self) -> bytes:
         if self.count > MOST_IN_A_WORKBOOK:
@@ -60,6 +60,9 @@ class ScoredFile:
             {place: said[row] for place, row in enumerate(rows) if row in said}
             for said in (self.patients.refusals, self.patients.warnings)
         )
-        values = self.patients.values[:, rows.start : rows.stop]
-        some = replace(self.patients, values=values, refusals=refusals, warnings=warnings)
-        return as_frame(self.model.columns_for(some))
+        whole, part = self.patients, slice(rows.start, rows.stop)
+        some = replace(whole, values=whole.values[:, part], refusals=refusals, warnings=warnings)
+        # So that the answers can be joined back to the file.
+        labels = {"row": np.asarray(whole.rows[part])}
+        references = {"reference": whole.references[part]} if whole.references else {}
+        return as_frame(self.model.columns_for(some) | labels | references)

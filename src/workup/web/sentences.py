@@ -41,6 +41,7 @@ _BOXES = {
     "decimal": "Decimal mark",
     "header-row": "Header row",
     "columns": "Column names",
+    "threshold": "Call positive from",
     "validation": "Validation",
     "model": "Method",
     "rules": "Use the rules",
@@ -53,6 +54,7 @@ def without_flags(message: object) -> str:
     text = re.sub(re.escape(gettempdir()) + r"[/\\]\w+[/\\]", "", str(message))
     text = text.replace("a [tests] entry", "a “Cost”")
     text = text.replace('type = "levels" for it in the study file', "its “Type” to levels")
+    text = re.sub(r"--threshold (0\.\d+)", lambda flag: f"--threshold {100 * float(flag[1]):g}%", text)
     return re.sub(rf"--({'|'.join(_BOXES)})\b", lambda flag: f"“{_BOXES[flag[1]]}”", text)
 
 

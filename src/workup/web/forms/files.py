@@ -29,6 +29,9 @@ class ReadingForm(forms.Form):
 
 
 class ScoringOptions(ReadingForm):
+    patient = forms.CharField(
+        label=_("Patient number"), required=False, help_text=_("A column to copy beside the results.")
+    )
     ignore = forms.CharField(label=_("Leave out"), required=False, help_text=_("With commas between them."))
 
 

@@ -33,7 +33,7 @@ _REPAIRS = [
     ("impossible-value", "Keep impossible values"),
     ("unit", "Accept what looks like another unit"),
 ]
-_THRESHOLDS = ("rule_out", "treat")
+_THRESHOLDS = ("rule_out", "treat", "threshold")
 
 
 def _listed(value: Any) -> Any:
@@ -60,6 +60,7 @@ class UseForm(forms.Form):
     reference_standard = forms.CharField(required=False, help_text="How the outcome was established.")
     rule_out = Number(label="Rule out below", required=False)
     treat = Number(label="Treat from", required=False)
+    threshold = Number(label="Call positive from", required=False)
 
 
 class AuditForm(ReadingForm):
@@ -123,6 +124,8 @@ class StudyForms:
             self.use.fields[key].help_text = (
                 "In the outcome's unit." if is_quantity else "A risk, in per cent."
             )
+        if is_quantity:
+            del self.use.fields["threshold"]
         self.audit = AuditForm(data, initial=initial)
         self.columns = [ColumnForm(data, column, settings) for column in columns]
         names = dict.fromkeys([*(column["name"] for column in columns), *_names(settings.get("outcome"))])
@@ -135,7 +138,7 @@ class StudyForms:
             return None
         given = {key: value for form in parts for key, value in form.cleaned_data.items() if key != "title"}
         given |= {key: list(as_list(given[key])) for key in ("positive", "levels", "columns", "missing")}
-        given |= {key: given[key] / self._scale for key in _THRESHOLDS if given[key] is not None}
+        given |= {key: given[key] / self._scale for key in _THRESHOLDS if given.get(key) is not None}
         # While the file cannot be read there are no columns to show, and what was said of them must stay.
         given |= self._about_columns(given["outcome"]) if self.columns else {}
         if any(form.errors for form in self.columns):
