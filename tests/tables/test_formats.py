@@ -65,7 +65,7 @@ WRITERS = {
 @pytest.mark.parametrize("rows_at_a_time", [1, 2, 3, 1000])
 def test_every_format_gives_the_same_cells(tmp_path, monkeypatch, suffix, rows_at_a_time):
     monkeypatch.setattr("workup.tables.packages._PIECE_CELLS", 3 * rows_at_a_time)
-    monkeypatch.setattr("workup.tables.workbooks._BATCH_CELLS", 3 * rows_at_a_time)
+    monkeypatch.setattr("workup.tables.workbooks._BATCH_ROWS", rows_at_a_time)
     path = tmp_path / f"data [1].{suffix}"
     WRITERS[suffix](pl.DataFrame(TABLE), path)
     assert {name.lower(): column for name, column in cells(path).items()} == CLEAN

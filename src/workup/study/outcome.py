@@ -83,7 +83,7 @@ def _binary(column: Column, levels: Levels, positive: tuple[str, ...]) -> Outcom
         if not any(
             len(keys) == 2 and are_answers(keys) for keys in ({*map(key, levels.names)}, {*levels.spellings})
         ):
-            choices = " or ".join(f"--positive {shell_quoted(level)}" for level in levels.names[:2])
+            choices = " or ".join(f"--positive {shell_quoted(level)}" for level in levels.names[::-1][:2])
             raise WorkupError(f"The outcome {name} holds {found}. Say which is the event, as in {choices}.")
         positive = ("yes" if "yes" in finder else "1",)
     events = set()

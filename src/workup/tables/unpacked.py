@@ -5,6 +5,7 @@ A sheet is held as a full rectangle, so two cells at far corners of a tiny file 
 
 import re
 from pathlib import Path
+from string import ascii_uppercase, digits
 from typing import IO, TypeAlias
 from xml.parsers import expat
 from zipfile import ZipFile
@@ -12,7 +13,7 @@ from zipfile import ZipFile
 from workup.errors import WorkupError
 from workup.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES, check_size
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)??r=["\']([A-Z]{1,7})(\d{1,10})[^<>/]*><(?!/)')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)??r=["\']([A-Z]{1,7}\d{1,10})[^<>/]*><(?!/)')
 
 
 Merge: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
@@ -47,7 +48,9 @@ def _check_xlsx(source: str, sheet: IO[bytes]) -> None:
     while chunk := sheet.read(1 << 20):
         text = text[-256:] + chunk
         if cells := _FILLED_CELL.findall(text):
-            letters, numbers = map(set, zip(*cells, strict=True))
+            places = b" ".join(cells)
+            letters = set(places.translate(None, digits.encode()).split())
+            numbers = set(places.translate(None, ascii_uppercase.encode()).split())
             last = max(letters, key=lambda name: (len(name), name))
             columns = max(columns, sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1])))
             rows = max(rows, *map(int, numbers))

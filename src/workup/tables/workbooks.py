@@ -25,7 +25,8 @@ from workup.tables.names import find, listed
 from workup.tables.table import Reading, Table
 from workup.tables.unpacked import Merge, check_unpacked
 
-_BATCH_CELLS = 500_000
+_BATCH_ROWS = 1_000
+"""With many more, the garbage collector takes longer than the reading."""
 
 
 def read_workbook(path: Path, reading: Reading) -> Table:
@@ -100,7 +101,7 @@ def _read_sheet(source: str, sheet: CalamineSheet, merges: Sequence[Merge], read
     cells = Collector(sheet.width, sheet.end[0] + 1)
     rows = _body(sheet, layout.start, merges)
     for first in rows:
-        numbers, batch = zip(*chain([first], islice(rows, _BATCH_CELLS // sheet.width)), strict=True)
+        numbers, batch = zip(*chain([first], islice(rows, _BATCH_ROWS - 1)), strict=True)
         cells.add(map(_series, zip(*batch, strict=True)), numbers)
         tell("Reading", numbers[-1], sheet.end[0] + 1)
     return finish(layout, cells, reading.decimal, proved)
