@@ -3,6 +3,7 @@ import io
 import unicodedata
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -163,3 +164,25 @@ def test_a_random_table_survives_a_random_dialect(tmp_path_factory, data):
         name: [cell or "" if cell is None or isinstance(cell, str) else number_text(cell) for cell in column]
         for name, column in zip(header, zip(*rows, strict=True), strict=True)
     }
+
+
+def test_a_cell_is_read_alike_in_a_long_column_and_a_short_one():
+    odd = [
+        "5.",
+        " .5",
+        "+7",
+        "4,7",
+        "1.234",
+        "1e20",
+        "1E-3",
+        "inf",
+        "NaN",
+        "<0.5",
+        "1_0",
+        "0x1F",
+        "9" * 16,
+        "１２",
+        None,
+    ]
+    short, long = (cells(pl.DataFrame({"x": odd * times}), decimal="point")["x"] for times in (1, 200))
+    assert long == short * 200

@@ -7,10 +7,20 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from workup.errors import WorkupError
-from workup.tables.write import csv_text, write_table
+from workup.tables.write import csv_pieces, write_table
 
 TEXTS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", " =1", "{=A1}", "http://example.org", "nữ"]
 FRAME = pl.DataFrame({"=name": TEXTS, "risk": [-1.5, float("nan"), *[0.25] * 6]})
+
+
+def csv_text(frame):
+    return "".join(csv_pieces(frame))
+
+
+def test_csv_in_pieces_is_the_same(monkeypatch):
+    whole = csv_text(FRAME)
+    monkeypatch.setattr("workup.tables.write._PIECE_CELLS", FRAME.width)
+    assert (len(list(csv_pieces(FRAME))), csv_text(FRAME)) == (FRAME.height + 1, whole)
 
 
 def test_csv_holds_no_formula():

@@ -15,7 +15,6 @@ from workup.tables.table import Column, Table
 
 _FEW = 2_000
 """Up to this many cells, Python is done before a polars query has started."""
-_CERTAIN = r"^[+-]?(\d{1,15}|\d*[.,]\d+)([eE][+-]?\d{1,2})?$"
 _TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -68,13 +67,12 @@ def split(series: pl.Series, rows: int) -> tuple[Floats, pl.Series | None]:
         return np.where(endless, np.nan, numbers), rest
     if rows <= _FEW or _are_words(series):
         return np.broadcast_to(np.nan, len(series)), series
-    cell = pl.first().str.strip_chars()
-    certain = cell.str.contains(_CERTAIN) & ~cell.str.contains(_TWO_WAYS)
-    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    certain &= number.is_not_null()
-    parts = series.to_frame().lazy().select(a=pl.when(certain).then(number), b=pl.when(~certain).then(cell))
-    numeric, rest = parts.collect()
-    return numeric.to_numpy(), rest if rest.null_count() < len(rest) else None
+    cells = series.str.strip_chars()
+    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    # A whole number of 16 digits is a record number; NaN stands for all that is no number at all.
+    certain = (np.abs(numbers) < 1e15) & ~cells.str.contains(_TWO_WAYS).fill_null(False).to_numpy()
+    rest = cells.scatter(np.flatnonzero(certain), None)
+    return np.where(certain, numbers, np.nan), rest if rest.null_count() < len(rest) else None
 
 
 def _are_words(cells: pl.Series) -> bool:

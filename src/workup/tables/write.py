@@ -18,10 +18,6 @@ _PIECE_CELLS = 1 << 20
 _SHEET_ROWS = 1_048_575
 
 
-def csv_text(frame: pl.DataFrame) -> str:
-    return "".join(csv_pieces(frame))
-
-
 def csv_pieces(frame: pl.DataFrame) -> Iterator[str]:
     """The header, and then the rows a few at a time, so that a large table is not held again as text."""
     yield _guarded(frame.clear()).write_csv()
