@@ -44,7 +44,7 @@ def workup_predictions(cohort: Cohort, train: pd.DataFrame, test: pd.DataFrame, 
     ).model
     patients = model.reader.read(test[[variable.name for variable in model.variables]])
     # The peers answer for every patient, so a value that Workup refuses is scored as one not known.
-    return model.numbers(patients.values)[: len(model.kind.column_names(model.outcome.levels))]
+    return model.numbers(patients.values)[: model.kind.width]
 
 
 def catboost_predictions(cohort: Cohort, train: pd.DataFrame, test: pd.DataFrame) -> Floats:

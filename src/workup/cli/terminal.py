@@ -2,10 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-from workup.progress import Progress, tell, watched
+from workup.progress import watched
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -26,11 +25,9 @@ def emit(data: str) -> None:
     sys.stdout.buffer.flush()
 
 
-@contextmanager
-def progress_display(task: str = "Starting") -> Iterator[Progress]:
+def progress_display(task: str = "Starting") -> AbstractContextManager[None]:
     """Show a bar once work has gone on for half a second; in a log, a line every second or two."""
-    with watched(task, log=True):
-        yield tell
+    return watched(task, log=True)
 
 
 def show_table(headings: list[str], rows: list[list[str]]) -> None:

@@ -74,7 +74,7 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     chosen, revision = int(fit.record["change"][0]), fit.predictor.revision
     change, fitted, posterior = CHANGES[chosen], model.fitted, model.posterior
     if chosen:
-        fitted = ModelStack(model.fitted.joint, fit.predictor, np.zeros((1, 1, 1)))
+        fitted = ModelStack(model.joint, fit.predictor, np.zeros((1, 1, 1)))
         posterior = posterior and replace(posterior, revisions=(*posterior.revisions, revision))
     if posterior and not kind.n_levels:
         # Even where the predictions stand, this hospital's errors are its own.
@@ -132,7 +132,7 @@ def _backward(cohort: Cohort, metrics: Mapping[str, Interval]) -> str:
 
 def _as_at_the_bedside(model: Model, cohort: Cohort, study: Study) -> tuple[Scoring, dict[str, Metric]]:
     kind = model.kind
-    predictions = model.numbers(cohort.values)[None, : len(kind.column_names(model.outcome.levels))]
+    predictions = model.numbers(cohort.values)[None, : kind.width]
     weights = as_population(np.ones((1, len(cohort.y))), cohort.y, study.prevalence)
     scoring = Scoring(predictions, cohort.y, weights, study.threshold)
     return scoring, metrics_of(kind, scoring, kind.metrics(scoring), cohort.patients)
@@ -159,8 +159,7 @@ def _few(cohort: Cohort) -> list[Finding]:
 
 def _case_mix(model: Model, cohort: Cohort) -> tuple[CaseMix, ...]:
     """The model keeps no patient, but its joint distribution has the old patients' means and SDs."""
-    joint, lines = model.fitted.joint, []
-    assert joint is not None
+    joint, lines = model.joint, []
     for (index, level), values, mean, sd in zip(
         model.encoding.terms,
         model.encoding.encode(cohort.values),

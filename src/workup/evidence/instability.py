@@ -62,7 +62,7 @@ def by_bootstrap(
 
 
 def _refit(procedure: Procedure, splits: Splits, followed: Bools, block: slice) -> Floats:
-    (_, weights, seeds), width = splits.draw(procedure, block), procedure.baseline.shape[1]
+    (_, weights, seeds), width = splits.draw(procedure, block), procedure.kind.width
     if not len(weights):
         return np.empty((0, width, int(followed.sum())))
     models, fit = procedure.fit(weights, seeds)
@@ -73,7 +73,7 @@ def instability(source: str, original: Floats, refits: Floats, kind: Kind, thres
     """`refits` is (refits, width, patients), and `original` the same or a stack of one."""
     original, changed = np.broadcast_to(original, refits.shape), None
     if kind.n_levels:
-        calls = [kind.call(one) if kind.n_levels > 2 else one >= threshold for one in (original, refits)]
+        calls = [kind.call(one, threshold) for one in (original, refits)]
         changed = float(np.mean(calls[0] != calls[1]))
     before, after = kind.events(original), kind.events(refits)
     event = int(before.var((0, 2)).argmax())

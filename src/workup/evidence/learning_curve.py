@@ -85,7 +85,7 @@ def _refit(procedure: Procedure, held: Bools, share: float, seed: int, block: sl
             hold_out(cohort.y[rows], patients, procedure.kind.n_levels, 1 - share, rng) == NEVER_SCORED
         )
     models, fit = procedure.fit(weights, seed // 2 + numbers)
-    predictions = procedure.predict(models, held)[:, : procedure.baseline.shape[1]]
+    predictions = procedure.predict(models, held)[:, : procedure.kind.width]
     # A fit that fails for want of patients has learned nothing from them.
     predictions[fit.failed] = procedure.baseline
     return [one[:, rows] for one, rows in zip(predictions, held, strict=True)]

@@ -48,10 +48,9 @@ def extract_rules(model: Model) -> Extraction:
         raise WorkupError(
             f"Rules can be extracted only from a model fitted with --model kbann; this is {model.method}."
         )
-    assert model.fitted.joint
     # The model holds no patient, so its units are studied on draws from its joint distribution.
     rng, blank = np.random.default_rng(0), np.full((1, len(model.encoding.terms), 1), np.nan)
-    x = model.fitted.joint.draw(
+    x = model.joint.draw(
         blank,
         model.encoding.layout,
         SYNTHETIC_PATIENTS,

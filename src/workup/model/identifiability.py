@@ -14,6 +14,7 @@ from workup.learners.penalty import minimum_norm, null_space
 from workup.learners.problems import Problems
 from workup.learners.splines import Splines
 from workup.study.variables import Variable
+from workup.tables.names import listed
 
 _SAMPLE = 5_000
 
@@ -42,14 +43,14 @@ def examine(
             if not penalised
             else "The penalty shares their effect among them."
         )
-        seen = f"The effects of {_listed(names(aliased))} cannot be told apart: some follow from others."
+        seen = f"The effects of {listed(names(aliased))} cannot be told apart: some follow from others."
         findings.append(Finding("singular", names(aliased), f"{seen} {answer}"))
     if direction is not None:
         culprits = names(_separate_alone(likelihood, problems.layout.variable))
-        subject = _listed(culprits) + (" each separate" if len(culprits) > 1 else " separates")
+        subject = listed(culprits) + (" each separate" if len(culprits) > 1 else " separates")
         if not culprits:
             culprits = names(direction > 0.1 * direction.max())
-            subject = f"Together, {_listed(culprits)} separate"
+            subject = f"Together, {listed(culprits)} separate"
         answer = (
             "Firth's method was used, which gives finite ones."
             if not penalised
@@ -92,8 +93,3 @@ def _separate_alone(likelihood: Likelihood, variable: Ints) -> Bools:
         is not None
     ]
     return np.isin(variable, alone)
-
-
-def _listed(names: tuple[str, ...]) -> str:
-    shown = [*names[:8], f"{len(names) - 8} more"] if len(names) > 9 else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

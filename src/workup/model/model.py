@@ -17,6 +17,7 @@ from workup.learners.linear import Posterior
 from workup.model.development import Development
 from workup.model.encoding import Encoding
 from workup.model.file import read_model_file, write_model_file
+from workup.model.joint import Joint
 from workup.model.next_tests import Adviser, NextTest
 from workup.model.predictions import as_frame, prediction_columns
 from workup.model.procedure import ModelStack, Procedure, kind_of
@@ -133,6 +134,11 @@ class Model:
     def reader(self) -> PatientReader:
         return PatientReader(self.variables, self.outcome)
 
+    @property
+    def joint(self) -> Joint:
+        assert self.fitted.joint is not None
+        return self.fitted.joint
+
     @cached_property
     def kind(self) -> Kind:
         return kind_of(self.outcome)
@@ -157,8 +163,7 @@ class Model:
 
     def warnings_for(self, patients: Patients) -> dict[int, str]:
         """By row: those of reading the patient, or else that they are unlike the others."""
-        joint, strange = self.fitted.joint, []
-        assert joint is not None
+        joint, strange = self.joint, []
         for some in blocks(patients.values.shape[1], len(self.encoding.terms), 16 * BLOCK):
             x = self.encoding.encode(patients.values[:, some])
             distance = joint.distance(joint.fill(x[None])[0] if np.isnan(x.sum()) else x)
@@ -190,9 +195,7 @@ class Model:
         """Average over the last axis of (1, columns, rows, draws), and say how sure the average is."""
         _, columns, rows, draws = drawn.shape
         scores = self.fitted.predictor.scores(drawn.reshape(1, columns, -1), self.kind)
-        each = self.kind.predict(scores + self.fitted.shift)[0].reshape(
-            len(self.kind.column_names(self.outcome.levels)), rows, draws
-        )
+        each = self.kind.predict(scores + self.fitted.shift)[0].reshape(self.kind.width, rows, draws)
         mean = each.sum(-1) / draws
         if not isinstance(self.kind, OneNumber):
             return mean
@@ -209,8 +212,7 @@ class Model:
     def check_whole(self) -> None:
         """Raise if the parts do not fit together, by predicting for a patient of whom nothing is known."""
         blank = np.full((len(self.variables), 1), np.nan)
-        assert self.fitted.joint is not None
-        numbers = self._summarise(self.fitted.joint.fill(self.encoding.encode(blank)[None])[..., None])
+        numbers = self._summarise(self.joint.fill(self.encoding.encode(blank)[None])[..., None])
         if numbers.shape != (len(self.number_names), 1) or not np.isfinite(numbers).all():
             raise ValueError("its parameters give no prediction")
 

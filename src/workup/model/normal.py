@@ -24,33 +24,32 @@ class Normal:
         cls, z: Floats, weights: Floats, unrelated: Floats, prior_rows: float, steps: int
     ) -> tuple[Floats, "Normal"]:
         """The means and the precision of standardised (stack, columns, rows), by EM."""
+        stack, columns, _ = z.shape
+        total, size, lacking = np.maximum(weights.sum(-1), 1)[:, None], columns + 1, np.isnan(z[0].sum(0))
+        # Complete rows say the same at every step, so they are summed once.
+        whole_sum, whole_squares = _moments(z[..., ~lacking], weights[:, ~lacking])
+        z, weights = z[..., lacking], weights[:, lacking]
         unknown, z = np.isnan(z) & (weights > 0)[:, None], np.nan_to_num(_with_spare(z), copy=False)
-        stack, size, _ = z.shape
-        total = weights.sum(-1)[:, None]
         mean, covariance, precision = np.zeros((stack, size)), unrelated.copy(), np.zeros((stack, size, size))
         precision[:, :-1, :-1] = np.linalg.inv(covariance)
-        groups = list(find_gaps(unknown))
-        known = _with_spare(1.0 - unknown)
-        active = np.ones(stack, bool)
+        groups, known, active = list(find_gaps(unknown)), _with_spare(1.0 - unknown), np.ones(stack, bool)
         for _ in range(steps if groups else 1):
             centred = (z - mean[..., None]) * known
-            pull = precision @ centred
-            squares = np.zeros(precision.size)
+            pull, unsure = precision @ centred, np.zeros(precision.size)
             for gaps in groups:
                 given = gaps.covariance(precision)
                 centred[gaps.cells] = -np.matvec(given[gaps.pattern], pull[gaps.cells])
                 rows = np.bincount(gaps.pattern, weights[gaps.member, gaps.row])
-                squares += np.bincount(
-                    gaps.pairs(size).ravel(), (given * rows[:, None, None]).ravel(), squares.size
+                unsure += np.bincount(
+                    gaps.pairs(size).ravel(), (given * rows[:, None, None]).ravel(), unsure.size
                 )
-            shift = np.matvec(centred, weights) / np.maximum(total, 1)
-            centred -= shift[..., None]
-            squares = (squares.reshape(precision.shape) + (centred * weights[:, None]) @ centred.mT)[
-                :, :-1, :-1
-            ]
+            first, second = _moments((centred + mean[..., None])[:, :-1], weights)
+            centre = (whole_sum + first) / total
+            second += whole_squares + unsure.reshape(precision.shape)[:, :-1, :-1]
+            squares = second - total[..., None] * centre[:, :, None] * centre[:, None]
             updated = (squares + prior_rows * unrelated) / (total[..., None] + prior_rows)
             moved = np.abs(updated - covariance).max((1, 2))
-            mean[active], covariance[active] = (mean + shift)[active], updated[active]
+            mean[active, :-1], covariance[active] = centre[active], updated[active]
             precision[active, :-1, :-1] = np.linalg.inv(covariance[active])
             active &= moved > 0.2 / steps
             if not active.any():
@@ -118,6 +117,12 @@ def _drawn(
     for own, gap, level in levels:
         values[own, gap] = level
     return np.minimum(np.maximum(values, least, out=values), greatest, out=values)
+
+
+def _moments(z: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted sums of the columns, and of their products."""
+    weighted = z * weights[:, None]
+    return weighted.sum(-1), weighted @ z.mT
 
 
 def _at(gaps: Gaps, *arrays: Floats) -> list[Floats]:

@@ -50,14 +50,10 @@ class Reduction:
             )
         read = full.reader.read(patients, **reading)
         kept = [full.variables.index(variable) for variable in reduced.variables]
-        calls = []
-        for model, values in ((full, read.values), (reduced, read.values[kept])):
-            numbers = model.numbers(values)
-            calls.append(
-                numbers.argmax(0)
-                if model.kind.n_levels > 2
-                else 1 * (numbers[0] >= self.analysis.study.threshold)
-            )
+        calls = [
+            model.kind.call(model.numbers(values), self.analysis.study.threshold)
+            for model, values in ((full, read.values), (reduced, read.values[kept]))
+        ]
         rows = [row for row in np.flatnonzero(calls[0] != calls[1]).tolist() if row not in read.refusals]
         found = tuple(
             Disagreement(row + 1, *(full.outcome.levels[call[row]] for call in calls)) for row in rows

@@ -26,7 +26,7 @@ def follow_advice(adviser: Adviser, values: Floats) -> tuple[Floats, Floats]:
     use, count = adviser.use, values.shape[1]
     pinned = np.array([[test.pinned] for test in use.tests])
     done = pinned.repeat(count, 1)
-    predictions, going = np.empty((len(adviser.kind.targets(np.zeros(1))), count)), np.arange(count)
+    predictions, going = np.empty((adviser.kind.width, count)), np.arange(count)
     while going.size:
         known = np.where(adviser.gives.T @ done[:, going], values[:, going], np.nan)
         found = adviser.appraise(known, done[:, going])

@@ -49,7 +49,7 @@ class Network(Learner):
     momentum: float = Field(default=0.9, ge=0, lt=1)
     """Of the trainer `momentum`; 0 is plain gradient descent."""
     batch: PositiveInt | None = None
-    """Rows in each step of Adam or momentum. By default it grows with the cohort."""
+    """Rows in each step of Adam or momentum. By default a twelfth of them, from 64 to 1,024."""
     scaling: Scaling = "standard"
     """How columns are scaled, from each fit's own training rows."""
 

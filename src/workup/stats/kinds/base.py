@@ -40,6 +40,11 @@ class Kind(ABC):
         return max(self.n_levels - 1, 1)
 
     @property
+    def width(self) -> int:
+        """The numbers in one prediction."""
+        return 1
+
+    @property
     def n_slopes(self) -> int:
         """How many functions of the predictors the scores need: one each, or one that they share."""
         return self.n_scores
@@ -68,8 +73,8 @@ class Kind(ABC):
         """The nearest scores that give probabilities."""
         return scores
 
-    def call(self, predictions: Floats) -> Ints:
-        """The most probable level."""
+    def call(self, predictions: Floats, threshold: float = 0.5) -> Ints:
+        """The most probable level; of two, the event if its risk reaches the threshold."""
         return predictions.argmax(-2)
 
     @abstractmethod
@@ -161,6 +166,10 @@ class OneNumber(Kind):
 
 class Levels(Kind):
     """What grades and categories share: a probability for each level."""
+
+    @property
+    def width(self) -> int:
+        return self.n_levels
 
     def targets(self, y: Floats) -> Floats:
         return (y[..., None, :] == np.arange(self.n_levels)[:, None]).astype(y.dtype)

@@ -24,8 +24,8 @@ class Binary(OneNumber):
     def from_logits(self, logits: Floats) -> Floats:
         return np.diff(logits, axis=-2)
 
-    def call(self, predictions: Floats) -> Ints:
-        return (predictions[..., 0, :] >= 0.5).astype(np.intp)
+    def call(self, predictions: Floats, threshold: float = 0.5) -> Ints:
+        return (predictions[..., 0, :] >= threshold).astype(np.intp)
 
     def loss(self, scores: Floats, y: Floats) -> Floats:
         return softplus(self.setback(scores, y))
