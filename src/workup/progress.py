@@ -10,8 +10,8 @@ from typing import TypeAlias
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and how much there is (0 if that is not known)."""
 
-_BAR_AFTER, _LOG_EVERY = 0.5, 1.5
-"""Seconds."""
+_BAR_AFTER, _LOG_EVERY = 0.5, 1.4
+"""Seconds. With the time to start, nobody waits two without a sign."""
 
 _listener: ContextVar[Progress | None] = ContextVar("listener", default=None)
 

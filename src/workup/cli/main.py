@@ -17,7 +17,7 @@ from workup.cli.terminal import say
 from workup.cli.token import token_app
 from workup.errors import WorkupError
 
-INPUT_FAULT = 2
+INPUT_FAULT, INTERRUPTED = 2, 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (example, check, fit, predict, validate, update, panel, serve, worker, backup, restore):
@@ -49,6 +49,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         # On Windows, the ? of `--missing ?` would otherwise turn into the name of a file.
         app(arguments, prog_name="workup", windows_expand_args=False)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except UnicodeEncodeError:
         say("Error: this computer's locale cannot spell a name that was given. Set PYTHONUTF8=1.", aside=True)
         sys.exit(INPUT_FAULT)
