@@ -85,9 +85,9 @@ class Stopwatch:
         return cells | {"Server's peak memory, MB": f"{self.peak / 1e6:,.0f}"}
 
 
-def print_columns(corner, watches):
+def print_columns(watches):
     columns = [watch.cells() for watch in watches.values()]
-    print_header(corner, *watches)
+    print_header(f"ms (bold is over {PATIENCE} s)", *watches)
     for name in columns[0]:
         print_row(name, *(column.get(name, "") for column in columns))
 
@@ -148,7 +148,7 @@ def bedside(folder):
             for kind in kinds:
                 path = model_file(folder, f"{name} {kind}", replace(shape, kind=kind), learner)
                 at_the_bedside(watches[name], token, path, shape.table(seed=1))
-    print_columns("ms", watches)
+    print_columns(watches)
 
 
 def upload(watch, folder, shape, scorer):
@@ -180,7 +180,7 @@ def uploads(folder):
         with Server(folder / f"upload-{place}", "--no-worker") as server:
             watches[str(shape)] = Stopwatch(server, administrator(server))
             upload(watches[str(shape)], folder, shape, scorer)
-    print_columns("ms, by rows × columns", watches)
+    print_columns(watches)
 
 
 def go_round(watch, token, case):
@@ -229,7 +229,7 @@ def lists(folder):
                 done = watch.time(f"`workup {command}`", running.workup, command, backup, "--data", data)
                 assert not done.returncode, done.stderr
         worker = server.worker().memory_info().rss
-    print_columns("ms", watches)
+    print_columns(watches)
     print_row(
         "The backup, MB", *(f"{path.stat().st_size / 1e6:.0f}" for path in sorted(folder.glob("*.backup")))
     )
