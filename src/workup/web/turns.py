@@ -1,7 +1,7 @@
-"""Advice from one model is worked out for one request at a time, in the order of asking.
+"""Taking turns at something, in the order of asking.
 
-Python runs one thread at a time in any case. Letting them all compete would make each wait for the others, cost
-processor time in switching, and hold up the pages that need no advice.
+A model's advice is worked out so. Python runs one thread at a time in any case, and letting all compete would make
+each wait for the others and hold up the pages that need no advice. A slow model holds up only its own users.
 """
 
 from collections.abc import Iterator
@@ -9,19 +9,17 @@ from contextlib import contextmanager
 from threading import Lock
 from weakref import WeakKeyDictionary
 
-from workup.api import Model
-
-_last: "WeakKeyDictionary[Model, Lock]" = WeakKeyDictionary()
-"""What the latest request for each model holds until it is done, and the next will wait for."""
+_last: "WeakKeyDictionary[object, Lock]" = WeakKeyDictionary()
+"""What the latest to ask for each thing holds until they are done, and the next will wait for."""
 _joining = Lock()
 
 
 @contextmanager
-def turn_at(model: Model) -> Iterator[None]:
-    """A plain lock would let a newcomer pass those who wait. A slow model holds up only its own users."""
+def turn_at(thing: object) -> Iterator[None]:
+    """A plain lock would let a newcomer pass those who wait."""
     own = Lock()
     with own:
         with _joining:
-            ahead, _last[model] = _last.get(model, Lock()), own
+            ahead, _last[thing] = _last.get(thing, Lock()), own
         with ahead:
             yield

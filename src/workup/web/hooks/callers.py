@@ -13,6 +13,7 @@ from django.utils import timezone
 from workup.errors import WorkupError
 from workup.web.calls import Refusal
 from workup.web.models import Caller, SpentJwt
+from workup.web.turns import turn_at
 
 LONGEST_LIFE = timedelta(hours=1)
 _CLOCK_DRIFT = timedelta(minutes=1)
@@ -101,7 +102,8 @@ def _spend(caller: Caller, jti: str, expires: datetime) -> None:
         raise _refused("it must expire within an hour")
     digest = sha256(json.dumps([caller.issuer, jti]).encode()).hexdigest()
     try:
-        with transaction.atomic():
+        # SQLite's writers sleep and try again, so that of many an unlucky one could wait for a second.
+        with turn_at(SpentJwt), transaction.atomic():
             SpentJwt.objects.create(digest=digest, expires=expires)
             # Kept well past their end, for a server whose clock is behind.
             SpentJwt.objects.filter(expires__lt=now - LONGEST_LIFE).delete()
