@@ -15,7 +15,10 @@ def _own_files(folder, heart):
     heart.write_excel(folder / "patients.xlsx")
     heart.drop("disease", "ca", "thal").head(5).write_excel(folder / "new.xlsx")
     # Each value is another patient's with the same outcome, so no row is one that a model has seen.
-    others = [pl.col(name).shuffle(seed).over("disease") for seed, name in enumerate(heart.columns)]
+    others = [
+        pl.col(name).sample(fraction=1, with_replacement=True, seed=seed).over("disease")
+        for seed, name in enumerate(heart.columns)
+    ]
     heart.select(others).write_csv(folder / "zurich.csv")
     with xlsxwriter.Workbook(folder / "knowledge.xlsx") as book:
         pl.DataFrame({"Code": ["older"], "Condition": ["age >= 55"]}).write_excel(book, "Facts")
