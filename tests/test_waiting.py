@@ -64,3 +64,12 @@ def test_a_folder_keeps_all_its_old_files_if_any_cannot_be_replaced(step, fault,
         for draft in drafts.values():
             draft.write_text("new", encoding="utf-8")
     assert {path.name: path.read_text(encoding="utf-8") for path in tmp_path.iterdir()} == old
+
+
+def test_a_file_that_is_written_again_keeps_its_permissions(tmp_path):
+    path = tmp_path / "model"
+    path.touch(0o600)
+    before = path.stat().st_mode
+    with replacing_together(tmp_path, ["model"]) as drafts:
+        drafts["model"].write_bytes(b"new")
+    assert (path.stat().st_mode, path.read_bytes()) == (before, b"new")

@@ -1,6 +1,7 @@
 """Writing files so that none is ever left half-written."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Give a draft file to write, which takes the place of `path` only if all goes well."""
     with _explained(path), _draft_of(path) as draft:
         yield draft
-        _flush(draft)
+        _finish(draft, path)
         draft.replace(path)
 
 
@@ -24,8 +25,8 @@ def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Pat
     with _explained(folder), ExitStack() as tidy:
         drafts = {name: tidy.enter_context(_draft_of(folder / name)) for name in names}
         yield drafts
-        for draft in drafts.values():
-            _flush(draft)
+        for name, draft in drafts.items():
+            _finish(draft, folder / name)
         earlier = {name: _hidden(folder / name) for name in names if (folder / name).exists()}
         try:
             for name, draft in drafts.items():
@@ -71,6 +72,9 @@ def _hidden(path: Path) -> Path:
     return path.with_name(f".{uuid4().hex}{path.suffix}")
 
 
-def _flush(draft: Path) -> None:
+def _finish(draft: Path, path: Path) -> None:
     with draft.open("r+b") as written:
         os.fsync(written.fileno())
+    if path.exists():
+        # Whoever was kept from reading the old file is kept from the new.
+        shutil.copymode(path, draft)

@@ -133,6 +133,8 @@ class Result(Reported):
         task, writers = self.analysis.results.task, dict[str, Writer]()
         if task != "validate":
             writers["model.workup"] = self.model.save
+        else:
+            _spare_a_model(folder)
         if task in ("fit", "panel"):
             writers["study.toml"] = lambda path: path.write_text(
                 study_toml(self.study, folder), encoding="utf-8", newline="\n"
@@ -177,8 +179,12 @@ class Check(auditing.Check, Reported):
         return check_document(self)
 
     def _other_files(self, folder: Path) -> dict[str, Writer]:
-        if (folder / "model.workup").exists():
-            raise WorkupError(
-                f"{folder} holds a model and its report, which would be overwritten. Choose another folder."
-            )
+        _spare_a_model(folder)
         return {}
+
+
+def _spare_a_model(folder: Path) -> None:
+    if (folder / "model.workup").exists():
+        raise WorkupError(
+            f"{folder} holds a model and its report, which would be overwritten. Choose another folder."
+        )

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 import workup
-from tests.cohorts import KINDS, codes, patients
+from tests.cohorts import KINDS, codes, noise, patients
 
 UCI = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
 
@@ -315,3 +315,22 @@ def test_an_update_that_shares_its_draws_out_finds_the_same_change(model, monkey
         monkeypatch.setattr("workup.model.updating._MOST_DRAWN", most)
         risks.append(workup.update(model, new, validation="none").model.predict(new)["risk"].to_numpy())
     assert 0 < np.abs(risks[0] - risks[1]).max() < 0.01
+
+
+def test_gaps_do_not_make_an_update_spoil_a_right_model_of_a_quantity():
+    def cohort(seed, gaps):
+        table, rng = noise(seed, 800, 3), np.random.default_rng(seed + 9)
+        table = table.with_columns(y=table["column_0"] + 2 * table["column_1"] + rng.normal(0, 0.6, 800))
+        return table.with_columns(pl.when(pl.Series(rng.random(800) >= gaps)).then("column_1"))
+
+    old = workup.fit(cohort(0, 0), outcome="y", model="regression", validation="none").model
+    result, whole = workup.update(old, cohort(1, 0.7), validation="none"), cohort(2, 0)
+    before, after = (model.predict(whole) for model in (old, result.model))
+    assert after["estimate"].to_numpy() == approx(before["estimate"].to_numpy(), abs=0.3)
+    assert (after["high"] - after["low"]).mean() < 1.4 * (before["high"] - before["low"]).mean()
+
+
+def test_a_validation_is_not_saved_over_a_models_own_report(model, tmp_path):
+    model.save(tmp_path / "model.workup")
+    with pytest.raises(workup.WorkupError, match="would be overwritten"):
+        workup.validate(model, patients(seed=1)[0]).save(tmp_path)

@@ -162,3 +162,16 @@ def test_many_tests_are_searched_several_at_a_time_and_followed_in_a_sample(monk
     assert any("sample of 100" in finding.message for finding in result.findings)
     assert 1 <= panels.strategy.cost < 4
     assert panels.strategy.metrics["accuracy"].estimate > 0.8
+
+
+def test_a_long_history_does_not_hurry_the_search_among_the_priced_tests():
+    table = noise(0, 500, 34)
+    table = table.with_columns(column_31=pl.col("column_30") + pl.col("column_31") / 5)
+    table = table.with_columns(y=2 * table["column_30"] + table["column_32"] + table["y"] > 0.5)
+    tests = {
+        name: {"cost": 10 * (index >= 30), "pinned": index < 30}
+        for index, name in enumerate(table.columns[:-1])
+    }
+    recommended = workup.panel(table, outcome="y", tests=tests, folds=4, resamples=4).panels.recommended
+    assert recommended.cost == 20 and "column_32" in recommended.tests
+    assert recommended.chosen["column_33"] == 0

@@ -142,10 +142,11 @@ def test_a_variable_of_many_levels_is_drawn_by_their_shares_and_leaves_the_rest_
     rng = np.random.default_rng(3)
     pair, level = (
         rng.normal(size=(2, 2)) @ rng.normal(size=(2, 900)),
-        np.arange(900) % 60 * (np.arange(900) < 600),
+        np.arange(900) % 60 * (np.arange(900) < 300),
     )
     x = np.vstack([pair[0], level == np.arange(1, 60)[:, None], pair[1]])
     layout = Layout(np.repeat([0, 1, 2], [1, 59, 1]), np.repeat([False, True, False], [1, 59, 1]))
+    x[1:-1, 450:] = np.nan
     joint, alone = (
         Joint.fit(x[None], np.ones((1, 900)), layout),
         Joint.fit(pair[None], np.ones((1, 900)), numbers(2)),

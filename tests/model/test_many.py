@@ -1,5 +1,7 @@
 """Many patients at once, and many columns: the shortcuts give what one patient alone gets."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -54,3 +56,41 @@ def test_a_threshold_that_nobody_reaches_is_pointed_out():
     flags = {"outcome": "y", "model": "regression", "resamples": 10}
     assert "threshold-unreached" in codes(workup.fit(table, **flags))
     assert "threshold-unreached" not in codes(workup.fit(table, **flags, threshold=0.1))
+
+
+def test_a_few_nearly_blank_rows_cost_no_correlation():
+    table = noise(0, 300, 100).with_columns(column_1=pl.col("column_0") + pl.col("column_1") / 10)
+    table = table.with_columns(pl.when(pl.int_range(300) >= 20).then(name) for name in table.columns[2:-1])
+    joint = workup.fit(table, outcome="y", model="lda", validation="none").model.joint
+    assert joint.dependence.form == "normal"
+    assert joint.fill(np.append(2.0, np.full(99, np.nan))[None, :, None])[0, 1, 0] > 1.4
+
+
+def test_a_column_of_many_levels_tells_of_a_missing_test_and_is_not_advised_for_its_noise():
+    rng = np.random.default_rng(0)
+    code, ward = rng.integers(40, size=(2, 2000))
+    marker = code % 2 * 3 + rng.normal(size=2000)
+    table = pl.DataFrame(
+        {"code": [f"C{one}" for one in code], "ward": [f"W{one}" for one in ward], "marker": marker}
+    )
+    table = table.with_columns(y=marker + rng.logistic(size=2000) > 1.5)
+    model = workup.fit(table, outcome="y", model="regression", validation="none").model
+    assert np.diff(model.predict([{"code": "C0"}, {"code": "C1"}])["risk"]) > 0.3
+    risks = model.predict([{"code": "C0", "ward": f"W{one}"} for one in range(40)])["risk"]
+    advice = {test.name: test for test in model.next_tests({"code": "C0"})}
+    assert (advice["ward"].low, advice["ward"].high) == approx((risks.min(), risks.max()), abs=0.03)
+    assert advice["ward"].benefit < advice["marker"].benefit / 4
+
+
+@pytest.mark.parametrize(("rows", "columns", "gaps"), [(100, 150, 0), (300, 30, 0.5)])
+def test_ordinary_patients_are_seldom_called_unlike_the_others(rows, columns, gaps):
+    table, rng = noise(0, rows, columns), np.random.default_rng(1)
+    table = table.with_columns(
+        pl.when(pl.Series(rng.random(rows) >= gaps)).then(name) for name in table.columns[:-1]
+    )
+    model = workup.fit(table, outcome="y", model="lda", validation="none").model
+    ordinary = noise(1, 300, columns).drop("y")
+    unlike = model.warnings_for(
+        replace(model.reader.read(pl.concat([ordinary, ordinary.head(1) * 4])), warnings={})
+    )
+    assert 300 in unlike and len(unlike) <= 4

@@ -23,12 +23,10 @@ from workup.model.identifiability import examine
 from workup.model.joint import MANY_GAPS, has_many_gaps
 from workup.model.procedure import ModelStack, Procedure
 
-STRANGE = 1.5
-"""New patients lie further out than those a distribution was fitted to, and a warning should be rare."""
 # The factors through which such gaps are filled would blur each predictor's own link with the outcome.
 _TOO_MANY_GAPS = (
-    f"The coefficients have no intervals or p-values: many rows lack over {MANY_GAPS} terms, which is too many for "
-    "multiple imputation. To get them, leave out the columns that are most often missing, with --ignore."
+    f"The coefficients have no intervals or p-values: most rows lack over {MANY_GAPS} terms (a column has one for "
+    "each level), which is too many for multiple imputation. To get them, --ignore the columns most often missing."
 )
 
 
@@ -61,7 +59,7 @@ def develop(procedure: Procedure, seed: int) -> Development:
     if isinstance(fit.predictor, Linear):
         # Coefficients of settings that were chosen from the data would need wider intervals than Wald's.
         wald = isinstance(learner, Regression) and learner.penalty == 0 and learner.solver == "newton"
-        if wald and has_many_gaps(procedure.x):
+        if wald and has_many_gaps(np.isnan(procedure.x)):
             wald, findings = False, [*findings, Finding("no-standard-errors", (), _TOO_MANY_GAPS)]
         splines = fit.predictor.splines
         faults, aliased = examine(problems, splines, "penalty" in fit.record, cohort.variables)
@@ -82,8 +80,7 @@ def develop(procedure: Procedure, seed: int) -> Development:
     filling = compare_filling(procedure, problems.x[0])
     models = ModelStack(joint, fit.predictor, procedure.shift(problems.weights))
     assert joint is not None
-    distances = joint.distance(problems.at_means().x[0][:, :: 1 + len(cohort.y) // 20_000])
-    farthest = STRANGE * float(np.quantile(distances, 0.995))
+    farthest = joint.farthest(procedure.x, problems.layout, cohort.n_patients)
     return Development(
         models, posterior, record, coefficients, imputations, knots, filling, tuple(findings), farthest
     )

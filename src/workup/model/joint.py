@@ -23,9 +23,11 @@ from workup.stats.moments import least_and_greatest, mean_and_sd
 MOST_ROWS, FACTORED_ROWS = 20_000, 4_000
 """Correlations are learned from about this many rows, evenly spaced. More would change no prediction."""
 MANY_GAPS = 40
-"""In a row. With more, the factors are several times faster."""
+"""In the median row. With more, the factors are several times faster."""
+STRANGE = 1.5
+"""A warning that a patient is unlike the others should be rare."""
 MOST_LEVELS = 30
-"""A variable with more is taken as unrelated to the rest: each level has too few patients to show otherwise."""
+"""A variable with more that is often unknown is taken as unrelated to the rest, since each level would be a gap."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,11 @@ class Joint:
         """
         gaps, exact = bool(np.isnan(x.sum())), prior_rows is not None
         mean, sd = mean_and_sd(x, weights, gaps=gaps)
-        scale, few = np.where(sd > 0, sd, 1.0), layout.siblings.sum(1) < MOST_LEVELS
-        related = few | (exact or not few.any())
-        factored = gaps and not exact and has_many_gaps(x[0][:, sample_rows(x.shape[-1], 1_000)][related])
+        scale, unknown = np.where(sd > 0, sd, 1.0), np.isnan(x[0][:, sample_rows(x.shape[-1], 1_000)])
+        terms = layout.siblings.sum(1)
+        apart = (terms >= MOST_LEVELS) & (terms * unknown.mean(-1) > MANY_GAPS / 4)
+        related = ~apart | (exact or apart.all())
+        factored = not exact and has_many_gaps(unknown[related])
         rows = sample_rows(x.shape[-1], FACTORED_ROWS if factored else MOST_ROWS)
         z = (x[..., rows][:, related] - mean[:, related, None]) / scale[:, related, None]
         dependence: Normal | Factors
@@ -63,7 +67,9 @@ class Joint:
             unrelated = -shares[:, :, None] * shares[:, None, :] * layout.take(related).siblings
             np.einsum("sii->si", unrelated)[:] = (sd[:, related] > 0) + 1e-4
             prior = 2 + z.shape[1] / 2 if prior_rows is None else prior_rows
-            shift, dependence = Normal.fit(z, weights[:, rows], unrelated, prior, steps)
+            # A nearly blank row would cost more than all the rest, and tell least.
+            useful = exact or not gaps or np.isnan(z[0]).sum(0) <= 2 * MANY_GAPS
+            shift, dependence = Normal.fit(z, weights[:, rows] * useful, unrelated, prior, steps)
         mean[:, related] += shift * scale[:, related]
         return cls(Margins(mean, scale, *least_and_greatest(x, weights)), related, dependence)
 
@@ -89,6 +95,18 @@ class Joint:
         """The squared Mahalanobis distance of complete (columns, rows) from the centre of one distribution."""
         z = (x[self._own] - self._margins.mean.T) / self._margins.scale.T
         return (self.dependence.precision[0] @ z * z).sum(0)
+
+    def farthest(self, x: Floats, layout: Layout, patients: int) -> float:
+        """The distance beyond which a new patient is unlike the (columns, rows) that one distribution was fitted to."""
+        x, rng = x[:, sample_rows(x.shape[-1], 20_000 if len(x) < 100 else 2_000)], np.random.default_rng(0)
+        if np.isnan(x.sum()):
+            # Means would put every incomplete row nearer the centre than a real patient is.
+            x = self.draw(
+                x[None], layout, 1, lambda _, row, lines: rng.standard_normal((len(row), lines, 1))
+            )[0, ..., 0]
+        distance, rows = float(np.quantile(self.distance(x), 0.995)), patients + 2 + self.related.sum() / 2
+        # What it would have been had the row been left out, by Sherman and Morrison's identity.
+        return STRANGE * distance / max(1 - distance / rows, 0.25)
 
     def slopes(self, known: Bools) -> Floats:
         """(unknown, known): how the means of one distribution's unknown columns move with each known one."""
@@ -137,6 +155,6 @@ class Joint:
             yield rows, drawn
 
 
-def has_many_gaps(x: Floats) -> bool:
+def has_many_gaps(unknown: Bools) -> bool:
     """Whether (columns, rows) are cheaper to complete through factors. The cost goes with the cube of the gaps."""
-    return bool(np.mean(np.isnan(x).sum(0) ** 3.0) > MANY_GAPS**3)
+    return bool(np.median(unknown.sum(0)) > MANY_GAPS)

@@ -20,6 +20,8 @@ from workup.stats.kinds import Kind
 from workup.stats.logistic import softplus
 
 DRAWS = 256
+_MOST_REGRESSED = 8
+"""Columns of one test. On more, a regression would fit the draws' noise, so the model itself is asked."""
 _REMAINING = 8
 """Points that stand for what would still be unknown after a test."""
 NEARNESS = 0.08
@@ -110,27 +112,23 @@ class Adviser:
     def appraise(self, values: Floats, unavailable: Bools) -> Appraisal:
         """For (variables, patients) values, and the (tests, patients) that cannot be had."""
         unknown, kind, variable = np.isnan(values), self.kind, self.encoding.layout.variable
-        drawn = self.fitted.completed(self.encoding.encode(values), self.encoding.layout, DRAWS)
-        scores = (
-            self.fitted.scores(drawn.reshape(1, len(drawn), -1), kind)
-            .reshape(-1, *drawn.shape[1:])
-            .swapaxes(0, 1)
-        )
+        x = self.encoding.encode(values)
+        drawn = self.fitted.completed(x, self.encoding.layout, DRAWS)
         # From here on, arrays are (patients, columns or scores, draws).
-        drawn, each = drawn.swapaxes(0, 1), kind.predict(scores)
-        drawn = drawn - drawn.mean(-1, keepdims=True)
-        drawn *= unknown[variable].T[..., None] / np.maximum(drawn.std(-1, keepdims=True), 1e-12)
+        scores, x, drawn = self._scores(drawn), x.T[..., None], drawn.swapaxes(0, 1)
+        each = kind.predict(scores)
         now, open_tests = each.mean(-1), (self.gives @ unknown) & ~unavailable
         benefit, low, high = np.zeros((3, *open_tests.shape))
         shown = now.argmax(-1)
         spread = np.ones(len(now)) if kind.n_levels else np.maximum(scores.std((1, 2)), 1e-12) * 5
         for index in np.flatnonzero(open_tests.any(-1)):
             own, columns = np.flatnonzero(open_tests[index]), self.gives[index, variable]
-            curved = ~self.encoding.layout.indicator[columns]
-            after, width = (
-                self._after(scores[own], drawn[own[:, None], columns], curved),
-                spread[own, None, None],
-            )
+            curved, width = ~self.encoding.layout.indicator[columns], spread[own, None, None]
+            if columns.sum() > _MOST_REGRESSED:
+                expected = self._at_means(np.where(columns[:, None], drawn[own], x[own]))
+            else:
+                expected = _regressed(scores[own], drawn[own[:, None], columns], curved)
+            after = self._after(scores[own], expected)
             before = self._worth(after.mean(-1, keepdims=True), width)[:, 0]
             benefit[index, own] = self._worth(after, width).mean(-1) - before
             # A rare finding may be the whole point of looking for it, so a test of levels shows all its results.
@@ -141,7 +139,12 @@ class Adviser:
         if self.use.thresholds:
             obtainable = (self.gives.T @ open_tests)[variable]
             if (obtainable != unknown[variable]).any():
-                partly = self._after(scores, drawn * obtainable.T[..., None], np.zeros(len(variable), bool))
+                revealed = obtainable.T[..., None]
+                if len(variable) > 3 * _MOST_REGRESSED:
+                    expected = self._at_means(np.where(revealed, drawn, x))
+                else:
+                    expected = _regressed(scores, drawn * revealed, np.zeros(len(variable), bool))
+                partly = self._after(scores, expected)
                 each = np.where((obtainable != unknown[variable]).any(0)[:, None, None], partly, each)
             zones = [
                 np.searchsorted(self.use.thresholds, kind.events(one), "right")
@@ -152,12 +155,20 @@ class Adviser:
             now.T, self.use.added_prices(self.gives @ ~unknown), np.maximum(benefit, 0), low, high, open_tests
         )
 
-    def _after(self, scores: Floats, results: Floats, curved: Bools) -> Floats:
-        """(patients, width, draws): the prediction once each draw's results are known."""
-        squares = np.square(results[:, curved])
-        terms = np.concatenate([results, squares - squares.mean(-1, keepdims=True)], 1)
-        slopes = np.linalg.solve(terms @ terms.mT + 1e-6 * DRAWS * np.eye(terms.shape[1]), terms @ scores.mT)
-        expected = scores.mean(-1, keepdims=True) + slopes.mT @ terms
+    def _scores(self, drawn: Floats) -> Floats:
+        """(columns, patients, draws) -> (patients, scores, draws)"""
+        scores = self.fitted.scores(drawn.reshape(1, len(drawn), -1), self.kind)
+        return scores.reshape(-1, *drawn.shape[1:]).swapaxes(0, 1)
+
+    def _at_means(self, partial: Floats) -> Floats:
+        """The scores of (patients, columns, draws), with what is still unknown at its mean."""
+        assert self.fitted.joint is not None
+        x = partial.swapaxes(0, 1)
+        return self._scores(self.fitted.joint.fill(x.reshape(1, len(x), -1)).reshape(x.shape))
+
+    def _after(self, scores: Floats, expected: Floats) -> Floats:
+        """(patients, width, draws): the prediction once each draw's results are known, from its `expected` scores."""
+        expected = expected + (scores - expected).mean(-1, keepdims=True)
         left = scores - expected
         evenly = np.argsort(left.sum(1))[:, None, DRAWS // (2 * _REMAINING) :: DRAWS // _REMAINING]
         points = np.take_along_axis(left, evenly, -1)
@@ -173,3 +184,15 @@ class Adviser:
             return self.kind.sureness(predictions)
         events, width = self.kind.events(predictions), NEARNESS * spread
         return np.sum([width * softplus((events - at) / width) for at in self.use.thresholds], (0, 2))
+
+
+def _regressed(scores: Floats, results: Floats, curved: Bools) -> Floats:
+    """The part of the scores that goes with the results, and with the squares of those that are `curved`."""
+    # A known value is the same in every draw, and so becomes exactly 0.
+    results = results - results[..., :1]
+    results -= results.mean(-1, keepdims=True)
+    results /= np.maximum(results.std(-1, keepdims=True), 1e-12)
+    squares = np.square(results[:, curved])
+    terms = np.concatenate([results, squares - squares.mean(-1, keepdims=True)], 1)
+    slopes = np.linalg.solve(terms @ terms.mT + 1e-6 * DRAWS * np.eye(terms.shape[1]), terms @ scores.mT)
+    return slopes.mT @ terms

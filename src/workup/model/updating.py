@@ -110,9 +110,15 @@ class _Mixture:
         drawn = _draws(old, x[..., lacking], problems.layout)
         x = np.concatenate([x[..., ~lacking], drawn.reshape(1, x.shape[1], -1)], -1)
         self.row = np.append(np.flatnonzero(~lacking), np.flatnonzero(lacking).repeat(drawn.shape[-1]))
-        self.even, self.steps = 1 / np.bincount(self.row)[self.row], _EM_STEPS if lacking.any() else 1
-        self.weights = problems.weights / problems.rows_per_patient[:, None]
-        scores = old.predictor.scores(x, kind)
+        scores, self.weights = (
+            old.predictor.scores(x, kind),
+            problems.weights / problems.rows_per_patient[:, None],
+        )
+        self.noise: Floats = np.ones((1, 1))
+        if not kind.n_levels:
+            x, scores = self._as_means(x, scores, problems.y)
+        self.even = 1 / np.bincount(self.row)[self.row]
+        self.steps = _EM_STEPS if len(self.row) > len(problems.y) else 1
         terms, shares = revision_terms(scores, x, kind), self.weights[:, self.row] * self.even
         self.likelihood = Likelihood(Design(terms), problems.y[self.row], shares, kind, scores + old.shift)
         sd = np.where(
@@ -120,11 +126,20 @@ class _Mixture:
         )
         unit = kind.unit(problems.y, self.weights)[:, None] * kind.per_log_odds
         self.root = np.eye(sd.shape[1]) * (np.where(sd > 0, sd, 1.0) / unit)[:, None]
-        # A quantity's errors, less their mean, give the scale on which to judge a better fit.
-        self.noise = (
-            kind.unit(problems.y - np.bincount(self.row, scores[0, 0] * self.even), self.weights)[:, None]
-            ** 2
-        )
+
+    def _as_means(self, x: Floats, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """A change to a quantity is linear, so each row needs one line: its draws' mean, and their variance as noise.
+
+        A few draws would be a lumpy likelihood for it, and ask for changes where none is needed.
+        """
+        starts = np.flatnonzero(np.diff(self.row, prepend=-1))
+        lengths, self.row = np.diff(starts, append=len(self.row)), self.row[starts]
+        x, means = (np.add.reduceat(values, starts, -1) / lengths for values in (x, scores))
+        self.unknown = np.add.reduceat(np.square(scores - means.repeat(lengths, -1))[0], starts, -1) / lengths
+        errors, weights = y[self.row] - means[0], self.weights[:, self.row]
+        errors = errors - np.vecdot(errors, weights)[:, None] / weights.sum(-1, keepdims=True)
+        self.noise = _own_variance(errors, self.unknown, weights)[:, None] + self.unknown
+        return x, means
 
     def unchanged(self) -> _Change:
         zeros = np.zeros_like(self.likelihood.null_coefficients())
@@ -158,11 +173,14 @@ class _Mixture:
         return Revision(intercepts, self.likelihood.slopes(change.coefficients), change.covariance)
 
     def dispersion(self, change: _Change) -> Floats:
-        likelihood = replace(self.likelihood, weights=change.shares)
-        left = self.weights.sum(-1) - change.freedom
-        return likelihood.kind.dispersion(
-            lambda: likelihood.loss(likelihood.scores(change.coefficients)), left
-        )
+        """(stack,): a quantity's residual variance, for a patient of whom all is known."""
+        likelihood, rows = self.likelihood, self.weights.sum(-1)
+        if likelihood.kind.n_levels:
+            return np.ones(len(rows))
+        errors = likelihood.y - likelihood.scores(change.coefficients)[:, 0]
+        stretch = 1 + likelihood.slopes(change.coefficients)[:, 0, :1]
+        variance = _own_variance(errors, stretch**2 * self.unknown, change.shares)
+        return variance * rows / np.maximum(rows - change.freedom, 1e-3)
 
     def _loss_and_shares(self, scores: Floats) -> tuple[Floats, Floats]:
         likelihood, starts = self.likelihood, np.flatnonzero(np.diff(self.row, prepend=-1))
@@ -173,3 +191,13 @@ class _Mixture:
         total = np.add.reduceat(odds, starts, -1)
         loss = np.vecdot(least - np.log(total), self.weights[:, self.row[starts]])
         return loss, self.weights[:, self.row] * odds / total.repeat(lengths, -1)
+
+
+def _own_variance(errors: Floats, unknown: Floats, weights: Floats) -> Floats:
+    """(stack,): the errors' variance, less what each row's `unknown` values add. Fuller rows count for more."""
+    squares = np.square(errors)
+    variance = whole = np.maximum(np.vecdot(squares, weights) / weights.sum(-1), 1e-100)
+    for _ in range(6):
+        shares = weights / np.square(1 + unknown / variance[:, None])
+        variance = np.maximum(np.vecdot(squares - unknown, shares) / shares.sum(-1), whole / 50)
+    return variance

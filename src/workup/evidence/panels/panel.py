@@ -11,8 +11,8 @@ from workup.evidence.metric import Interval, interval_of
 from workup.evidence.panels.search import (
     KEPT_VARIANCE,
     Components,
+    Search,
     skill_by_budget,
-    stepwise_order,
     within_budget,
 )
 from workup.evidence.panels.strategy import followed_rows, strategy_block
@@ -92,7 +92,7 @@ def choose_panels(
     tell("Searching")
     everyone = searched.pose(np.ones((1, len(cohort.y))), seeds[:1])[1]
     components = Components.of(everyone)
-    first = stepwise_order(everyone, use, gives)[0], components.order(use, columns)
+    first = Search(everyone, use, gives).order(), components.order(use, columns)
     search = partial(_search, searched, use, gives, weights, seeds, _budgets(first[0][0], use))
     *found, inside = zip(
         *workers.run("Searching", search, blocks(len(weights), procedure.x.size, 300_000)), strict=True
@@ -184,7 +184,7 @@ def _search(
     problems = procedure.pose(weights[block], seeds[block])[1]
     by_components = Components.of(problems).order(use, gives[:, problems.layout.variable])
     return (
-        stepwise_order(problems, use, gives)[0],
+        Search(problems, use, gives).order(),
         by_components,
         skill_by_budget(problems, use, gives, budgets),
     )

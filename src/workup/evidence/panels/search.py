@@ -8,7 +8,7 @@ import numpy as np
 from workup.arrays import Bools, Floats, Ints
 from workup.learners.basis import Basis
 from workup.learners.folds import Folds
-from workup.learners.newton import ROUGH, newton, penalised
+from workup.learners.newton import ROUGH, Solution, newton, penalised
 from workup.learners.penalty import Penalty, Tuning
 from workup.learners.problems import Problems
 from workup.model.use import Use
@@ -17,58 +17,70 @@ from workup.stats.scoring import Scoring
 KEPT_VARIANCE = 0.85
 
 
-def stepwise_order(problems: Problems, use: Use, gives: Bools) -> tuple[Ints, list[Floats]]:
-    """(stack, tests): pinned tests, then at each step the one that adds most evidence for its added price.
+class Search:
+    """Ridge regressions on some of the tests, with the penalty that suits them all. `gives` is (tests, variables)."""
 
-    `gives` is (tests, variables). A test's gain in log marginal likelihood comes from the score test in a ridge
-    regression on the tests before it, so that a step costs one fit however many tests are left. Also
-    gives those regressions' (stack, scores, rows) scores for each count of tests, from none to all.
-    """
-    basis, kind, stack = Basis.build(problems, "standard", knots=0), problems.kind, np.arange(len(problems))
-    repeated, columns = problems.rows_per_patient, gives[:, problems.layout.variable]
-    likelihood = basis.likelihood
-    whole = newton(
-        likelihood, Penalty.even(basis.root, basis.groups, 10.0), ROUGH, tune=Tuning(repeated, None)
-    ).penalty
-    ridge, chosen, start = whole.matrix(), np.zeros((len(problems), len(gives)), bool), None
-    # Tests with equally many columns are judged together: their indices, and their coefficients' places.
-    sizes = columns.sum(1)
-    alike = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
-    places = [
-        np.nonzero(np.tile(columns[tests], kind.n_slopes))[1].reshape(len(tests), -1) for tests in alike
-    ]
-    prior = np.stack([kind.n_slopes * np.linalg.slogdet(ridge[:, own][:, :, own])[1] for own in columns], -1)
-    order, taken = np.empty(chosen.shape, np.intp), 0
-    fits: list[Floats] = []
-    while True:
-        penalty = replace(whole, relative=np.where(chosen @ columns, 1, 1e9))
-        start = newton(likelihood, penalty, 1e-2, start=start).coefficients
-        scores = likelihood.scores(start)
-        count = min(int(at_once(taken)), len(gives) - taken)
-        fits += [scores.astype(np.float32)] * max(count, 1)
-        if not count:
-            return order, fits
+    def __init__(self, problems: Problems, use: Use, gives: Bools) -> None:
+        basis, self.problems, self.use = Basis.build(problems, "standard", knots=0), problems, use
+        self.likelihood, self.columns = basis.likelihood, gives[:, problems.layout.variable]
+        start, tune = Penalty.even(basis.root, basis.groups, 10.0), Tuning(problems.rows_per_patient, None)
+        self.whole = newton(self.likelihood, start, ROUGH, tune=tune).penalty
+
+    def fit(self, chosen: Bools, start: Floats | None) -> Solution:
+        """On each problem's (stack, tests) chosen tests."""
+        penalty = replace(self.whole, relative=np.where(chosen @ self.columns, 1, 1e9))
+        return newton(self.likelihood, penalty, 1e-2, start=start)
+
+    def order(self) -> Ints:
+        """(stack, tests): pinned tests, then at each step the one that adds most evidence for its added price."""
+        tests, stack = self.use.tests, np.arange(len(self.problems))[:, None]
+        chosen, start = np.tile([test.pinned for test in tests], (len(stack), 1)), None
+        order, taken = np.argsort(~chosen, kind="stable"), int(chosen[0].sum())
+        free = sum(test.pinned or not self.use.price([test]) for test in tests)
+        while taken < len(tests):
+            start = (found := self.fit(chosen, start)).coefficients
+            gain = self._gains(found)
+            merit = np.where(gain > 0, gain / (self.use.added_prices(chosen.T).T + 1e-9), gain)
+            count = min(int(at_once(taken - free)), len(tests) - taken)
+            best = np.argsort(np.where(chosen, np.inf, -merit), kind="stable")[:, :count]
+            order[:, taken : taken + count], chosen[stack, best], taken = best, True, taken + count
+        return order
+
+    def _gains(self, found: Solution) -> Floats:
+        """(stack, tests): what each would add to the log marginal likelihood.
+
+        It comes from the score test, so that a step costs one fit however many tests are left.
+        """
+        likelihood, problems, ridge = self.likelihood, self.problems, self.whole.matrix()
+        kind, scores = problems.kind, likelihood.scores(found.coefficients)
         first, second = kind.derivatives(scores, problems.y)
         gradient, information = likelihood.gradient(first), likelihood.hessian(second)
-        inside = np.linalg.solve(penalised(information, likelihood, penalty.matrix()), information)
+        inside = np.linalg.solve(penalised(information, likelihood, found.penalty.matrix()), information)
         left = penalised(information - information @ inside, likelihood, ridge)
-        noise = kind.dispersion(partial(likelihood.loss, scores), problems.weights.sum(-1)) * repeated
-        gain = np.empty(chosen.shape)
-        for tests, own in zip(alike, (kind.n_scores + place for place in places), strict=True):
-            block, pull = left[:, own[..., None], own[:, None]], gradient[:, own]
+        noise = (
+            kind.dispersion(partial(likelihood.loss, scores), problems.weights.sum(-1))
+            * problems.rows_per_patient
+        )
+        gain, sizes = np.empty((len(problems), len(self.columns))), self.columns.sum(1)
+        # Tests with equally many columns are judged together.
+        for tests in (np.flatnonzero(sizes == size) for size in np.unique(sizes)):
+            own, places = (
+                np.nonzero(np.tile(self.columns[tests], sets))[1].reshape(len(tests), -1)
+                for sets in (1, kind.n_slopes)
+            )
+            places = kind.n_scores + places
+            block, pull = left[:, places[..., None], places[:, None]], gradient[:, places]
             fit = (
                 np.vecdot(pull, np.linalg.solve(block, pull[..., None])[..., 0])
                 / np.maximum(noise, 1e-300)[:, None]
             )
-            gain[:, tests] = (fit - np.linalg.slogdet(block)[1] + prior[:, tests]) / 2
-        merit = np.where(gain > 0, gain / (use.added_prices(chosen.T).T + 1e-9), gain)
-        merit[:, [test.pinned for test in use.tests]] = np.inf
-        best = np.argsort(np.where(chosen, np.inf, -merit), kind="stable")[:, :count]
-        order[:, taken : taken + count], chosen[stack[:, None], best], taken = best, True, taken + count
+            prior = kind.n_slopes * np.linalg.slogdet(ridge[:, own[..., None], own[:, None]])[1]
+            gain[:, tests] = (fit - np.linalg.slogdet(block)[1] + prior) / 2
+        return gain
 
 
 def at_once(taken: Ints | int) -> Ints:
-    """How many tests to take next. After the first dozen it is several, or time would go with their number squared."""
+    """How many tests to take next. After a dozen are bought it is several, or time would go with their square."""
     return np.where(np.less(taken, 12), 1, taken // 3)
 
 
@@ -76,18 +88,18 @@ def skill_by_budget(problems: Problems, use: Use, gives: Bools, budgets: list[fl
     """(budgets, stack): the AUC or R2 of the search, by cross-validation within each problem's own rows."""
     folds, kind = Folds.sized(problems), problems.kind
     inner = folds.stacked()
-    orders, path = stepwise_order(inner, use, gives)
+    search = Search(inner, use, gives)
+    orders = search.order()
     done = np.argsort(orders).T[:, :, None] < np.arange(len(gives))
     added = use.added_prices(done.reshape(len(gives), -1)).reshape(done.shape)
     prices = np.take_along_axis(added, orders[None], 0)[0].cumsum(-1)
-    skills = []
+    skills, start = [], None
     for budget in budgets:
-        counts = (prices <= budget + 1e-6).sum(-1)
-        scores = np.stack([path[count][member] for member, count in enumerate(counts)])
+        bought = np.argsort(orders) < (prices <= budget + 1e-6).sum(-1, keepdims=True)
+        start = search.fit(bought, start).coefficients
+        scores = search.likelihood.scores(start)
         held_out = folds.held_out(scores.reshape(-1, folds.count, *scores.shape[1:]))
-        scoring = Scoring(
-            kind.predict(held_out.astype(float)), problems.y, folds.scored, folds=folds.fold, intervals=False
-        )
+        scoring = Scoring(kind.predict(held_out), problems.y, folds.scored, folds=folds.fold, intervals=False)
         skills.append(kind.metrics(scoring)[kind.skill_name].value[:, 0])
     return np.array(skills)
 
