@@ -4,6 +4,8 @@ import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import polars as pl
 
@@ -50,22 +52,27 @@ def write_table(frame: pl.DataFrame, path: Path | str) -> None:
         elif suffix == ".parquet":
             frame.write_parquet(file)
         else:
-            import xlsxwriter
+            _write_sheet(frame, file)
 
-            options = {
-                "constant_memory": True,
-                "nan_inf_to_errors": True,
-                "default_date_format": "yyyy-mm-dd",
-            }
-            with xlsxwriter.Workbook(file, options) as book:
-                sheet = book.add_worksheet()
-                sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-                sheet.freeze_panes(1, 0)
-                sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
-                for index, row in enumerate(_without_nan(frame).iter_rows(), 1):
-                    sheet.write_row(index, 0, row)
-                    if not index % 1000:
-                        tell("Writing", index, frame.height)
+
+def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """The workbook is closed only on success: closing packs it, which would keep Ctrl-C waiting."""
+    import xlsxwriter
+
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd"}
+    with TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(file, options | {"tmpdir": scratch})
+        sheet = book.add_worksheet()
+        # Windows cannot remove the patients' rows from the scratch folder while their file is open.
+        with sheet.row_data_fh:
+            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+            sheet.freeze_panes(1, 0)
+            sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+            for index, row in enumerate(_without_nan(frame).iter_rows(), 1):
+                sheet.write_row(index, 0, row)
+                if not index % 1000:
+                    tell("Writing", index, frame.height)
+            book.close()
 
 
 def _is_ascii(frame: pl.DataFrame) -> bool:
