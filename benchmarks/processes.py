@@ -36,7 +36,9 @@ class Run:
 
     def __str__(self) -> str:
         if self.stopping is None:
-            return "refused in " * (self.status == 2) + f"{self.seconds:.1f} s, {self.memory}"
+            # `predict` answers for the others when it refuses some patients.
+            refused = self.status == 2 and not any("got no prediction" in line for line in self.lines)
+            return "refused in " * refused + f"{self.seconds:.1f} s, {self.memory}"
         counts = re.findall(r"^(.*): (\d+) of (\d+)$", "".join(self.lines[-1:]).replace(",", ""))
         reached = [f" ({task.lower()}: {int(done) / int(total):.0%})" for task, done, total in counts]
         return marked(f"over {self.seconds:.0f} s", True) + "".join(reached) + f", {self.memory}"

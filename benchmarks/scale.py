@@ -21,7 +21,7 @@ MODEL = "regression/model.workup"
 FEATURES = {
     "predict --reasons": f"predict {MODEL} b.csv --reasons --out out.csv",
     "predict --next-test": f"predict {MODEL} b.csv --next-test --out out.csv",
-    "validate": f"validate {MODEL} b.csv --out out",
+    "validate": f"validate {MODEL} b.csv --out validated",
     "update": f"update {MODEL} b.csv --out out",
     "panel": "panel a.csv --outcome y --out out",
     "fit --thorough": f"{FIT} out --model regression --thorough",

@@ -170,9 +170,10 @@ def _carry_out(task: str, context: typer.Context, out: Path, *inputs: Path) -> N
     flags = {name: value for name, value in context.params.items() if name not in own}
     if out.exists() and not out.is_dir():
         raise WorkupError(f"--out names a folder, but {out} is a file.")
-    if len(inputs) > 1 and inputs[0].resolve().parent == out.resolve():
+    beside_a_model = task == "validate" and (out / "model.workup").exists()
+    if beside_a_model or (len(inputs) > 1 and inputs[0].resolve().parent == out.resolve()):
         raise WorkupError(
-            f"{out} holds the model and its own report, which would be overwritten. Choose another --out."
+            f"{out} holds a model and its own report, which would be overwritten. Choose another --out."
         )
     with progress_display():
         from workup import api
