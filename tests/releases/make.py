@@ -48,7 +48,9 @@ def cases(rules):
     table = table.with_columns(
         pl.when(pl.Series(rng.random(300) < 0.5)).then(name) for name in table.columns[:-1]
     )
-    table = table.with_columns(clinic=pl.Series([f"K{index % 32}" if index < 180 else None for index in range(300)]))
+    table = table.with_columns(
+        clinic=pl.Series([f"K{index % 32}" if index < 180 else None for index in range(300)])
+    )
     yield "wide", workup.fit(table, outcome="y", model="lda", validation="none").model, table
 
 
