@@ -66,7 +66,7 @@ class Joint:
             shares = (mean / scale)[:, related]
             unrelated = -shares[:, :, None] * shares[:, None, :] * layout.take(related).siblings
             np.einsum("sii->si", unrelated)[:] = (sd[:, related] > 0) + 1e-4
-            prior = 2 + z.shape[1] / 2 if prior_rows is None else prior_rows
+            prior = _usual_prior_rows(z.shape[1]) if prior_rows is None else prior_rows
             # A nearly blank row would cost more than all the rest, and tell least.
             useful = exact or not gaps or np.isnan(z[0]).sum(0) <= 2 * MANY_GAPS
             shift, dependence = Normal.fit(z, weights[:, rows] * useful, unrelated, prior, steps)
@@ -104,7 +104,10 @@ class Joint:
             x = self.draw(
                 x[None], layout, 1, lambda _, row, lines: rng.standard_normal((len(row), lines, 1))
             )[0, ..., 0]
-        distance, rows = float(np.quantile(self.distance(x), 0.995)), patients + 2 + self.related.sum() / 2
+        distance, rows = (
+            float(np.quantile(self.distance(x), 0.995)),
+            patients + _usual_prior_rows(int(self.related.sum())),
+        )
         # What it would have been had the row been left out, by Sherman and Morrison's identity.
         return STRANGE * distance / max(1 - distance / rows, 0.25)
 
@@ -153,6 +156,10 @@ class Joint:
             drawn[:, self.related] = core
             drawn[:, apart] = np.where(np.isnan(given), (lower <= normal) & (normal < upper), given)
             yield rows, drawn
+
+
+def _usual_prior_rows(columns: int) -> float:
+    return 2 + columns / 2
 
 
 def has_many_gaps(unknown: Bools) -> bool:

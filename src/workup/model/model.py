@@ -107,8 +107,9 @@ class Model:
 
     def next_test_columns(self, patients: Patients, unavailable: Any = ()) -> dict[str, Any]:
         """For each patient, the best test, where the prediction may land after it, and the other tests in order."""
-        refused = np.isin(np.arange(patients.values.shape[1]), list(patients.refusals))
-        return self.adviser.columns(patients.values, self._named_tests(unavailable)[:, None] | refused)
+        return self.adviser.columns(
+            patients.values, self._named_tests(unavailable)[:, None] | patients.refused
+        )
 
     def _named_tests(self, given: Any) -> Bools:
         names = [test.name for test in self.use.tests]

@@ -83,7 +83,7 @@ class Explainer:
     def table(self, patients: Patients) -> pl.DataFrame:
         """For each patient: the average patient, then the known variables, strongest first."""
         values, names = patients.values, self.kind.column_names(self.outcome.levels)
-        refused = np.isin(np.arange(values.shape[1]), list(patients.refusals))
+        refused = patients.refused
         lengths = 1 + np.count_nonzero(~np.isnan(values), axis=0) * ~refused
         first, row = np.cumsum(lengths) - lengths, np.arange(len(lengths)).repeat(lengths)
         # A line that is about no variable has the index after the last, or the next if its patient is refused.

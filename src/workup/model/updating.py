@@ -132,8 +132,8 @@ class _Mixture:
 
         A few draws would be a lumpy likelihood for it, and ask for changes where none is needed.
         """
-        starts = np.flatnonzero(np.diff(self.row, prepend=-1))
-        lengths, self.row = np.diff(starts, append=len(self.row)), self.row[starts]
+        starts, lengths = _runs(self.row)
+        self.row = self.row[starts]
         x, means = (np.add.reduceat(values, starts, -1) / lengths for values in (x, scores))
         self.unknown = np.add.reduceat(np.square(scores - means.repeat(lengths, -1))[0], starts, -1) / lengths
         errors, weights = y[self.row] - means[0], self.weights[:, self.row]
@@ -183,14 +183,19 @@ class _Mixture:
         return variance * rows / np.maximum(rows - change.freedom, 1e-3)
 
     def _loss_and_shares(self, scores: Floats) -> tuple[Floats, Floats]:
-        likelihood, starts = self.likelihood, np.flatnonzero(np.diff(self.row, prepend=-1))
-        lengths = np.diff(starts, append=len(self.row))
+        likelihood, (starts, lengths) = self.likelihood, _runs(self.row)
         losses = likelihood.kind.loss(scores, likelihood.y) / self.noise
         least = np.minimum.reduceat(losses, starts, -1)
         odds = np.exp(least.repeat(lengths, -1) - losses) * self.even
         total = np.add.reduceat(odds, starts, -1)
         loss = np.vecdot(least - np.log(total), self.weights[:, self.row[starts]])
         return loss, self.weights[:, self.row] * odds / total.repeat(lengths, -1)
+
+
+def _runs(row: Ints) -> tuple[Ints, Ints]:
+    """Where each row's lines start, and how many it has."""
+    starts = np.flatnonzero(np.diff(row, prepend=-1))
+    return starts, np.diff(starts, append=len(row))
 
 
 def _own_variance(errors: Floats, unknown: Floats, weights: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workup.arrays import Floats, Ints
+from workup.arrays import Bools, Floats, Ints
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cell_reader import OTHER_UNIT, UNKNOWN, Cell, CellReader
@@ -46,6 +46,11 @@ class Patients:
     """The number that a spreadsheet shows beside each patient; from 1 in a frame or a list."""
     references: list[str] | None
     """The cells of the column named as `patient`, if any."""
+
+    @property
+    def refused(self) -> Bools:
+        """(rows,): who can be given no answer."""
+        return np.isin(np.arange(self.values.shape[1]), list(self.refusals))
 
 
 @dataclass(frozen=True)
