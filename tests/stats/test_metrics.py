@@ -151,7 +151,7 @@ def test_a_risk_equal_to_the_threshold_is_positive():
 @pytest.mark.parametrize("successes", [0, 7, 20])
 def test_wilson_interval(successes):
     share = successes / 20
-    found = wilson(share, np.sqrt(share * (1 - share) / 20), 20)
+    found = wilson(share, 20)
     assert found == approx(proportion_confint(successes, 20, method="wilson"))
 
 

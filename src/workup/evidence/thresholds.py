@@ -39,11 +39,11 @@ def at_thresholds(
         true, false = (scoring.mean(called & (y == side)) for side in (1, 0))
         missed, cleared = (scoring.mean(~called & (y == side)) for side in (1, 0))
         shares = {
-            "positive": scoring.proportion(true + false),
-            "sensitivity": scoring.proportion(true, cases),
-            "specificity": scoring.proportion(cleared, controls),
-            "ppv": scoring.proportion(true, true + false),
-            "npv": scoring.proportion(cleared, cleared + missed),
+            "positive": scoring.proportion(called),
+            "sensitivity": scoring.proportion(called, y > 0),
+            "specificity": scoring.proportion(~called, y == 0),
+            "ppv": scoring.predictive_value(y > 0, called),
+            "npv": scoring.predictive_value(y == 0, ~called),
         }
         metrics = {name: interval_of(share, patients, widening) for name, share in shares.items()}
         for name, ill, well in (("lr_positive", true, false), ("lr_negative", missed, cleared)):

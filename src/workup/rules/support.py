@@ -11,7 +11,7 @@ from workup.rules.bound import BoundRules, FactRef, Target, leaves
 from workup.rules.engine import infer, row_runs, states_of
 from workup.rules.syntax import Place, Rule
 from workup.rules.write import statement_text
-from workup.stats.estimate import wilson
+from workup.stats.estimate import effective_trials, wilson
 from workup.study.cohort import Cohort
 
 _FEWEST = 5
@@ -110,6 +110,7 @@ class _Side:
 
     def __init__(self, y: Floats, patients: Ints, rows: Ints) -> None:
         y = y.take(rows)
+        self.rows = len(rows)
         self.patients, self.mean = len(rows), float(y.mean()) if len(rows) else np.nan
         deviations = y - self.mean
         if patients.max() + 1 < len(patients):
@@ -124,7 +125,7 @@ def _newcombe(a: _Side, b: _Side) -> tuple[float, float]:
     if not (a.patients and b.patients):
         return np.nan, np.nan
     (a_low, a_high), (b_low, b_high) = (
-        wilson(side.mean, side.variance**0.5, side.patients) for side in (a, b)
+        wilson(side.mean, effective_trials(side.mean, side.variance**0.5, side.rows, side.patients)) for side in (a, b)
     )
     difference = a.mean - b.mean
     return (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
-from workup.stats.estimate import Z95, Estimate
+from workup.stats.estimate import Estimate
 from workup.stats.logistic import expit
 
 
@@ -90,16 +90,18 @@ def smooth_calibration(
     at: Floats,
     counts: Floats | None = None,
     span: float = 2 / 3,
-) -> tuple[Floats, Floats]:
-    """Lowess of the outcome on the prediction, without robustness steps: the curve and its 95% half-width.
+) -> tuple[Floats, Floats, Floats]:
+    """Lowess of the outcome on the prediction, without robustness steps.
 
-    At each point a line is fitted to the nearest `span` of the rows, with tricube weights.
+    At each point a line is fitted to the nearest `span` of the rows, with tricube weights, which makes the
+    curve there a weighted sum of outcomes. Gives the curve, its sandwich standard error, and the effective
+    number of patients, 1 / (sum of each patient's weight squared).
     """
     order = np.argsort(predicted)
     x, y, patients = predicted[order], observed[order], patients[order]
     counts = np.ones(len(x)) if counts is None else counts[order]
     near = max(2, int(span * len(x) + 1e-7))
-    curve, error = np.empty(len(at)), np.empty(len(at))
+    curve, error, effective = np.empty((3, len(at)))
     for index, point in enumerate(at):
         first = int(np.searchsorted((x[: len(x) - near] + x[near:]) / 2, point))
         reach = max(point - x[first], x[first + near - 1] - point) + 1e-12
@@ -116,4 +118,5 @@ def smooth_calibration(
         curve[index] = smoother @ y[window]
         residual = y[window] - weights @ y[window] - (tilt @ y[window]) * offset
         error[index] = np.linalg.norm(np.bincount(patients[window], smoother * residual))
-    return curve, Z95 * error
+        effective[index] = 1 / np.square(np.bincount(patients[window], smoother)).sum()
+    return curve, error, effective

@@ -37,9 +37,10 @@ class Ranking:
         pairs = np.vecdot(cases.reshape(shape), fold_controls.reshape(shape))[:, None]
         pairs[pairs == 0] = np.nan
         auc = np.vecdot(cases.reshape(shape), below.reshape(shape))[:, None] / pairs
-        counts = cases.reshape(shape).sum(-1, keepdims=True), controls.reshape(shape).sum(-1, keepdims=True)
         shares = np.empty((shape[0], shape[1] * influence))
         if influence:
+            # Rows and not their weights, which a correction for prevalence can make add up to less than 1.
+            counts = [group.sum(-1, keepdims=True) for group in among]
             cases_below, fold_cases = self._below(cases)
             sides = (cases, below, fold_controls), (controls, fold_cases - cases_below, fold_cases)
             shares.ravel()[self.flat] = sum(

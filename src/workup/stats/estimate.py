@@ -12,6 +12,7 @@ from workup.arrays import Bools, Floats, Ints
 Z95 = 1.959963984540054
 FEWEST_FOR_INTERVAL = 10
 """The spread among fewer patients is no guide to the error; only Wilson's interval holds there."""
+_NOTHING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Estimate:
     """The (repeats, rows) that a proportion is of; for an AUC, the cases and the controls."""
     size: Floats | float = 1.0
     """(repeats, 1): how much each repeat counts. A ratio counts by its denominator."""
+    heaviest: float = 1.0
+    """How many of a proportion's average rows one more row could outweigh. Above 1 only in a reweighted sample."""
 
     def __add__(self, other: Estimate | float) -> Estimate:
         if isinstance(other, Estimate):
@@ -87,20 +90,7 @@ class Estimate:
         if np.isnan(centre) or np.isnan(error):
             return np.nan, np.nan
         if self.scale == "proportion":
-            counts = [
-                self._average(
-                    np.array(
-                        [
-                            np.count_nonzero(np.bincount(patients[rows]))
-                            for rows in np.broadcast_to(group, self.influence.shape)
-                        ]
-                    )
-                )
-                for group in self.among
-            ]
-            if len(counts) == 2:
-                error = _steadied(centre, error, *counts)
-            return wilson(centre, error, min(counts), z)
+            return wilson(centre, self._trials(centre, error, patients), z)
         if np.count_nonzero(np.bincount(patients)) < FEWEST_FOR_INTERVAL:
             return np.nan, np.nan
         if self.scale == "positive" and centre > 0:
@@ -111,6 +101,21 @@ class Estimate:
             return 1 - (1 - centre) * factor, 1 - (1 - centre) / factor
         return centre - z * error, centre + z * error
 
+    def _trials(self, centre: float, error: float, patients: Ints) -> float:
+        """The number of independent trials that a proportion, or an AUC, is worth."""
+        groups = [np.broadcast_to(group, self.influence.shape) for group in self.among]
+        counts = [
+            np.array([np.count_nonzero(np.bincount(patients[rows])) for rows in group]) for group in groups
+        ]
+        if len(groups) == 1:
+            rows = groups[0].sum(-1).mean()
+            return effective_trials(self.mean, error, rows, counts[0].mean(), self.heaviest)
+        cases, controls = map(self._average, counts)
+        spread = centre * (1 - centre)
+        if spread < _NOTHING:
+            return min(cases, controls)
+        return spread / _steadied(centre, error, cases, controls) ** 2
+
 
 def _steadied(auc: float, error: float, cases: float, controls: float) -> float:
     """A standard error from a handful of cases is often far too small, so it leans on Hanley and McNeil's."""
@@ -120,12 +125,33 @@ def _steadied(auc: float, error: float, cases: float, controls: float) -> float:
     return float(np.sqrt(max(error**2, (1 - share) * error**2 + share * typical)))
 
 
-def wilson(proportion: float, error: float, trials: float, z: float = Z95) -> tuple[float, float]:
-    """Wilson's score interval, for the number of trials that would give this standard error."""
+def effective_trials(
+    proportion: float, error: float, rows: float, patients: float, heaviest: float = 1.0
+) -> float:
+    """The effective sample size p (1 - p) / SE^2 of a proportion among `rows` that belong to `patients`.
+
+    It is never more than the rows, nor than the patients where they are too few to estimate the standard error
+    from. A proportion of 0 or 1 has no standard error, so each patient is one trial, or 1 / `heaviest` of one if
+    a row with the other result would weigh that much more.
+
+    References
+    ----------
+    Korn and Graubard (1998), Survey Methodology 24:193-201.
+    """
     spread = proportion * (1 - proportion)
-    if spread > 1e-12 and error > 1e-12:
-        trials = spread / error**2
+    if spread < _NOTHING or error < _NOTHING:
+        return patients / heaviest
+    return min(spread / error**2, rows if patients >= FEWEST_FOR_INTERVAL else patients)
+
+
+def wilson(proportion: float, trials: float, z: float = Z95) -> tuple[float, float]:
+    """Wilson's score interval: the values of q for which (p - q)^2 <= z^2 q (1 - q) / trials.
+
+    References
+    ----------
+    Wilson (1927), Journal of the American Statistical Association 22:209-212.
+    """
     pull = z**2 / trials
     centre = (proportion + pull / 2) / (1 + pull)
-    half = np.sqrt(max(spread, 0) * pull + pull**2 / 4) / (1 + pull)
+    half = np.sqrt(max(proportion * (1 - proportion), 0) * pull + pull**2 / 4) / (1 + pull)
     return float(np.clip(centre - half, 0, proportion)), float(np.clip(centre + half, proportion, 1))

@@ -53,16 +53,40 @@ class Scoring:
         value = np.vecdot(values, self.weights)[:, None] / self.rows
         if not self.intervals:
             return Estimate(value, value[:, :0])
-        among = (np.logical_and(values, self.weights),) if values.dtype == bool else ()
-        return Estimate(value, (values - value) * (self.weights / self.rows), among=among)
+        return Estimate(value, (values - value) * (self.weights / self.rows))
 
-    def proportion(self, part: Estimate, whole: Estimate | None = None) -> Estimate:
-        """One share of all the rows, or that share over another."""
-        if whole is None:
-            return replace(part, scale="proportion", among=(self.weights > 0,))
-        return replace(
-            part / whole, scale="proportion", among=whole.among or (self.weights > 0,), size=whole.value
-        )
+    def proportion(self, hits: Bools, among: Bools | None = None) -> Estimate:
+        """The share of hits among some rows, or among all. Each is (repeats, rows) or (rows,).
+
+        Repeats are pooled, and influences are taken about the pooled share, so that the variance for
+        independent rows is p (1 - p) / n, where n is the denominator of an average repeat.
+        """
+        weights = self.weights / self.rows
+        if among is not None:
+            weights = weights * among
+        part = np.vecdot(hits, weights)[:, None]
+        whole = np.broadcast_to(weights.sum(-1, keepdims=True), part.shape)
+        defined = np.where(whole > 0, whole, np.nan)
+        value = np.minimum(part / defined, 1)
+        if not self.intervals:
+            return Estimate(value, value[:, :0], "proportion", size=whole)
+        pooled = part.sum() / max(whole.sum(), 1e-300)
+        influence = (hits - pooled) * weights / np.sqrt(defined * whole.mean())
+        counted = weights > 0
+        return Estimate(value, influence, "proportion", (counted,), whole, self._heaviest(counted, counted))
+
+    def predictive_value(self, right: Bools, called: Bools) -> Estimate:
+        """The share of calls that are right. Any row could have been called, however much it weighs."""
+        share = self.proportion(right, called)
+        if not self.intervals:
+            return share
+        return replace(share, heaviest=self._heaviest(self.weights > 0, share.among[0]))
+
+    def _heaviest(self, possible: Bools, counted: Bools) -> float:
+        """The greatest weight among the possible rows, over the mean weight of those counted."""
+        if not counted.any():
+            return 1.0
+        return float((self.weights * possible).max() * counted.sum() / (self.weights * counted).sum())
 
     def risk_metrics(self, risks: Floats, events: Floats) -> dict[str, Estimate]:
         """Discrimination and calibration of (repeats, events, rows) risks for (events, rows) outcomes.

@@ -96,7 +96,7 @@ class TrackRecord:
         mean = float(observed.mean())
         interval: tuple[float, ...] = ()
         if self.is_risk:
-            interval = wilson(mean, 0, count)
+            interval = wilson(mean, count)
         elif count >= _FEWEST_FOR_A_MEAN:
             half = float(stdtrit(count - 1, 0.975) * observed.std(ddof=1) / count**0.5)
             interval = mean - half, mean + half

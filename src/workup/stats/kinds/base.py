@@ -183,5 +183,5 @@ class Levels(Kind):
         return scoring.risk_metrics(self.events(probabilities), self.events(targets)) | {
             "log_loss": scoring.mean(-np.log(observed)).on("positive"),
             "brier": scoring.mean(np.square(probabilities - targets).sum(-2)).on("positive"),
-            "accuracy": scoring.proportion(scoring.mean(self.call(probabilities) == scoring.y)),
+            "accuracy": scoring.proportion(self.call(probabilities) == scoring.y),
         }

@@ -70,22 +70,17 @@ class Binary(OneNumber):
     def metrics(self, scoring: Scoring) -> dict[str, Estimate]:
         risk, y, threshold = scoring.predictions[:, 0], scoring.y, scoring.threshold
         called = risk >= threshold
-        cases, positive, true_positive = (
-            scoring.mean(y > 0),
-            scoring.mean(called),
-            scoring.mean(called & (y > 0)),
-        )
-        false_positive = positive - true_positive
-        true_negative, controls = scoring.mean(~called & (y == 0)), scoring.mean(y == 0)
-        negative = scoring.mean(~called)
+        case = y > 0
+        true_positive = scoring.mean(called & case)
+        false_positive = scoring.mean(called & ~case)
         error = np.abs(risk - y)
         return scoring.risk_metrics(scoring.predictions, self.targets(y)) | {
             "brier": scoring.mean(error * error).on("positive"),
             "log_loss": (scoring.mean(np.log(np.maximum(1 - error, SMALLEST_RISK))) * -1.0).on("positive"),
-            "accuracy": scoring.proportion(true_positive + true_negative),
-            "sensitivity": scoring.proportion(true_positive, cases),
-            "specificity": scoring.proportion(true_negative, controls),
-            "ppv": scoring.proportion(true_positive, positive),
-            "npv": scoring.proportion(true_negative, negative),
+            "accuracy": scoring.proportion(called == case),
+            "sensitivity": scoring.proportion(called, case),
+            "specificity": scoring.proportion(~called, ~case),
+            "ppv": scoring.predictive_value(case, called),
+            "npv": scoring.predictive_value(~case, ~called),
             "net_benefit": net_benefit(true_positive, false_positive, threshold),
         }
