@@ -26,9 +26,7 @@ def test_thresholds_against_scikit_learn_and_the_log_method():
     rng = np.random.default_rng(0)
     risk = rng.random(400)
     y = (rng.random(400) < risk) * 1.0
-    found = at_thresholds(
-        Scoring(risk[None, None], y, np.ones((1, 400))), [0.33, 0.9999], np.arange(400), 1.0
-    )
+    found = at_thresholds(Scoring(risk[None, None], y, np.ones((1, 400))), [0.33, 0.9999], np.arange(400))
     one, called = next(one.metrics for one in found if one.threshold == 0.33), risk >= 0.33
     expected = [
         called.mean(),
@@ -51,7 +49,7 @@ def test_each_cut_against_statsmodels():
     y = np.searchsorted([-1, 0, 1], 0.7 * signal + rng.logistic(size=300)) * 1.0
     scores = signal - np.array([[-1], [0], [1]])
     scoring = Scoring(kind.predict(scores)[None], y, np.ones((1, 300)))
-    for grade, cut in enumerate(at_cuts(scoring, kind, tuple("abcd"), np.arange(300), 1.0)):
+    for grade, cut in enumerate(at_cuts(scoring, kind, tuple("abcd"), np.arange(300))):
         slope = sm.Logit(y > grade, sm.add_constant(scores[grade])).fit(disp=0).params[1]
         found = [cut.metrics[name].estimate for name in ("auc", "calibration_slope")]
         assert_allclose(found, [roc_auc_score(y > grade, signal), slope], rtol=1e-6)

@@ -7,7 +7,8 @@ from typing import Any
 from workup.audit.prepare import Prepared, prepare
 from workup.errors import WorkupError
 from workup.evidence.curves import confusion
-from workup.evidence.groups import against_score, by_group, level_counts, miscalibration
+from workup.evidence.existing_score import against_score
+from workup.evidence.groups import by_group, level_counts, miscalibration
 from workup.evidence.plan import plan_validation
 from workup.evidence.results import Results
 from workup.evidence.validation import Evidence, validate
@@ -15,11 +16,11 @@ from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.learners.catalogue import choose_learner, name_of
 from workup.learners.knowledge import Knowledge
-from workup.model.development import develop
+from workup.model.development import Development, develop
 from workup.model.fingerprint import data_hash, fingerprint, sketch
 from workup.model.model import Model
 from workup.model.procedure import Procedure, kind_of
-from workup.model.use import use_of
+from workup.model.use import Use, use_of
 from workup.progress import tell
 from workup.stats.scoring import Scoring
 from workup.study.cohort import Cohort
@@ -85,36 +86,47 @@ def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analy
     tell("Fitting")
     development = develop(procedure, study.seed)
     evidence = validate(procedure, study, development.models, workers)
+    analysis = analysis_of("fit", procedure, study, development, use, evidence, prepared.findings)
+    if not study.thorough:
+        return analysis
+    from workup.evidence.thorough import go_further
+
+    thorough = go_further(procedure, study, development.models, evidence, workers)
+    return replace(analysis, results=replace(analysis.results, thorough=thorough))
+
+
+def analysis_of(
+    task: str,
+    procedure: Procedure,
+    study: Study,
+    development: Development,
+    use: Use,
+    evidence: Evidence,
+    findings: Sequence[Finding],
+) -> Analysis:
+    """Put together a model that was developed here, by `fit` or `panel`, and all that is known of it."""
+    cohort = procedure.cohort
     model = Model.of(procedure, development, use)
     results = replace(
-        results_of(cohort, study, model.method, evidence, (*prepared.findings, *development.findings)),
+        results_of(task, cohort, study, model.method, evidence, (*findings, *development.findings)),
         coefficients=development.coefficients,
         imputations=development.imputations,
         knots=development.knots,
         filling=development.filling,
         training=development.record,
     )
-    if study.thorough:
-        from workup.evidence.thorough import go_further
-
-        results = replace(
-            results, thorough=go_further(procedure, study, development.models, evidence, workers)
-        )
     model = replace(model, title=study.title, credit=study.credit, evidence=evidence_summary(cohort, results))
     return Analysis(study, model, results, evidence.held_out, cohort, procedure.knowledge)
 
 
 def results_of(
-    cohort: Cohort, study: Study, method: str, evidence: Evidence, findings: Sequence[Finding]
+    task: str, cohort: Cohort, study: Study, method: str, evidence: Evidence, findings: Sequence[Finding]
 ) -> Results:
+    """What every task reports of its patients and its held-out predictions."""
     outcome, held_out, kind = cohort.outcome, evidence.held_out, kind_of(cohort.outcome)
     levels = level_counts(cohort, cohort.y)
-    groups = by_group(cohort, kind, held_out, study.by, evidence.widening) if held_out else ()
-    rival = (
-        against_score(cohort, study.compare, kind, held_out, evidence.widening)
-        if held_out and study.compare
-        else None
-    )
+    groups = by_group(cohort, kind, held_out, study.by) if held_out else ()
+    rival = against_score(cohort, study.compare, kind, held_out) if held_out and study.compare else None
     return Results(
         workup=__version__,
         data_hash=data_hash(cohort),
@@ -135,7 +147,8 @@ def results_of(
         comparison=evidence.comparison,
         importance=evidence.importance,
         findings=(*findings, *evidence.findings, *miscalibration(groups, {})),
-        widening=evidence.widening,
+        widening=held_out.widening if held_out else 1.0,
+        task=task,
     )
 
 

@@ -20,10 +20,9 @@ class Compared:
     """Its mean weight in the resamples' blends, or the share of them that chose it."""
 
 
-def compare(
-    procedure: Procedure, resampled: Resampled, whole: dict[str, Estimate], widening: float
-) -> tuple[Compared, ...]:
+def compare(procedure: Procedure, resampled: Resampled, whole: dict[str, Estimate]) -> tuple[Compared, ...]:
     kind, patients = procedure.kind, procedure.cohort.patients
+    widening = resampled.held_out.widening
     compared = []
     for name, predictions, weight in zip(
         procedure.learner.members(kind), resampled.members, resampled.member_weights, strict=True

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from workup.arrays import Floats, Ints
-from workup.evidence.validation import REFITTING
 from workup.stats.calibration import smooth_calibration
 from workup.stats.discrimination import share_at_or_above
+from workup.stats.estimate import Z95, effective_trials, wilson
 from workup.stats.kinds import Kind
 from workup.stats.scoring import Scoring, net_benefit
 
@@ -19,8 +19,9 @@ MOST_POINTS = 1_500
 class Calibration:
     predicted: Floats
     observed: Floats
-    half_width: Floats
-    """These three trace the smooth curve and its 95% band."""
+    low: Floats
+    high: Floats
+    """These four trace the smooth curve and its 95% band."""
     points: Floats
     """(2, points): mean predicted and observed in each tenth of the patients."""
 
@@ -48,16 +49,19 @@ def event_curves(scoring: Scoring, kind: Kind, names: Mapping[int, str], patient
     """Curves for the events that are named, by their indices, with all repeats taken together."""
     repeat, row = np.nonzero(scoring.weights)
     risks, events = kind.events(scoring.predictions), kind.events(kind.targets(scoring.y))
-    return [
-        _one_event(
-            name, risks[repeat, index, row], events[index, row], patients[row], scoring.weights[repeat, row]
-        )
-        for index, name in names.items()
-        if np.ptp(events[index, row]) > 0
-    ]
+    curves = []
+    for index, name in names.items():
+        risk = risks[repeat, index, row]
+        event = events[index, row]
+        if np.ptp(event) > 0:
+            calibration = _calibration(scoring, risk, event, patients, of_risks=True)
+            curves.append(_one_event(name, risk, event, scoring.weights[repeat, row], calibration))
+    return curves
 
 
-def _one_event(name: str, risks: Floats, events: Floats, patients: Ints, weights: Floats) -> EventCurves:
+def _one_event(
+    name: str, risks: Floats, events: Floats, weights: Floats, calibration: Calibration
+) -> EventCurves:
     cuts = np.append(np.quantile(risks, np.linspace(0, 1, 301), method="nearest"), np.inf)
     thresholds = np.arange(1, 200) / 200
     prevalence = float(np.average(events, weights=weights))
@@ -68,7 +72,7 @@ def _one_event(name: str, risks: Floats, events: Floats, patients: Ints, weights
     return EventCurves(
         name,
         prevalence,
-        _calibration(risks, events, patients, weights),
+        calibration,
         alarmed,
         found,
         thresholds,
@@ -84,17 +88,38 @@ def scatter(scoring: Scoring, patients: Ints) -> Scatter:
     shown = np.flatnonzero(repeat == 0)
     shown = shown[:: -(-len(shown) // MOST_POINTS)]
     return Scatter(
-        _calibration(predicted, observed, patients[row], np.ones(len(row))), predicted[shown], observed[shown]
+        _calibration(scoring, predicted, observed, patients, of_risks=False),
+        predicted[shown],
+        observed[shown],
     )
 
 
-def _calibration(predicted: Floats, observed: Floats, patients: Ints, weights: Floats) -> Calibration:
+def _calibration(
+    scoring: Scoring, predicted: Floats, observed: Floats, patients: Ints, *, of_risks: bool
+) -> Calibration:
+    """`predicted` and `observed` have a value for each of the scoring's weights that is not 0."""
+    repeat, row = np.nonzero(scoring.weights)
+    weights = scoring.weights[repeat, row]
+    patients = patients[row]
     at = np.linspace(np.quantile(predicted, 0.005), np.quantile(predicted, 0.995), 40)
-    curve, half_width = smooth_calibration(predicted, observed, patients, at, weights)
+    curve, error, effective = smooth_calibration(predicted, observed, patients, at, weights)
+    z = Z95 * scoring.widening
+    if of_risks:
+        # Where no patient nearby has the event the standard error is 0, but the frequency is not certain.
+        curve = np.clip(curve, 0, 1)
+        rows = effective * len(np.unique(row)) / len(np.unique(patients))
+        trials = map(effective_trials, curve, error, rows, effective)
+        low, high = np.transpose(
+            [wilson(share, count, z) for share, count in zip(curve, trials, strict=True)]
+        )
+    else:
+        low = curve - z * error
+        high = curve + z * error
     # Where hardly a patient has such a prediction, the curve would only be a guess.
     reach, ascending = np.ptp(at) / 10, np.sort(predicted)
     near = np.searchsorted(ascending, at + reach, "right") - np.searchsorted(ascending, at - reach)
-    curve[near * len(np.unique(patients)) < 5 * len(patients)] = np.nan
+    for values in (curve, low, high):
+        values[near * len(np.unique(patients)) < 5 * len(patients)] = np.nan
     tenth = np.unique(
         np.searchsorted(np.quantile(predicted, np.arange(1, 10) / 10), predicted), return_inverse=True
     )[1]
@@ -104,7 +129,7 @@ def _calibration(predicted: Floats, observed: Floats, patients: Ints, weights: F
             for values in (predicted, observed)
         ]
     )
-    return Calibration(at, curve, half_width * REFITTING, points)
+    return Calibration(at, curve, low, high, points)
 
 
 def confusion(scoring: Scoring) -> list[list[float]]:

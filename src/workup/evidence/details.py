@@ -46,9 +46,9 @@ def details_of(analysis: Analysis, rows_read: int, candidates: tuple[Variable, .
     cuts: tuple[AtCut, ...] = ()
     if held_out and kind.n_levels == 2:
         own = [results.threshold, *model.use.thresholds]
-        thresholds = at_thresholds(held_out, own, cohort.patients, results.widening)
+        thresholds = at_thresholds(held_out, own, cohort.patients)
     elif held_out and kind.n_levels:
-        cuts = at_cuts(held_out, kind, model.outcome.levels, cohort.patients, results.widening)
+        cuts = at_cuts(held_out, kind, model.outcome.levels, cohort.patients)
     rules: tuple[RuleCounts, ...] = ()
     if analysis.knowledge:
         from workup.rules.support import rule_counts

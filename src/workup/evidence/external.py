@@ -11,7 +11,7 @@ from workup.evidence.analysis import Analysis, check_prevalence, evidence_summar
 from workup.evidence.groups import level_counts, miscalibrated_levels, miscalibration
 from workup.evidence.metric import Interval, Metric, metrics_of
 from workup.evidence.plan import plan_validation
-from workup.evidence.results import CaseMix
+from workup.evidence.results import CaseMix, Results
 from workup.evidence.validation import Evidence, Validation, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
@@ -39,13 +39,13 @@ def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
     evidence = Evidence(
         Validation("external", "prediction for new patients, with no refit", 0, 0), metrics, scoring, ()
     )
-    results = results_of(cohort, study, model.method, evidence, (*new.findings, *_few(cohort)))
+    results = _results_elsewhere("validate", model, new, study, model.method, evidence)
     findings = (*results.findings, *miscalibration([], metrics) * (cohort.centre is None))
     if model.kind.n_slopes > 1:
         findings += (*miscalibrated_levels(cohort, model.kind, scoring),)
     if backward := _backward(cohort, metrics):
         findings += (Finding("outcome-reversed", (cohort.outcome.name,), backward),)
-    results = replace(results, task="validate", findings=findings, case_mix=_case_mix(model, cohort))
+    results = replace(results, findings=findings)
     return Analysis(study, model, results, scoring, cohort)
 
 
@@ -61,7 +61,8 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         raise WorkupError(
             "An update needs a sample with the hospital's own prevalence, and cross-validation."
         )
-    if backward := _backward(cohort, _as_at_the_bedside(model, cohort, study)[1]):
+    _, before = _as_at_the_bedside(model, cohort, study)
+    if backward := _backward(cohort, before):
         raise WorkupError(f"{backward} An update would turn its predictions upside down.")
     procedure = Updating(cohort, Update(old=model.fitted))
     dear = bool(procedure.incomplete.sum() > _MANY_INCOMPLETE)
@@ -80,7 +81,7 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         # Even where the predictions stand, this hospital's errors are its own.
         residual, freedom = float(fit.record["dispersion"][0]), cohort.n_patients - 1.0
         posterior = replace(posterior, residual_variance=residual, degrees_of_freedom=freedom)
-    evidence = validate(procedure, study, fitted, workers)
+    evidence = _with_old_model_as_fixed(validate(procedure, study, fitted, workers), before)
     done = {
         "none": "The new patients give no clear reason to change the model, so it predicts as it did.",
         "intercept": "The intercept was changed; the data give no clear reason to change more.",
@@ -88,10 +89,8 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         "revision": "The effects of the predictors were revised, each shrunk toward the old model's.",
     }[change]
     method = model.method + f"; updated ({change})" * bool(chosen)
-    results = results_of(
-        cohort, study, method, evidence, (*new.findings, *_few(cohort), Finding("update", (), done))
-    )
-    results = replace(results, task="update", change=change, case_mix=_case_mix(model, cohort))
+    results = _results_elsewhere("update", model, new, study, method, evidence, Finding("update", (), done))
+    results = replace(results, change=change)
     origin = {"method": model.method, "change": change} | {
         key: value for key, value in model.evidence.items() if key != "updated_from"
     }
@@ -100,6 +99,25 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     }
     updated = replace(model, method=method, fitted=fitted, posterior=posterior, evidence=summary)
     return Analysis(study, updated, results, evidence.held_out, cohort)
+
+
+def _results_elsewhere(
+    task: str, model: Model, new: NewCohort, study: Study, method: str, evidence: Evidence, *notes: Finding
+) -> Results:
+    findings = (*new.findings, *_few(new.cohort), *notes)
+    results = results_of(task, new.cohort, study, method, evidence, findings)
+    return replace(results, case_mix=_case_mix(model, new.cohort))
+
+
+def _with_old_model_as_fixed(evidence: Evidence, before: Mapping[str, Metric]) -> Evidence:
+    """The old model is not refitted, so its own figures are those of `validate`, whatever the folds."""
+    if not evidence.comparison:
+        return evidence
+    updated, old = evidence.comparison
+    metrics = {
+        name: Interval(before[name].estimate, before[name].low, before[name].high) for name in old.metrics
+    }
+    return replace(evidence, comparison=(updated, replace(old, metrics=metrics)))
 
 
 def _refuse_unfair_data(model: Model, cohort: Cohort, study: Study) -> None:

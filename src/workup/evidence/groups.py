@@ -1,4 +1,4 @@
-"""Performance within centres and subgroups, which a pooled figure can hide; and against an existing score."""
+"""Performance within centres and subgroups, which a pooled figure can hide."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,6 @@ import numpy as np
 
 from workup.arrays import Floats
 from workup.audit.describe import bands, is_age, is_sex
-from workup.errors import WorkupError
 from workup.evidence.metric import Interval, interval_of
 from workup.evidence.thresholds import at_cuts
 from workup.findings import Finding
@@ -31,19 +30,6 @@ class Group:
     metrics: dict[str, Interval]
 
 
-@dataclass(frozen=True)
-class Rival:
-    """An existing score and the model, on the patients who have both."""
-
-    column: str
-    rows: int
-    metric: str
-    theirs: Interval
-    ours: Interval
-    difference: Interval
-    """Ours less theirs, with a paired interval."""
-
-
 def groupings(cohort: Cohort, by: Sequence[str]) -> Iterator[tuple[str, Sequence[str], Floats]]:
     """The centres, then the predictors named, or else sex and age: each with its groups' names and rows' groups."""
     if cohort.centre is not None:
@@ -57,9 +43,7 @@ def groupings(cohort: Cohort, by: Sequence[str]) -> Iterator[tuple[str, Sequence
             yield variable.name, *bands(variable.name, variable.levels, values)
 
 
-def by_group(
-    cohort: Cohort, kind: Kind, scoring: Scoring, by: Sequence[str], widening: float
-) -> tuple[Group, ...]:
+def by_group(cohort: Cohort, kind: Kind, scoring: Scoring, by: Sequence[str]) -> tuple[Group, ...]:
     groups = []
     for column, names, members in groupings(cohort, by):
         for index, name in enumerate(names[:MOST_GROUPS]):
@@ -69,7 +53,8 @@ def by_group(
                 own = scoring.of_rows(rows)
                 estimates = kind.metrics(own if own.strata else replace(own, folds=None))
                 metrics = {
-                    key: interval_of(one, cohort.patients[rows], widening) for key, one in estimates.items()
+                    key: interval_of(one, cohort.patients[rows], own.widening)
+                    for key, one in estimates.items()
                 }
                 groups.append(Group(column, name, len(rows), level_counts(cohort, cohort.y[rows]), metrics))
     return tuple(groups)
@@ -102,37 +87,6 @@ def _shifted(places: Iterable[tuple[str, Mapping[str, Interval]]]) -> list[Findi
 
 def miscalibrated_levels(cohort: Cohort, kind: Kind, scoring: Scoring) -> list[Finding]:
     """The same for each of several diseases. The intervals are widened for their number, by Bonferroni's rule."""
-    widening = NormalDist().inv_cdf(1 - 0.025 / kind.n_levels) / Z95
-    cuts = at_cuts(scoring, kind, cohort.outcome.levels, cohort.patients, widening)
+    widening = scoring.widening * NormalDist().inv_cdf(1 - 0.025 / kind.n_levels) / Z95
+    cuts = at_cuts(replace(scoring, widening=widening), kind, cohort.outcome.levels, cohort.patients)
     return _shifted((f" for {cut.event}", cut.metrics) for cut in cuts)
-
-
-def against_score(cohort: Cohort, column: str, kind: Kind, scoring: Scoring, widening: float) -> Rival:
-    """A score that runs backward is turned round, so that it is not beaten on a technicality.
-
-    For a quantity, the score is a prediction of it.
-    """
-    assert cohort.comparator is not None
-    rows = np.flatnonzero(~np.isnan(cohort.comparator) & (scoring.weights.sum(0) > 0))
-    if kind.n_slopes > 1 or not len(rows):
-        cause = "one score cannot rank several diseases" if len(rows) else "no patient who was scored has it"
-        raise WorkupError(f"The model cannot be compared with {column!r}: {cause}. Leave out --compare.")
-    ours, score = scoring.of_rows(rows), cohort.comparator[rows]
-    if kind.n_levels:
-        score = np.unique(score, return_inverse=True)[1] * 1.0
-        if np.mean((score - score.mean()) * ours.y) < 0:
-            score, column = -score, f"{column} (reversed)"
-        # Any increasing function of the score has its AUC, and this one makes valid predictions.
-        score = np.unique(score, return_inverse=True)[1] / len(rows) * 4 - 2
-    predictions = kind.predict(score - np.arange(kind.n_scores)[:, None])
-    theirs = replace(ours, predictions=np.broadcast_to(predictions, ours.predictions.shape), ranked={})
-    (own, their), patients = (
-        (kind.metrics(one)[kind.skill_name] for one in (ours, theirs)),
-        cohort.patients[rows],
-    )
-    figures = (
-        interval_of(their, patients),
-        interval_of(own, patients, widening),
-        interval_of(own - their, patients, widening),
-    )
-    return Rival(column, len(rows), kind.skill_name, *figures)

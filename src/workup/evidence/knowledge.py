@@ -68,7 +68,9 @@ def _contradiction(bound: BoundRules, cohort: Cohort, event_assumed: bool) -> li
     inference = infer(bound, cohort.values)
     score = np.hstack([kind.toward(target.level) for target in inference.targets]) @ inference.certainty
     higher = cohort.y > cohort.y.mean()
-    auc = interval_of(Ranking(score[None]).auc(higher * 1.0, np.ones((1, len(score)))), cohort.patients)
+    auc = interval_of(
+        Ranking(score[None]).auc(higher * 1.0, np.ones((1, len(score)))), cohort.patients, widening=1.0
+    )
     if auc.high is None or auc.high >= 0.5:
         return []
     seen = (

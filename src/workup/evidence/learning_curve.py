@@ -38,9 +38,7 @@ def folds_of(scoring: Scoring) -> tuple[Ints, Bools]:
     return np.array([repeat for repeat, _ in fits]), np.array([held for _, held in fits])
 
 
-def learning_curve(
-    procedure: Procedure, full: Scoring, seed: int, widening: float, workers: Workers
-) -> tuple[AtSize, ...]:
+def learning_curve(procedure: Procedure, full: Scoring, seed: int, workers: Workers) -> tuple[AtSize, ...]:
     kind, patients = procedure.kind, procedure.cohort.patients
     assert full.folds is not None
     # Which patients a part happens to get is noise too, so a validation of few fits is gone through again.
@@ -66,8 +64,8 @@ def learning_curve(
                 predictions[repeat][:, rows] = one
         estimates = kind.metrics(replace(full, predictions=predictions, ranked={}))
         names = kind.skill_name, kind.loss_name
-        metrics = {name: interval_of(estimates[name], patients, widening) for name in names}
-        excess = interval_of(estimates[kind.loss_name] - whole[kind.loss_name], patients, widening)
+        metrics = {name: interval_of(estimates[name], patients, full.widening) for name in names}
+        excess = interval_of(estimates[kind.loss_name] - whole[kind.loss_name], patients, full.widening)
         found.append(AtSize(round(share * size), share, metrics, excess))
     return tuple(found)
 

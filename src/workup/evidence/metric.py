@@ -25,9 +25,7 @@ class Metric(Interval):
     """Of giving everyone the same prediction."""
 
 
-def interval_of(
-    estimate: Estimate, patients: Ints, widening: float = 1.0, centre: float | None = None
-) -> Interval:
+def interval_of(estimate: Estimate, patients: Ints, widening: float, centre: float | None = None) -> Interval:
     centre = estimate.mean if centre is None else centre
     low, high = estimate.interval(centre, patients, widening)
     return Interval(defined(centre), defined(low), defined(high))
@@ -38,7 +36,6 @@ def metrics_of(
     held_out: Scoring,
     estimates: dict[str, Estimate],
     patients: Ints,
-    widening: float = 1.0,
     apparent: dict[str, Estimate] | None = None,
     optimism: dict[str, float] | None = None,
 ) -> dict[str, Metric]:
@@ -55,7 +52,7 @@ def metrics_of(
         found = interval_of(
             estimate,
             patients,
-            widening,
+            held_out.widening,
             float(np.clip(centre, 0, 1)) if estimate.scale == "proportion" else centre,
         )
         metrics[name] = Metric(

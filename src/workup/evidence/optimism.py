@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from workup.arrays import Floats
-from workup.evidence.resampling import Resampled, Splits, held_out_predictions
+from workup.evidence.resampling import REFITTING, Resampled, Splits, held_out_predictions
 from workup.evidence.workers import Workers
 from workup.model.procedure import Procedure
 from workup.stats.scoring import Scoring
@@ -23,7 +23,10 @@ class _Refits:
 
 def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, workers: Workers) -> Resampled:
     """Each patient's average prediction from the refits that left them out serves for intervals and curves."""
-    total, times = np.zeros_like(procedure.baseline[0]), np.zeros(len(procedure.cohort.y))
+    # The procedure's predictions are followed by those of each member that it is compared with.
+    baseline = np.tile(procedure.baseline[0], (1 + len(procedure.learner.members(procedure.kind)), 1))
+    total = np.zeros_like(baseline)
+    times = np.zeros(len(procedure.cohort.y))
     gaps: dict[str, list[Floats]] = {}
     fitted = firth = 0
     for answer in workers.run(
@@ -34,9 +37,14 @@ def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, w
             fitted, firth = fitted + answer.fitted, firth + answer.firth
             for name, gap in answer.gaps.items():
                 gaps.setdefault(name, []).append(gap[np.isfinite(gap)])
-    predictions = np.where(times > 0, total / np.maximum(times, 1), procedure.baseline)
+    predictions = np.where(times > 0, total / np.maximum(times, 1), baseline)
+    each = predictions.reshape(-1, *procedure.baseline.shape)
     held_out = Scoring(
-        predictions, procedure.cohort.y, procedure.as_population(np.sign(times)[None]), threshold
+        each[0],
+        procedure.cohort.y,
+        procedure.as_population(np.sign(times)[None]),
+        threshold,
+        widening=REFITTING,
     )
     joined = {name: np.concatenate(parts) for name, parts in gaps.items()}
     # An optimism known from only a minority of the resamples would be that of the best-behaved ones.
@@ -48,7 +56,14 @@ def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, w
         Workers(1),
         "Ranking the predictors",
     )
-    return replace(few, held_out=held_out, failed=splits.resamples - fitted, firth=firth, optimism=optimism)
+    return replace(
+        few,
+        held_out=held_out,
+        members=each[1:],
+        failed=splits.resamples - fitted,
+        firth=firth,
+        optimism=optimism,
+    )
 
 
 def _refit(procedure: Procedure, splits: Splits, threshold: float, block: slice) -> _Refits | None:
@@ -60,7 +75,9 @@ def _refit(procedure: Procedure, splits: Splits, threshold: float, block: slice)
     if fit.failed.all():
         return None
     predictions, counts = procedure.predict(models)[~fit.failed], counts[~fit.failed]
-    on_resample = Scoring(predictions, y, procedure.as_population(counts), threshold, intervals=False)
+    on_resample = Scoring(
+        predictions[:, : kind.width], y, procedure.as_population(counts), threshold, intervals=False
+    )
     inside, outside = (
         kind.metrics(on_resample),
         kind.metrics(replace(on_resample, weights=procedure.as_population(np.ones((1, len(y)))))),

@@ -26,7 +26,7 @@ class PointsScore:
     """The score's figure less the full model's; paired."""
 
 
-def points_score(procedure: Procedure, full: Scoring, widening: float) -> PointsScore:
+def points_score(procedure: Procedure, full: Scoring) -> PointsScore:
     """Each fold draws up a card of its own: regression, bands and rounding."""
     cohort, (repeats, held) = procedure.cohort, folds_of(full)
     plain = Procedure(cohort, Regression(), prevalence=procedure.prevalence)
@@ -37,7 +37,7 @@ def points_score(procedure: Procedure, full: Scoring, widening: float) -> Points
         plain.kind.metrics(one) for one in (replace(full, predictions=predictions, ranked={}), full)
     )
     figures = (
-        {name: interval_of(estimates[name], cohort.patients, widening) for name in COMPARED}
+        {name: interval_of(estimates[name], cohort.patients, full.widening) for name in COMPARED}
         for estimates in (own, whole, {name: own[name] - whole[name] for name in COMPARED})
     )
     return PointsScore(next(_cards(plain, np.ones((1, len(cohort.y)), bool))), *figures)

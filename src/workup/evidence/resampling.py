@@ -13,6 +13,14 @@ from workup.stats.scoring import Scoring
 from workup.stats.splits import bootstrap_counts, deal_folds, hold_out
 from workup.study.settings import Study
 
+REFITTING = 1.27
+"""How much wider an interval is for the overlap between the patients fitted on and those scored.
+
+Standard errors from held-out predictions treat the models as fixed. In resampling each patient also moves
+the others' predictions, which adds nothing when the signal is strong and up to a factor of root 2 when
+there is none. `benchmarks/honesty.py` measures the coverage that this one factor gives.
+"""
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -43,6 +51,11 @@ class Splits:
             # A patient seen at two centres stays whole, with the first.
             folds = cohort.centre[np.unique(cohort.patients, return_index=True)[1]][cohort.patients][None]
         return cls(cohort.patients, study.seed, plan.resamples, per_repeat, folds, plan.method == "centres")
+
+    @property
+    def widening(self) -> float:
+        """Where a repeat scores only some of the patients, its standard error is already the larger."""
+        return REFITTING if self.per_repeat > 1 else 1.0
 
     def draw(self, procedure: Procedure, block: slice) -> tuple[Ints, Floats, Ints]:
         """The numbers, weights and seeds of a block's resamples, less those that lack a level of the outcome."""
@@ -117,6 +130,7 @@ def held_out_predictions(
         threshold,
         folds,
         strata=splits.strata,
+        widening=splits.widening,
     )
     return Resampled(scoring, each[1:], weights / max(fitted, 1), shuffles, splits.resamples - fitted, firth)
 

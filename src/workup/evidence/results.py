@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from workup.evidence.comparison import Compared
-from workup.evidence.groups import Group, Rival
+from workup.evidence.existing_score import Rival
+from workup.evidence.groups import Group
 from workup.evidence.importance import Importance
 from workup.evidence.metric import Metric
 from workup.evidence.validation import Validation
@@ -53,7 +54,7 @@ class Results:
     widening: float
     """Of all intervals, for the overlap between resamples."""
     task: str = "fit"
-    """Or "validate", or "update"."""
+    """Or "panel", "validate" or "update"."""
     coefficients: tuple[Coefficient, ...] = ()
     imputations: int = 0
     knots: dict[str, list[float]] = field(default_factory=dict)

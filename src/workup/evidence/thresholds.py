@@ -27,9 +27,7 @@ class AtCut:
     metrics: dict[str, Interval]
 
 
-def at_thresholds(
-    scoring: Scoring, own: Iterable[float], patients: Ints, widening: float
-) -> tuple[AtThreshold, ...]:
+def at_thresholds(scoring: Scoring, own: Iterable[float], patients: Ints) -> tuple[AtThreshold, ...]:
     """At the study's own thresholds, and at the round ones that divide the patients."""
     risk, y = scoring.predictions[:, 0], scoring.y
     low, high = np.quantile(risk[scoring.weights > 0], [0.1, 0.99])
@@ -45,9 +43,9 @@ def at_thresholds(
             "ppv": scoring.predictive_value(y > 0, called),
             "npv": scoring.predictive_value(y == 0, ~called),
         }
-        metrics = {name: interval_of(share, patients, widening) for name, share in shares.items()}
+        metrics = {name: interval_of(share, patients, scoring.widening) for name, share in shares.items()}
         for name, ill, well in (("lr_positive", true, false), ("lr_negative", missed, cleared)):
-            ratio = interval_of(_ratio(ill / cases, well / controls), patients, widening)
+            ratio = interval_of(_ratio(ill / cases, well / controls), patients, scoring.widening)
             # With no patient on top, the ratio is 0 and the delta method would call that certain.
             metrics[name] = ratio if ratio.estimate else Interval(None, None, None)
         found.append(AtThreshold(threshold, metrics))
@@ -60,14 +58,12 @@ def _ratio(top: Estimate, bottom: Estimate) -> Estimate:
     return (top / bottom).on("positive")
 
 
-def at_cuts(
-    scoring: Scoring, kind: Kind, levels: tuple[str, ...], patients: Ints, widening: float
-) -> tuple[AtCut, ...]:
+def at_cuts(scoring: Scoring, kind: Kind, levels: tuple[str, ...], patients: Ints) -> tuple[AtCut, ...]:
     """Discrimination and calibration for each cut between grades, or for each disease against the rest."""
     risks, events = kind.events(scoring.predictions), kind.events(kind.targets(scoring.y))
     found = []
     for index, name in enumerate(kind.event_names(levels)):
         estimates = replace(scoring, ranked={}).risk_metrics(risks[:, [index]], events[[index]])
-        metrics = {key: interval_of(one, patients, widening) for key, one in estimates.items()}
+        metrics = {key: interval_of(one, patients, scoring.widening) for key, one in estimates.items()}
         found.append(AtCut(name, int(events[index].sum()), metrics))
     return tuple(found)

@@ -18,14 +18,6 @@ from workup.stats.estimate import Estimate
 from workup.stats.scoring import Scoring
 from workup.study.settings import Study, ValidationSettings
 
-REFITTING = 1.27
-"""How much wider an interval is for the overlap between the patients fitted on and those scored.
-
-Standard errors from held-out predictions treat the models as fixed. In resampling each patient also moves
-the others' predictions, which adds nothing when the signal is strong and up to a factor of root 2 when
-there is none. `benchmarks/honesty.py` measures the coverage that this one factor gives.
-"""
-
 _WHY_FAILED = "because a level of the outcome was not drawn or the fit did not converge"
 
 
@@ -45,7 +37,6 @@ class Evidence:
     findings: tuple[Finding, ...]
     comparison: tuple[Compared, ...] = ()
     importance: tuple[Importance, ...] = ()
-    widening: float = 1.0
 
 
 def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Workers) -> Evidence:
@@ -61,8 +52,6 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
     optimism = plan.method == "bootstrap" and not procedure.learner.flexible
     resample = optimism_bootstrap if optimism else held_out_predictions
     resampled = resample(procedure, Splits.plan(procedure, study), study.threshold, workers)
-    # Where a repeat scores only some of the patients, its standard error is already the larger.
-    widening = REFITTING if optimism or plan.method in ("cv", "centres") else 1.0
     held_out = resampled.held_out
     if 2 * resampled.failed > plan.resamples or not held_out.weights.any():
         raise WorkupError(
@@ -75,7 +64,7 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
         Scoring(procedure.predict(final), cohort.y, everyone, study.threshold, intervals=False)
     )
     estimates = kind.metrics(held_out)
-    metrics = metrics_of(kind, held_out, estimates, cohort.patients, widening, apparent, resampled.optimism)
+    metrics = metrics_of(kind, held_out, estimates, cohort.patients, apparent, resampled.optimism)
     findings = [
         *troubles(procedure, plan, held_out, resampled.failed, resampled.firth),
         *_flattery(procedure, resampled, estimates, metrics),
@@ -83,8 +72,8 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
     ]
     validation = Validation(plan.method, describe_plan(plan, optimism), plan.resamples, resampled.failed)
     comparison, importance = (
-        compare(procedure, resampled, estimates, widening),
-        importances(procedure, resampled.shuffles, widening),
+        compare(procedure, resampled, estimates),
+        importances(procedure, resampled.shuffles, held_out.widening),
     )
     return Evidence(
         validation,
@@ -93,7 +82,6 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
         (*findings, *verdict_on_regression(comparison)),
         comparison,
         importance,
-        widening,
     )
 
 

@@ -56,7 +56,7 @@ def summary_text(analysis: Analysis, width: int = 100) -> str:
         lines += [
             "",
             fill(
-                f"{METRICS[rival.metric][0]} is {ours} for the model, {theirs} for {rival.column}; difference {gap}.",
+                f"{METRICS[rival.metric][0]} is {ours} for the model, {theirs} for {rival.column}; paired difference {gap}.",
                 width,
             ),
         ]

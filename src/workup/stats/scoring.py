@@ -31,6 +31,8 @@ class Scoring:
 
     strata: bool = False
     """The folds are different populations, such as centres, and not random parts of one."""
+    widening: float = 1.0
+    """The factor by which standard errors are too small: above 1 only where the models were refitted on these rows."""
 
     @cached_property
     def rows(self) -> Floats:
@@ -46,6 +48,7 @@ class Scoring:
             self.threshold,
             folds,
             strata=self.strata,
+            widening=self.widening,
         )
 
     def mean(self, values: Floats | Bools) -> Estimate:

@@ -17,7 +17,6 @@ from workup.evidence.panels.search import (
 )
 from workup.evidence.panels.strategy import followed_rows, strategy_block
 from workup.evidence.resampling import Splits
-from workup.evidence.validation import REFITTING
 from workup.evidence.workers import Workers
 from workup.model.procedure import Procedure
 from workup.model.use import Use
@@ -120,6 +119,7 @@ def choose_panels(
         threshold,
         splits.folds,
         strata=splits.strata,
+        widening=splits.widening,
     )
 
     def scoring_of(panels: list[Panel]) -> Scoring:
@@ -223,12 +223,14 @@ def _point(
     chosen: dict[str, float],
 ) -> Point:
     estimates, patients = procedure.kind.metrics(scoring), procedure.cohort.patients
-    metrics = {name: interval_of(estimate, patients, REFITTING) for name, estimate in estimates.items()}
+    metrics = {
+        name: interval_of(estimate, patients, scoring.widening) for name, estimate in estimates.items()
+    }
     return Point(
         cost,
         tests,
         metrics,
-        interval_of(full - estimates[procedure.kind.skill_name], patients, REFITTING),
+        interval_of(full - estimates[procedure.kind.skill_name], patients, scoring.widening),
         chosen,
     )
 

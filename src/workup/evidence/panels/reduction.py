@@ -1,18 +1,18 @@
 """A panel study carried out: the search, and the model on the recommended tests."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from workup.audit.prepare import Prepared
 from workup.errors import WorkupError
-from workup.evidence.analysis import Analysis, evidence_summary, results_of
+from workup.evidence.analysis import Analysis, analysis_of
 from workup.evidence.metric import metrics_of
 from workup.evidence.panels.panel import Panels, choose_panels
 from workup.evidence.panels.strategy import followed_rows
 from workup.evidence.resampling import Splits
-from workup.evidence.validation import REFITTING, Evidence, Validation, describe_plan, troubles
+from workup.evidence.validation import Evidence, Validation, describe_plan, troubles
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.model.development import develop
@@ -87,21 +87,14 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
         }
     )
     development = develop(reduced, study.seed)
-    model = Model.of(
-        reduced,
-        development,
-        use_of(study, reduced.cohort.variables, cohort.outcome, (*prepared.left_out, *dropped)),
-    )
-    metrics = metrics_of(
-        procedure.kind, held_out, procedure.kind.metrics(held_out), cohort.patients, REFITTING
-    )
+    reduced_use = use_of(study, reduced.cohort.variables, cohort.outcome, (*prepared.left_out, *dropped))
+    metrics = metrics_of(procedure.kind, held_out, procedure.kind.metrics(held_out), cohort.patients)
     description = f"{describe_plan(plan, False)}, choosing the tests anew each time"
     evidence = Evidence(
         Validation(plan.method, description, plan.resamples, panels.failed),
         metrics,
         held_out,
         tuple(troubles(procedure, plan, held_out, panels.failed)),
-        widening=REFITTING,
     )
     note = Finding(
         "panel",
@@ -112,16 +105,7 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
     if panels.strategy and followed < len(cohort.y):
         message = f"Ordering one test at a time was tried on an even sample of {followed:,} of the rows."
         notes.append(Finding("panel", (), message))
-    results = results_of(
-        reduced.cohort, study, model.method, evidence, (*prepared.findings, *development.findings, *notes)
-    )
-    results = replace(
-        results,
-        task="panel",
-        coefficients=development.coefficients,
-        knots=development.knots,
-        training=development.record,
-    )
-    model = replace(model, title=study.title, credit=study.credit, evidence=evidence_summary(cohort, results))
+    findings = (*prepared.findings, *notes)
+    analysis = analysis_of("panel", reduced, study, development, reduced_use, evidence, findings)
     full = Model.of(procedure, develop(procedure, study.seed), use)
-    return Reduction(Analysis(study, model, results, held_out, reduced.cohort), panels, full)
+    return Reduction(analysis, panels, full)

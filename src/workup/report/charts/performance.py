@@ -121,10 +121,10 @@ def instability(found: Instability, what: str, risks: bool) -> Picture:
 
 
 def _smooth(axes: Axes, curve: Calibration, less_predicted: bool = False) -> None:
-    line = curve.observed - less_predicted * curve.predicted
-    axes.plot(curve.predicted, line, color=BLUE, label="Model")
+    offset = curve.predicted if less_predicted else 0
+    axes.plot(curve.predicted, curve.observed - offset, color=BLUE, label="Model")
     axes.fill_between(
-        curve.predicted, line - curve.half_width, line + curve.half_width, color=BLUE, alpha=0.15, linewidth=0
+        curve.predicted, curve.low - offset, curve.high - offset, color=BLUE, alpha=0.15, linewidth=0
     )
 
 

@@ -1,6 +1,6 @@
 """The learners or settings compared, and how the final fit went."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from workup.evidence.comparison import Compared
 from workup.evidence.metric import Interval
@@ -13,10 +13,11 @@ OF_RULES = ("rules and data", "rules alone", "data alone")
 
 
 def side_by_side(
-    subject: Subject, own: str, others: Sequence[Compared]
+    subject: Subject, own: str, others: Sequence[Compared], metrics: Mapping[str, Interval] | None = None
 ) -> tuple[list[str], list[list[Cell]]]:
     """The headings and rows of a table: the delivered procedure, then each of the others."""
-    kind, metrics = subject.kind, subject.results.metrics
+    kind = subject.kind
+    metrics = metrics or subject.results.metrics
     columns = [
         estimates(name, [metrics[name], *(one.metrics[name] for one in others)])
         for name in (kind.skill_name, kind.loss_name)

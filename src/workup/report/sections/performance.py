@@ -132,11 +132,18 @@ def _rival(subject: Subject) -> Iterator[Block]:
     yield Paragraph(f"On the {rival.rows:,} rows that have both, the model {judged} {rival.column}.")
     cells = estimates(rival.metric, [rival.ours, rival.theirs, gap])
     rows = list(zip(["The model", rival.column, "Difference, paired"], cells, strict=True))
+    note = ""
+    if subject.results.validation.resamples:
+        note = (
+            "The existing score is not fitted, so its figure is from every row that has it. The difference compares "
+            "the two on the same held-out patients, so it need not be exactly the first line less the second."
+        )
     yield Table(
         "existing-score",
         "The model and the existing score",
         ["Score", f"{subject.skill} (95% interval)"],
         rows,
+        note + uncorrected(subject),
     )
 
 

@@ -7,6 +7,7 @@ from workup.learners.informed.layered import RuleNetwork
 from workup.report.cells import count
 from workup.report.document import Block, Bullets, Cell, Heading, Label, Number, Paragraph, Picture, Table
 from workup.report.sections.learners import OF_RULES, compared_with, side_by_side
+from workup.report.sections.performance import uncorrected
 from workup.report.subject import Subject
 from workup.report.wording import in_words, percent, support_texts
 
@@ -43,8 +44,11 @@ def _against_data(subject: Subject) -> Iterator[Block]:
     if others := [one for one in results.comparison if one.name in OF_RULES[1:]]:
         judged = in_words([f"{compared_with(one.excess_loss)} the {one.name}" for one in others])
         yield Paragraph(f"Rules and data together are {judged}.")
-        headings, rows = side_by_side(subject, "Rules and data", others)
+        # Not the headline figures, which may be corrected for optimism as the others are not.
+        together = next(one for one in results.comparison if one.name == OF_RULES[0])
+        headings, rows = side_by_side(subject, "Rules and data", others, together.metrics)
         note = "With 95% intervals, on the same resamples. The rules alone are calibrated into predictions."
+        note += uncorrected(subject)
         yield Table(
             "rules-and-data", "Rules alone, data alone and both", ["Model", *headings], rows, note, [0]
         )

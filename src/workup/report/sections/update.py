@@ -20,7 +20,10 @@ def update(subject: Subject) -> Iterator[Block]:
         yield Paragraph(
             f"On held-out patients, updating is {compared_with(before[0].excess_loss)} leaving the model alone."
         )
-        note = "With 95% intervals. Each resample chose its own change."
+        note = (
+            "With 95% intervals. Each resample chose its own change. The old model is not refitted, so its figures "
+            "are from all the patients at once."
+        )
         yield Table("update", "Before and after updating", ["Model", *headings], rows, note, [0])
     if not (step := CHANGES.index(results.change)):
         return
