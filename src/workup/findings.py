@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MANY = 0.1
+"""A share of the rows."""
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -10,3 +13,16 @@ class Finding:
     code: str
     columns: tuple[str, ...]
     message: str
+
+
+@dataclass(frozen=True)
+class RowsFinding(Finding):
+    """A finding about some of the rows, such as those that were left out."""
+
+    rows: int
+    among: int
+
+    @property
+    def is_many(self) -> bool:
+        """Whether they are enough to bear on how far the figures can be trusted."""
+        return self.rows >= MANY * self.among

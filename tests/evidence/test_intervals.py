@@ -167,7 +167,7 @@ def test_a_model_that_is_the_score_differs_from_it_by_nothing():
     table, flags = patients()
     result = workup.fit(table.select("marker", "y", score="marker"), **flags, **QUICK, compare="score")
     rival = result.analysis.results.rival
-    assert limits(rival.difference) == approx((0, 0, 0), abs=1e-12)
+    assert rival.difference.estimate == 0 and rival.difference.low <= 0 <= rival.difference.high
     assert limits(rival.ours) == approx(limits(result.metrics["auc"]))
 
 

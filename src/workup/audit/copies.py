@@ -8,7 +8,7 @@ import polars as pl
 
 from workup.arrays import Floats, Ints
 from workup.audit.samples import SAMPLE, sample_rows
-from workup.findings import Finding
+from workup.findings import RowsFinding
 
 
 def first_of_each(columns: Sequence[Floats]) -> Ints | None:
@@ -63,12 +63,12 @@ def _matching(columns: Sequence[Floats], used: list[int], held: list[int]) -> tu
     return len(pairs), float(np.mean(matched / pairs))
 
 
-def copies_dropped(count: int, left: int) -> Finding:
+def copies_dropped(count: int, left: int) -> RowsFinding:
     message = (
         f"{count - left:,} of the {count:,} rows are exact copies of others, far more than chance explains. "
         f"Each counts once, which leaves {left:,}."
     )
-    return Finding("copied-rows", (), message)
+    return RowsFinding("copied-rows", (), message, count - left, count)
 
 
 def join_twins(columns: Sequence[Floats], y: Floats, patients: Ints) -> Ints:

@@ -8,23 +8,24 @@ import numpy as np
 
 from workup.arrays import Floats, Ints
 from workup.audit.copies import copies_dropped, first_of_each
+from workup.audit.left_out import blank_rows, without_outcome, without_predictors
 from workup.audit.roles import centres_of, group_rows, with_exact_names
 from workup.audit.variables import repaired, with_own_codes
 from workup.errors import WorkupError
-from workup.findings import Finding
+from workup.findings import Finding, RowsFinding
 from workup.study.cohort import Cohort
 from workup.study.columns import level_finder, level_of, read_levels, read_numbers
-from workup.study.outcome import without_outcome
 from workup.study.patients import PatientReader, Patients
 from workup.study.settings import Study, VariableSettings
 from workup.study.variables import Outcome, Variable
-from workup.tables.cells import TOO_LARGE
+from workup.tables.cells import TOO_LARGE, quote
 from workup.tables.names import counted, find, matches
 from workup.tables.read import read_table
 from workup.tables.table import Table
 
 _MOST_REFUSED = 0.1
 """Patients are refused for what they have, such as one sex spelt otherwise, so the rest are no fair sample."""
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,15 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
     owners, grouping = group_rows(table, plain, y)
     findings += [*filter(None, [grouping]), *patients.findings]
     rows = _usable_rows(table, name, y, patients, findings)
+    blank = blank_rows((values[rows] for values in patients.values), len(rows))
+    if blank.all():
+        raise WorkupError(
+            f"No patient of {table.source} can be scored: the model's predictors are blank in every row that has "
+            "an outcome."
+        )
+    if blank.any():
+        findings.append(without_predictors(blank, outcome, y[rows]))
+        rows = rows[~blank]
     informative = [values[rows] for values in patients.values if not np.isnan(values).all()]
     if "copied-rows" not in study.overrule and (first := first_of_each([*informative, y[rows]])) is not None:
         findings.append(copies_dropped(len(rows), len(first)))
@@ -80,7 +90,31 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
         centre=None if centre is None else centre[rows],
         comparator=read_numbers(table.columns[plain.compare], table)[0][rows] if plain.compare else None,
     )
+    findings += _outside_range(cohort)
     return NewCohort(cohort, tuple(dict.fromkeys(findings)), len(table.rows))
+
+
+def _outside_range(cohort: Cohort) -> list[Finding]:
+    """The patients for whom the model extrapolates, each of whom would get a warning at the bedside."""
+    outside = np.zeros(len(cohort.y), bool)
+    counts = Counter[str]()
+    for variable, values in zip(cohort.variables, cohort.values, strict=True):
+        if variable.seen:
+            beyond = (values < variable.seen[0]) | (values > variable.seen[1])
+            outside |= beyond
+            if beyond.any():
+                counts[variable.name] = len(np.unique(cohort.patients[beyond]))
+    if not counts:
+        return []
+    patients = len(np.unique(cohort.patients[outside]))
+    columns = ", ".join(f"{quote(name)} in {count:,}" for name, count in counts.most_common(_MOST_NAMED))
+    if len(counts) > _MOST_NAMED:
+        columns += f", and {counted(len(counts) - _MOST_NAMED, 'other column')}"
+    message = (
+        f"{patients:,} of the {cohort.n_patients:,} patients {'has' if patients == 1 else 'have'} a value outside "
+        f"the range seen in training: {columns}. They are scored, but the model extrapolates for them."
+    )
+    return [RowsFinding("outside-range", tuple(counts), message, int(outside.sum()), len(outside))]
 
 
 def _with_codes_found(variable: Variable, table: Table, study: Study, findings: list[Finding]) -> Variable:
@@ -120,7 +154,7 @@ def _usable_rows(table: Table, outcome: str, y: Floats, patients: Patients, find
                 "give the column to --ignore."
             )
         message = f"Left out, as the bedside would refuse them: {counted(len(refused), 'row')}. {first}"
-        findings.append(Finding("refused-rows", tuple(columns), message))
+        findings.append(RowsFinding("refused-rows", tuple(columns), message, len(refused), int(kept.sum())))
         kept[refused] = False
     if not kept.any():
         raise WorkupError(f"No patient of {table.source} can be scored. {findings[-1].message}")

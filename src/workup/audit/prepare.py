@@ -10,6 +10,7 @@ from workup.audit import cautions
 from workup.audit.copies import copies_dropped, first_of_each, join_twins
 from workup.audit.identifiers import left_out_as_identifier, what_identifies
 from workup.audit.leaks import gives_away, without_fills
+from workup.audit.left_out import blank_rows, without_outcome, without_predictors
 from workup.audit.many_levels import MANY_LEVELS, alike_within
 from workup.audit.roles import centres_of, group_rows, may_name_patients, unnamed_centre, with_exact_names
 from workup.audit.variables import Predictor, overruled, read_predictor, repaired, settings_of, with_own_codes
@@ -18,7 +19,7 @@ from workup.findings import Finding
 from workup.progress import tell
 from workup.study.cohort import Cohort
 from workup.study.columns import POOLED, read_levels, read_numbers
-from workup.study.outcome import read_outcome, without_outcome
+from workup.study.outcome import read_outcome
 from workup.study.settings import Study
 from workup.study.variables import Outcome
 from workup.tables.cells import quote
@@ -77,6 +78,8 @@ class Audit:
 
         self.outcome = None if study.outcome is None else self._read_outcome(study.outcome)
         self._read_predictors(for_a_model=not as_given)
+        if not as_given:
+            self._drop_blank_rows()
         copied = not as_given and self._drop_copies()
         self.patients = self._group_rows()
         twins = self._join_twins() if copied else 0
@@ -186,6 +189,26 @@ class Audit:
         others += [(self.outcome.name, self.y)] if self.outcome else []
         return alike_within(self._predictors[name].values, others)
 
+    def _drop_blank_rows(self) -> None:
+        """Before copies are looked for, since blank rows are all alike. A column that will be set aside is no help."""
+        usable = [
+            predictor.values
+            for name, predictor in self._predictors.items()
+            if not self._lack_of_information(name) or self._is_kept(name)
+        ]
+        blank = blank_rows(usable, len(self.table.rows))
+        if not usable or not blank.any():
+            return
+        outcome = self.outcome
+        if outcome and outcome.levels and len(lost := np.setdiff1d(self.y, self.y[~blank])):
+            self.objection = (
+                f"Every predictor is blank in all the rows with {outcome.name} = {outcome.levels[int(lost[0])]}, so "
+                "nothing can be learned of such patients. Fill in their values, or remove those rows."
+            )
+            return
+        self.findings.append(without_predictors(blank, outcome, self.y))
+        self._keep_rows(~blank)
+
     def _drop_copies(self) -> bool:
         columns = [predictor.values for predictor in self._predictors.values()] + [self.y] * bool(len(self.y))
         if "copied-rows" in self.study.overrule or not columns or (first := first_of_each(columns)) is None:
@@ -244,25 +267,36 @@ class Audit:
             )
             self.findings.append(Finding("outcome-leak", tuple(telling), self.objection))
 
-    def _set_aside_uninformative(self) -> None:
-        count = len(self.table.rows)
-        for name, predictor in list(self._predictors.items()):
-            variable, known = predictor.variable, count - int(np.count_nonzero(np.isnan(predictor.values)))
-            varies = variable.seen[0] < variable.seen[1] if variable.seen else len(variable.levels) > 1
-            kept = name in self.study.keep and known and (variable.seen or varies)
-            if not known or known < min(0.05 * count, 100):
-                code, seen = (
-                    "nearly-empty",
-                    f"is missing in {1 - known / count:.0%} of the rows ({counted(known, 'value')})",
-                )
-            elif not varies:
-                code, seen = "constant", "has the same value for every patient"
-            else:
-                continue
-            self._note(
-                code, name, f"{quote(name)} {seen}. {'Kept, as the study asks' if kept else 'Set aside'}."
+    def _lack_of_information(self, name: str) -> tuple[str, str] | None:
+        """A finding's code and what was seen, if a predictor is nearly empty or constant."""
+        predictor = self._predictors[name]
+        count = len(predictor.values)
+        known = count - int(np.count_nonzero(np.isnan(predictor.values)))
+        if not known or known < min(0.05 * count, 100):
+            return (
+                "nearly-empty",
+                f"is missing in {1 - known / count:.0%} of the rows ({counted(known, 'value')})",
             )
-            if not kept:
+        variable = predictor.variable
+        varies = variable.seen[0] < variable.seen[1] if variable.seen else len(variable.levels) > 1
+        return None if varies else ("constant", "has the same value for every patient")
+
+    def _is_kept(self, name: str) -> bool:
+        """Whether the study asks for a predictor, and a model could take it."""
+        predictor = self._predictors[name]
+        if name not in self.study.keep or np.isnan(predictor.values).all():
+            return False
+        return bool(predictor.variable.seen) or len(predictor.variable.levels) > 1
+
+    def _set_aside_uninformative(self) -> None:
+        for name in list(self._predictors):
+            if not (lack := self._lack_of_information(name)):
+                continue
+            code, seen = lack
+            if self._is_kept(name):
+                self._note(code, name, f"{quote(name)} {seen}. Kept, as the study asks.")
+            else:
+                self._note(code, name, f"{quote(name)} {seen}. Set aside.")
                 self.left_out[name] = code
                 del self._predictors[name]
         if not self._predictors:

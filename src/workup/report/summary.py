@@ -53,13 +53,8 @@ def summary_text(analysis: Analysis, width: int = 100) -> str:
         ours, theirs, gap = (
             with_interval(rival.metric, one) for one in (rival.ours, rival.theirs, rival.difference)
         )
-        lines += [
-            "",
-            fill(
-                f"{METRICS[rival.metric][0]} is {ours} for the model, {theirs} for {rival.column}; paired difference {gap}.",
-                width,
-            ),
-        ]
+        figures = f"{METRICS[rival.metric][0]} is {ours} for the model, {theirs} for {rival.column}"
+        lines += ["", fill(f"{figures}; paired difference {gap}.", width)]
     return "\n".join(lines).replace("−", "-")
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workup.arrays import Bools, Floats
+from workup.arrays import Floats
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.columns import FEW_CODES, Levels, level_finder, level_of, read_levels
 from workup.study.settings import Study
 from workup.study.variables import KindName
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, are_answers, key, quote
-from workup.tables.names import counted, listed, rejoin, shell_quoted
+from workup.tables.names import listed, rejoin, shell_quoted
 from workup.tables.table import Column, Table
 
 MOST_LEVELS = 50
@@ -64,11 +64,6 @@ def read_outcome(column: Column, table: Table, study: Study) -> OutcomeValues:
     if study.positive or study.kind == "binary" or (len(levels.names) == 2 and not study.kind):
         return _binary(column, levels, study.positive)
     return _several(column, levels, study)
-
-
-def without_outcome(name: str, known: Bools) -> Finding:
-    rows = counted(int((~known).sum()), "row")
-    return Finding("no-outcome", (name,), f"Left out for having no outcome: {rows}.")
 
 
 def _noted(levels: Levels, column: Column, message: str) -> Levels:

@@ -33,6 +33,8 @@ def case_mix(subject: Subject) -> Iterator[Block]:
             for level, total in list(now.levels.items())[now.kind == "binary" :]
         )
         yield Paragraph(f"The share with {now.outcome} = {shares}.")
+    outside = [one.message for one in now.findings if one.code == "outside-range"]
+    yield Paragraph(outside[0] if outside else "No patient has a value outside the range seen in training.")
     yield Table(
         "case-mix",
         "The new patients against those that the model was made from",

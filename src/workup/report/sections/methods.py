@@ -19,13 +19,24 @@ _REPAIRS = {
     "identifier": "identifiers were kept out of the model",
     "outcome-leak": "signs that the outcome had leaked into predictors were found",
     "no-outcome": "rows without an outcome were left out",
+    "no-predictors": "rows in which every predictor was blank were left out",
     "refused-rows": "rows that could not be read were left out",
 }
+_DEVELOPED_UNSEEN = (
+    "Workup sees only the table that it was given. State how its patients and columns were chosen, and whether "
+    "values were filled in, classes rebalanced or other models tried beforehand. Any choice that was made by looking "
+    "at these patients' outcomes escapes the validation, and the figures would flatter the model."
+)
+_ELSEWHERE_UNSEEN = (
+    "Workup sees only the table that it was given. State how its patients were chosen, and whether values were "
+    "filled in beforehand. Confirm that none of them helped to make the model: a small overlap goes unnoticed."
+)
 
 
 def methods(subject: Subject) -> Iterator[Block]:
     parts = {"Data": _data(subject), "Model": _model(subject), "Validation": _validation(subject)}
     yield from (Paragraph(" ".join(sentences), lead=f"{name}.") for name, sentences in parts.items())
+    yield Paragraph(_DEVELOPED_UNSEEN if subject.developed else _ELSEWHERE_UNSEEN, "ask", "For the authors.")
     if subject.model.rules and subject.developed:
         yield Paragraph(
             "Confirm, and state, that the rules were written before these data were seen. Rules that were adjusted "
@@ -65,11 +76,11 @@ def _data(subject: Subject) -> Iterator[str]:
     if repairs := [words for code, words in _REPAIRS.items() if code in codes]:
         yield f"In an audit before any fitting, {in_words(repairs)}."
     if not any(np.isnan(values).any() for values in cohort.values):
-        yield "No value of the model's predictors was missing."
+        yield "In the rows analysed, no value of the model's predictors was missing."
     else:
         if subject.developed:
             yield (
-                "No row was dropped for a missing predictor. In fitting, gaps were filled from a joint "
+                "Rows that lacked only some predictors were kept. In fitting, gaps were filled from a joint "
                 "distribution of the predictors, estimated on the rows being fitted."
             )
         yield "A prediction for an incomplete patient was averaged over what the missing values could be."
@@ -80,7 +91,7 @@ def _data(subject: Subject) -> Iterator[str]:
 def _model(subject: Subject) -> Iterator[str]:
     results, study, record = subject.results, subject.study, subject.results.training
     if not subject.developed:
-        yield f"The model was {results.method}, made from other patients."
+        yield f"The model was {results.method}, and had been developed earlier."
         yield (
             "It was applied with no refit."
             if results.change is None
@@ -88,6 +99,8 @@ def _model(subject: Subject) -> Iterator[str]:
             "intercept, the intercept and slope, or a revision shrunk toward the old model. The "
             f"choice was “{results.change}”."
         )
+        if study.prevalence:
+            yield f"Patients were weighted to a prevalence of {percent(study.prevalence)}."
         return
     yield (
         f"We fitted {results.method}, to predict {subject.outcome} from "
@@ -105,10 +118,7 @@ def _model(subject: Subject) -> Iterator[str]:
     elif study.within:
         yield f"Only predictors within {counted(study.within, 'link')} of the diagnosis in the rules were used."
     else:
-        leaks = ", except in the audit for leaks" * any(
-            one.code == "outcome-leak" for one in results.findings
-        )
-        yield f"Predictors were not selected by their association with the outcome{leaks}."
+        yield "Workup made no selection among the predictors that it was given and that passed its audit."
     if penalty := record.get("penalty"):
         yield f"The penalty in the final fit was {significant(penalty[0])}."
     if study.model.name == "auto" and "weights" in record:
@@ -118,7 +128,7 @@ def _model(subject: Subject) -> Iterator[str]:
     if study.prevalence:
         yield f"Risks were corrected to a prevalence of {percent(study.prevalence)}."
     elif results.levels:
-        yield "The classes were not rebalanced."
+        yield "Workup did not rebalance the classes."
 
 
 def _validation(subject: Subject) -> Iterator[str]:
@@ -144,6 +154,8 @@ def _validation(subject: Subject) -> Iterator[str]:
             results.widening > 1
         )
         yield f"95% intervals are from influence functions with the patient as the unit{widened}."
+        if results.levels:
+            yield "Those of proportions are Wilson's, for the effective number of patients."
     if groups := list(dict.fromkeys(subject.label(group.by) for group in results.groups)):
         yield f"Results are also given by {in_words(groups)}."
     if results.rival:

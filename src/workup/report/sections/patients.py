@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from workup.evidence.characteristics import Column
-from workup.findings import Finding
+from workup.findings import Finding, RowsFinding
 from workup.report.cells import BLANK, count, count_of, named
 from workup.report.diagrams.flow import flow
 from workup.report.diagrams.multiples import distributions
@@ -15,6 +15,7 @@ from workup.tables.names import counted
 
 _LEFT_OUT = {
     "no-outcome": "No outcome",
+    "no-predictors": "Every predictor blank",
     "copied-rows": "Copies of other rows",
     "refused-rows": "Could not be read",
 }
@@ -24,7 +25,11 @@ _MOST_LEVELS = 20
 def flow_and_findings(
     rows_read: int, rows: int, patients: int, outcomes: dict[str, int], findings: Sequence[Finding]
 ) -> Iterator[Block]:
-    reasons = [words for code, words in _LEFT_OUT.items() if any(one.code == code for one in findings)]
+    reasons = [
+        f"{_LEFT_OUT[one.code]}: {one.rows:,}"
+        for one in findings
+        if isinstance(one, RowsFinding) and one.code in _LEFT_OUT
+    ]
     left_out = [f"{counted(rows_read - rows, 'row')} left out", *reasons] if rows_read > rows else []
     analysed = [f"{counted(patients, 'patient')} analysed", *[f"in {rows:,} rows"] * (rows != patients)]
     analysed += [

@@ -63,7 +63,7 @@ def repeated(subject: Subject) -> str:
     if not subject.developed:
         return "The update was chosen and fitted again in each resample"
     but = ", but not the earlier choice of predictors" * (subject.study.preselected and not subject.panels)
-    return f"Every step of fitting was repeated in each resample{but}"
+    return f"Every step of Workup's fitting was repeated in each resample{but}"
 
 
 def _curves(subject: Subject) -> Iterator[Block]:

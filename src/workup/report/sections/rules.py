@@ -44,9 +44,9 @@ def _against_data(subject: Subject) -> Iterator[Block]:
     if others := [one for one in results.comparison if one.name in OF_RULES[1:]]:
         judged = in_words([f"{compared_with(one.excess_loss)} the {one.name}" for one in others])
         yield Paragraph(f"Rules and data together are {judged}.")
-        # Not the headline figures, which may be corrected for optimism as the others are not.
-        together = next(one for one in results.comparison if one.name == OF_RULES[0])
-        headings, rows = side_by_side(subject, "Rules and data", others, together.metrics)
+        # A regression's headline figures may be corrected for optimism, as those beside them are not.
+        together = next((one.metrics for one in results.comparison if one.name == OF_RULES[0]), None)
+        headings, rows = side_by_side(subject, "Rules and data", others, together)
         note = "With 95% intervals, on the same resamples. The rules alone are calibrated into predictions."
         note += uncorrected(subject)
         yield Table(

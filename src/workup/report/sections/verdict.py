@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from workup.evidence.metric import Metric
-from workup.findings import Finding
+from workup.findings import Finding, RowsFinding
 from workup.report.cells import titled
 from workup.report.document import Verdict
 from workup.report.sections.groups import FEWEST_IN_GROUP
@@ -30,14 +30,15 @@ _TOO_FEW = "There are too few patients to show that the model beats knowing noth
 _CHANCE = {"auc": 0.5, "r2": 0.0}
 
 _ROUTINE = {
-    *("outcome", "reading", "spelling", "identifier", "constant", "nearly-empty", "collinear", "no-outcome"),
+    *("outcome", "reading", "spelling", "identifier", "constant", "nearly-empty", "collinear"),
     *("missing-values", "missing-code", "rare-level", "detection-limit", "rules", "distance", "update"),
     *("regression-suffices", "blend-is-better", "panel", "firth-resamples", "not-validated", "pooled-levels"),
 }
 """Findings that do not bear on whether the figures can be trusted."""
+_ROUTINE_IF_FEW = ("no-outcome", "no-predictors", "outside-range")
 _GRAVE = (
     *("outcome-reversed", "preselected", "outcome-leak", "rules-contradicted", "bootstrap-flatters"),
-    *("copied-rows", "miscalibrated", "rare-class", "absent-columns", "sample-size"),
+    *("copied-rows", *_ROUTINE_IF_FEW, "miscalibrated", "rare-class", "absent-columns", "sample-size"),
 )
 """Worst first. A finding that is in neither list comes after these."""
 _MOST_WORRIES = 4
@@ -71,7 +72,7 @@ def verdict(subject: Subject) -> Verdict:
 def worries(findings: Sequence[Finding], own: Sequence[str] = ()) -> list[str]:
     order = {code: place for place, code in enumerate(_GRAVE)}
     ranked = sorted(
-        (one for one in findings if one.code not in _ROUTINE), key=lambda one: order.get(one.code, 99)
+        (one for one in findings if not _is_routine(one)), key=lambda one: order.get(one.code, 99)
     )
     grave = sum(order.get(one.code, 99) <= order["miscalibrated"] for one in ranked)
     found = [one.message for one in ranked]
@@ -80,6 +81,12 @@ def worries(findings: Sequence[Finding], own: Sequence[str] = ()) -> list[str]:
     return found[:shown] + [f"There are {len(found) - shown} more under “Patients and findings”."] * (
         len(found) > shown
     )
+
+
+def _is_routine(finding: Finding) -> bool:
+    if isinstance(finding, RowsFinding) and finding.code in _ROUTINE_IF_FEW:
+        return not finding.is_many
+    return finding.code in _ROUTINE
 
 
 def _levels(subject: Subject) -> str:
