@@ -13,6 +13,7 @@ from workup.evidence.workers import Workers, one_thread
 from workup.model.model import Model
 from workup.outputs import Check, PanelResult, Result
 from workup.progress import Progress, watched
+from workup.results_folder import Origin
 from workup.study.file import load_study
 from workup.study.settings import ModelSettings, Study
 from workup.tables.read import read_table
@@ -74,8 +75,9 @@ def fit(
     """
     workers = Workers(jobs, cluster)
     with _working(progress):
-        procedure, prepared = set_up(*load_study(source, **flags))
-        return Result(analyse(procedure, prepared, workers), prepared.rows_read)
+        study, data = load_study(source, **flags)
+        procedure, prepared = set_up(study, data)
+        return Result(analyse(procedure, prepared, workers), prepared.rows_read, Origin("fit", study))
 
 
 def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
@@ -116,7 +118,7 @@ def panel(
         reduction = reduce_tests(procedure, prepared, margin, workers)
         reading = study.model_dump(include={"columns", "encoding", "decimal", "missing"})
         disagreements = None if new is None else reduction.disagreements(new, **reading)
-    return PanelResult(reduction, prepared.rows_read, disagreements)
+    return PanelResult(reduction, prepared.rows_read, Origin("panel", study), disagreements)
 
 
 def validate(
@@ -126,8 +128,9 @@ def validate(
     from workup.evidence.external import validate_elsewhere
 
     with _working(progress):
-        model, new, study = _meet(model, data, flags)
-        return Result(validate_elsewhere(model, new, study), new.rows_read)
+        opened, new, study = _meet(model, data, flags)
+        origin = Origin("validate", study, _file_of(model))
+        return Result(validate_elsewhere(opened, new, study), new.rows_read, origin)
 
 
 def update(
@@ -143,8 +146,9 @@ def update(
 
     workers = Workers(jobs)
     with _working(progress):
-        model, new, study = _meet(model, data, flags)
-        return Result(update_model(model, new, study, workers), new.rows_read)
+        opened, new, study = _meet(model, data, flags)
+        origin = Origin("update", study, _file_of(model))
+        return Result(update_model(opened, new, study, workers), new.rows_read, origin)
 
 
 def load(path: str | Path) -> Model:
@@ -167,6 +171,10 @@ def _working(progress: Progress | None = None) -> Iterator[None]:
 
 def _opened(model: Model | str | Path) -> Model:
     return model if isinstance(model, Model) else load(model)
+
+
+def _file_of(model: Model | str | Path) -> Path | None:
+    return None if isinstance(model, Model) else Path(model).resolve()
 
 
 def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study]":

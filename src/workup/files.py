@@ -1,5 +1,6 @@
 """Writing files so that none is ever left half-written."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,11 +10,13 @@ from uuid import uuid4
 
 from workup.errors import WorkupError
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft file to write, which takes the place of `path` only if all goes well."""
-    with _explained(path), _draft_of(path) as draft:
+    with explained(path), _draft_of(path) as draft:
         yield draft
         _finish(draft, path)
         draft.replace(path)
@@ -22,7 +25,7 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Path]]:
     """The same for several files in a folder: all are replaced or none, so a report is never another model's."""
-    with _explained(folder), ExitStack() as tidy:
+    with explained(folder), ExitStack() as tidy:
         drafts = {name: tidy.enter_context(_draft_of(folder / name)) for name in names}
         yield drafts
         for name, draft in drafts.items():
@@ -31,7 +34,7 @@ def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Pat
         try:
             for name, draft in drafts.items():
                 # Windows refuses this for a file that is open, such as the last run's tables in Excel.
-                with _explained(folder / name):
+                with explained(folder / name):
                     if name in earlier:
                         (folder / name).replace(earlier[name])
                     draft.replace(folder / name)
@@ -47,12 +50,14 @@ def replacing_together(folder: Path, names: list[str]) -> Iterator[dict[str, Pat
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
+    """Turn the system's error in writing `path` into a message."""
     try:
         yield
     except OSError as error:
+        remedy = "Make room" if error.errno in _NO_ROOM else "Close it if it is open"
         raise WorkupError(
-            f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or write elsewhere."
+            f"Cannot write {path}: {error.strerror or error}. {remedy}, or write elsewhere."
         ) from error
 
 

@@ -1,22 +1,19 @@
 """What the library gives back: results that can be shown, read and saved."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
 from workup.audit import check as auditing
-from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis
 from workup.evidence.workers import one_thread
-from workup.files import replacing_together
 from workup.progress import watched
 from workup.report.summary import panel_text, summary_text
+from workup.results_folder import MODEL, REPORT, RESULTS, STUDY, TABLES, Origin, ResultsFolder, Writer
 from workup.study.file import study_toml
 
 if TYPE_CHECKING:
@@ -25,8 +22,6 @@ if TYPE_CHECKING:
     from workup.report.document import Document
     from workup.report.subject import Subject
 
-Writer = Callable[[Path], object]
-
 
 class Reported(ABC):
     """Something with a report."""
@@ -34,11 +29,15 @@ class Reported(ABC):
     @abstractmethod
     def to_json(self) -> str: ...
 
+    @property
+    @abstractmethod
+    def _origin(self) -> Origin: ...
+
     @abstractmethod
     def _outline(self) -> "Document": ...
 
-    @abstractmethod
-    def _other_files(self, folder: Path) -> dict[str, Writer]: ...
+    def _other_files(self, folder: Path) -> dict[str, Writer]:
+        return {}
 
     @cached_property
     def _document(self) -> "Document":
@@ -59,35 +58,30 @@ class Reported(ABC):
     def save(self, folder: str | Path, *, png: bool = False) -> Path:
         """Write report.html, results.json, tables.xlsx, figures/, and any new model.workup and study.toml.
 
-        Figures are SVG; with `png`, they are also PNG at 300 dpi. Gives the report's path.
+        Figures are SVG; with `png`, they are also PNG at 300 dpi. Gives the report's path. Nothing is written if
+        that would replace a file that Workup did not write, or one that was edited since.
         """
+        from workup.report.exports import figure_files, workbook
+
+        results = ResultsFolder(Path(folder), self._origin, png)
         with watched("Writing the report"):
-            self._write(Path(folder), png)
-        return Path(folder, "report.html")
-
-    def _write(self, folder: Path, png: bool) -> None:
-        from workup.report.exports import FIGURE_FILES, figure_files, workbook
-
-        writers = self._other_files(folder)
-        contents = {f"figures/{name}": one for name, one in figure_files(self._document, png).items()}
-        contents |= {"report.html": self.report().encode(), "results.json": self.to_json().encode()}
-        contents["tables.xlsx"] = workbook(self._document)
-        with replacing_together(folder, [*contents, *writers]) as drafts:
-            for name, content in contents.items():
-                drafts[name].write_bytes(content)
-            for name, write in writers.items():
-                write(drafts[name])
-        # An earlier run's figure would pass for one of this model.
-        for old in (folder / "figures").glob(FIGURE_FILES):
-            if old.suffix in (".svg", ".png") and f"figures/{old.name}" not in contents:
-                with suppress(OSError):
-                    old.unlink()
+            contents = {f"figures/{name}": one for name, one in figure_files(self._document, png).items()}
+            contents[REPORT] = self.report().encode()
+            contents[RESULTS] = self.to_json().encode()
+            contents[TABLES] = workbook(self._document)
+            writers: dict[str, Writer] = {
+                name: partial(Path.write_bytes, data=one) for name, one in contents.items()
+            }
+            others = self._other_files(results.path)
+            results.write(writers | {name: write for name, write in others.items() if name in results.names})
+        return results.path / REPORT
 
 
 class Result(Reported):
     """A model with the evidence for it."""
 
-    def __init__(self, analysis: Analysis, rows_read: int) -> None:
+    def __init__(self, analysis: Analysis, rows_read: int, origin: Origin) -> None:
+        self._made_from = origin
         self.analysis = analysis
         self.model = analysis.model
         self.study = analysis.study
@@ -119,6 +113,10 @@ class Result(Reported):
         """The text of results.json."""
         return to_json(self.to_dict(), indent=1, inf_nan_mode="null").decode() + "\n"
 
+    @property
+    def _origin(self) -> Origin:
+        return self._made_from
+
     def _subject(self) -> "Subject":
         from workup.report.subject import Subject
 
@@ -130,25 +128,25 @@ class Result(Reported):
         return model_document(self._subject())
 
     def _other_files(self, folder: Path) -> dict[str, Writer]:
-        task, writers = self.analysis.results.task, dict[str, Writer]()
-        if task != "validate":
-            writers["model.workup"] = self.model.save
-        else:
-            _spare_a_model(folder)
-        if task in ("fit", "panel"):
-            writers["study.toml"] = lambda path: path.write_text(
+        return {
+            MODEL: self.model.save,
+            STUDY: lambda path: path.write_text(
                 study_toml(self.study, folder), encoding="utf-8", newline="\n"
-            )
-        return writers
+            ),
+        }
 
 
 class PanelResult(Result):
     """`model` uses the recommended tests, and `full_model` all of them."""
 
     def __init__(
-        self, reduction: "Reduction", rows_read: int, new: "tuple[int, tuple[Disagreement, ...]] | None"
+        self,
+        reduction: "Reduction",
+        rows_read: int,
+        origin: Origin,
+        new: "tuple[int, tuple[Disagreement, ...]] | None",
     ) -> None:
-        super().__init__(reduction.analysis, rows_read)
+        super().__init__(reduction.analysis, rows_read, origin)
         self.panels, self.full_model = reduction.panels, reduction.full_model
         self.new_patients, self.disagreements = new or (0, ())
         self._candidates = self.full_model.variables
@@ -178,13 +176,6 @@ class Check(auditing.Check, Reported):
 
         return check_document(self)
 
-    def _other_files(self, folder: Path) -> dict[str, Writer]:
-        _spare_a_model(folder)
-        return {}
-
-
-def _spare_a_model(folder: Path) -> None:
-    if (folder / "model.workup").exists():
-        raise WorkupError(
-            f"{folder} holds a model and its report, which would be overwritten. Choose another folder."
-        )
+    @property
+    def _origin(self) -> Origin:
+        return Origin("check", self.study)

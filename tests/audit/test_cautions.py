@@ -59,9 +59,11 @@ def test_gaps_that_track_the_outcome_or_the_centre():
     data, site = cohort_with(400), np.arange(400) % 4
     data["u"] = np.where((data["y"] == 0) & (np.arange(400) % 3 > 0), np.nan, data["u"])
     data["v"] = np.where(site == 3, np.nan, data["v"])
+    # Without a third predictor, the rows that lack both would be left out.
+    data["w"] = np.random.default_rng(1).normal(size=400)
     result = prepared(data | {"site": site}, outcome="y", centre="site")
     assert (found(result, "missing-by-outcome"), found(result, "missing-by-centre")) == ({"u"}, {"v"})
-    assert names(result) == ["u", "v"]
+    assert names(result) == ["u", "v", "w"]
 
 
 @pytest.mark.parametrize(("counts", "sizes"), [([10, 28], [100, 100]), ([5, 20, 12, 22], [60, 80, 90, 70])])

@@ -35,6 +35,7 @@ def test_an_example_fits_and_its_written_study_gives_the_same_numbers(run, name)
     status, summary, _ = run(f"fit {name}/study.toml --out first {QUICK}")
     assert status == 0 and "patients" in summary and "95% interval" in summary and "report.html" in summary
     assert {file.name for file in Path("first").iterdir()} == {
+        ".workup-written",
         "figures",
         "model.workup",
         "report.html",

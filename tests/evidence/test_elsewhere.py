@@ -50,6 +50,7 @@ def test_validation_scores_the_bedside_predictions(kind, tmp_path):
     assert mix["age", None]["new"] == approx(new["age"].mean()) and mix["pain", "some"]["missing"] == 1
     result.save(tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == {
+        ".workup-written",
         "report.html",
         "results.json",
         "tables.xlsx",

@@ -181,3 +181,14 @@ def test_a_panel_that_drops_nothing_reports_what_a_fit_does(tmp_path):
         for part in (*parts, "coefficients"):
             assert panel[part] and panel[part] == fit[part]
     assert panel["details"]["rules"] and panel["details"]["rules"] == fit["details"]["rules"]
+
+
+def test_the_bootstrap_scores_the_data_alone_as_it_would_without_rules(tmp_path):
+    rules = tmp_path / "y.rules"
+    rules.write_text("rule R1: if marker > 0 then y (70%)\n")
+    table, flags = patients()
+    flags |= {"model": "regression", "validation": "bootstrap", "resamples": 40, "jobs": 1}
+    compared = {one.name: one for one in workup.fit(table, **flags, rules=rules).analysis.results.comparison}
+    out_of_bag = workup.fit(table, **flags).analysis.held_out.predictions[0, 0]
+    assert compared["data alone"].metrics["auc"].estimate == approx(roc_auc_score(table["y"], out_of_bag))
+    assert limits(compared["rules and data"].excess_loss) == approx((0, 0, 0), abs=1e-12)

@@ -8,8 +8,8 @@ from typing import Any
 from workup.audit.describe import describe
 from workup.audit.prepare import Audit
 from workup.errors import WorkupError
-from workup.files import replacing
 from workup.findings import Finding
+from workup.overwriting import write_once
 from workup.study.cohort import Cohort
 from workup.study.file import load_study, study_toml
 from workup.study.settings import Study, as_list
@@ -42,11 +42,7 @@ class Check:
         path = Path(path)
         if path.suffix.lower() != ".toml":
             raise WorkupError(f"Cannot write {path}: a study file's name must end in .toml.")
-        text = study_toml(self.study, path.parent, self.findings).encode()
-        if path.is_file() and path.read_bytes() != text:
-            raise WorkupError(f"{path} is there already. Remove it, or choose another name.")
-        with replacing(path) as draft:
-            draft.write_bytes(text)
+        write_once({path: study_toml(self.study, path.parent, self.findings).encode()})
 
 
 def check(source: Any, *, by: Any = None, **flags: Any) -> Check:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from workup.cli import options
+from workup.cli.folder import tell_what_was_kept, try_folder
 from workup.cli.options import option
 from workup.cli.terminal import emit, progress_display, say, show_table
 from workup.errors import WorkupError
@@ -51,10 +52,12 @@ def check(
     with progress_display("Reading"):
         from workup import api
 
+        kept = try_folder(out, "check", source, flags, png) if out else None
         checked = api.check(source, **flags)
     if write:
         checked.write(write)
     report = out and checked.save(out, png=png)
+    tell_what_was_kept(kept)
     if json:
         emit(checked.to_json())
     else:

@@ -13,7 +13,7 @@ from workup.cli.predict import predict
 from workup.cli.rules import rules_app
 from workup.cli.serve import backup, restore, serve, worker
 from workup.cli.studies import fit, panel, update, validate
-from workup.cli.terminal import say
+from workup.cli.terminal import abandon, say
 from workup.cli.token import token_app
 from workup.errors import WorkupError
 
@@ -53,6 +53,13 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(INTERRUPTED)
     except UnicodeEncodeError:
         say("Error: this computer's locale cannot spell a name that was given. Set PYTHONUTF8=1.", aside=True)
+        sys.exit(INPUT_FAULT)
+    except OSError as error:
+        # From a write that is not Workup's own, such as the help or a library's temporary file.
+        if sys.stdout:
+            abandon(sys.stdout)
+        place = f" ({error.filename})" if error.filename else ""
+        say(f"Error: a file or the output could not be used: {error.strerror or error}{place}.", aside=True)
         sys.exit(INPUT_FAULT)
     except WorkupError as error:
         say(f"Error: {error}", aside=True)

@@ -61,8 +61,10 @@ def predict(
     with progress_display("Reading"):
         from workup import api
         from workup.model.predictions import as_frame
-        from workup.tables.write import csv_pieces, write_table
+        from workup.tables.write import check_table_path, csv_pieces, write_table
 
+        if out:
+            check_table_path(out)
         loaded = api.load(model)
         patients = loaded.reader.read(data, **flags)
         advice = loaded.next_test_columns(patients, unavailable) if next_test or unavailable else {}

@@ -9,7 +9,7 @@ from workup.cli import options
 from workup.cli.rules_display import show_check, show_graph, show_trace
 from workup.cli.terminal import emit, progress_display, say
 from workup.errors import WorkupError
-from workup.files import replacing
+from workup.overwriting import rewriting, spare
 from workup.progress import tell
 
 rules_app = typer.Typer(no_args_is_help=True, help="Check, run, draw, import and extract a doctor's rules.")
@@ -88,12 +88,16 @@ def run(
         from pydantic_core import to_json
 
         from workup import api
-        from workup.tables.write import csv_pieces, write_table
+        from workup.study.file import load_study
+        from workup.tables.write import check_table_path, csv_pieces, write_table
 
+        if out:
+            _, patients = load_study(data)
+            if out.resolve() in (rules.resolve(), patients.resolve()):
+                raise WorkupError(f"--out would overwrite {out}, which is being read. Choose another name.")
+            check_table_path(out)
         result = api.run_rules(rules, data, **_flags(context))
         why = None if row is None else result.why(row)
-        if out and out.exists() and any(out.samefile(path) for path in (rules, result.data or data)):
-            raise WorkupError(f"--out would overwrite {out}, which is being read. Choose another name.")
         if out or not why:
             table = result.table()
         if out:
@@ -131,7 +135,10 @@ def graph(
     """Show how columns lead through facts to the diagnosis, and how far each is from it."""
     with progress_display():
         from workup import api
+        from workup.expert.graph import check_graph_path
 
+        if out:
+            check_graph_path(out)
         result = api.graph_rules(rules, data, **_flags(context))
         if out:
             result.save(out)
@@ -148,14 +155,14 @@ def extract(
     model: options.ModelFile, out: Annotated[Path | None, _out("The rules file to write.")] = None
 ) -> None:
     """Write the rules as a trained KBANN network has revised them, on standard output."""
-    if out and out.exists():
-        raise WorkupError(f"{out} is there already. Remove it, or choose another name.")
+    if out:
+        spare(out, "rules")
     with progress_display("Extracting the rules"):
         from workup import api
 
         extraction = api.extract_rules(model)
     if out:
-        with replacing(out) as draft:
+        with rewriting(out, "rules") as draft:
             draft.write_text(extraction.text, encoding="utf-8", newline="\n")
     else:
         emit(extraction.text)

@@ -1,6 +1,5 @@
 """`workup serve`, `workup worker`, `workup backup` and `workup restore`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -16,11 +15,6 @@ Data = Annotated[
     ),
 ]
 DATA = Path("workup-data")
-
-
-def _announce(text: str) -> None:
-    say(text)
-    sys.stdout.flush()
 
 
 def serve(
@@ -55,7 +49,7 @@ def serve(
         examples=examples,
         worker=worker,
         reset=reset_password,
-        say=_announce,
+        say=say,
     )
 
 
@@ -63,7 +57,7 @@ def worker(data: Data = DATA) -> None:
     """Run the fits that the application's servers are asked for, one at a time."""
     from workup.web import server
 
-    server.work(data, _announce)
+    server.work(data, say)
 
 
 def backup(

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from workup.cli import options
+from workup.cli.folder import tell_what_was_kept, try_folder
 from workup.cli.options import option
 from workup.cli.terminal import emit, progress_display, say
-from workup.errors import WorkupError
 
 NewPatients = Annotated[Path, typer.Argument(help="New patients, with their outcomes.", show_default=False)]
 
@@ -168,18 +168,14 @@ def _carry_out(task: str, context: typer.Context, out: Path, *inputs: Path) -> N
     """Every option but these is a keyword of the library's function of the same name."""
     own = ("out", "png", "json", *(("source",) if len(inputs) == 1 else ("model", "data")))
     flags = {name: value for name, value in context.params.items() if name not in own}
-    if out.exists() and not out.is_dir():
-        raise WorkupError(f"--out names a folder, but {out} is a file.")
-    beside_a_model = task == "validate" and (out / "model.workup").exists()
-    if beside_a_model or (len(inputs) > 1 and inputs[0].resolve().parent == out.resolve()):
-        raise WorkupError(
-            f"{out} holds a model and its own report, which would be overwritten. Choose another --out."
-        )
     with progress_display():
         from workup import api
 
+        model = inputs[0] if len(inputs) > 1 else None
+        kept = try_folder(out, task, inputs[-1], flags, context.params["png"], model)
         result = getattr(api, task)(*inputs, **flags)
         report = result.save(out, png=context.params["png"])
+    tell_what_was_kept(kept)
     if context.params["json"]:
         emit(result.to_json())
     else:

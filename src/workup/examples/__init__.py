@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workup.errors import WorkupError
-from workup.files import replacing
+from workup.overwriting import write_once
 
 NAMES = ("heart", "diabetes", "progression", "liver")
 
@@ -13,14 +13,7 @@ def write_example(name: str, folder: Path | str) -> Path:
     if name not in NAMES:
         raise WorkupError(f"There is no example called {name!r}. Choose one of: {', '.join(NAMES)}.")
     folder = Path(folder)
-    files = {folder / source.name: source.read_bytes() for source in (Path(__file__).parent / name).iterdir()}
-    for path, content in files.items():
-        if path.is_file() and path.read_bytes() != content:
-            raise WorkupError(
-                f"{path} is there already and differs from the example's, so nothing was written. "
-                "Choose another folder, or remove the file."
-            )
-    for path, content in files.items():
-        with replacing(path) as draft:
-            draft.write_bytes(content)
+    write_once(
+        {folder / source.name: source.read_bytes() for source in (Path(__file__).parent / name).iterdir()}
+    )
     return folder / "study.toml"

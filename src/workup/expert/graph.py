@@ -10,10 +10,12 @@ from pydantic_core import to_json
 
 from workup.errors import WorkupError
 from workup.expert.data import AsGiven, as_knowledge, bind_alone
-from workup.files import replacing
+from workup.overwriting import rewriting, spare
 from workup.progress import watched
 from workup.rules.bound import BoundRules
 from workup.study.file import load_study
+
+_PURPOSE = "graph"
 
 
 class RulesGraph:
@@ -47,10 +49,9 @@ class RulesGraph:
 
     def save(self, path: str | Path) -> None:
         path = Path(path)
-        if path.suffix.lower() != ".svg":
-            raise WorkupError(f"Cannot write {path}: its name must end in .svg.")
+        check_graph_path(path)
         picture = self.svg()
-        with replacing(path) as draft:
+        with rewriting(path, _PURPOSE) as draft:
             draft.write_text(picture, encoding="utf-8", newline="\n")
 
     def to_dict(self) -> dict[str, Any]:
@@ -86,3 +87,10 @@ def graph_rules(rules: Any, data: Any = None, **flags: Any) -> RulesGraph:
         if data is None:
             return RulesGraph(bind_alone(knowledge, **flags))
         return RulesGraph(AsGiven(knowledge, *load_study(data, **flags)).bound()[0])
+
+
+def check_graph_path(path: Path) -> None:
+    """Raise if a graph could not be saved there."""
+    if path.suffix.lower() != ".svg":
+        raise WorkupError(f"Cannot write {path}: its name must end in .svg.")
+    spare(path, _PURPOSE)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from workup.errors import WorkupError
-from workup.files import replacing
+from workup.overwriting import write_once
 from workup.progress import watched
 from workup.rules.workbook import read_knowledge
 from workup.rules.write import rules_text
@@ -20,9 +19,5 @@ def import_rules(
     with watched("Reading the workbook"):
         text = rules_text(read_knowledge(Path(workbook), facts_sheet, rules_sheet))
     if out is not None:
-        out = Path(out)
-        if out.is_file() and out.read_bytes() != text.encode():
-            raise WorkupError(f"{out} is there already. Remove it, or choose another name.")
-        with replacing(out) as draft:
-            draft.write_bytes(text.encode())
+        write_once({Path(out): text.encode()})
     return text

@@ -32,7 +32,6 @@ class RulesRun:
         audit = AsGiven(knowledge, study, data)
         assert audit.as_read
         self.bound, self._values = audit.bound()
-        self.data = study.data
         self.rows = audit.as_read.rows
         self.findings = (*relevant(audit.findings, self.bound), *_stray_levels(self.bound, self._values))
         self.problems = self.bound.warnings

@@ -40,6 +40,32 @@ class Table:
     """If not, the page only says that the workbook has it."""
 
 
+PICTURE_NAMES = (
+    *(
+        "accuracy-by-epoch",
+        "calibration",
+        "chosen",
+        "confusion",
+        "cost",
+        "decision",
+        "distributions",
+        "effects",
+    ),
+    *(
+        "flow",
+        "forest",
+        "importance",
+        "instability",
+        "learning-curve",
+        "loss-by-epoch",
+        "network",
+        "nomogram",
+    ),
+    *("normal-plot", "pca", "predicted", "residuals", "roc", "rules", "subgroups"),
+)
+"""By these, the files that a report may replace are told from the user's own before any figure is drawn."""
+
+
 @dataclass(frozen=True)
 class Picture:
     name: str
@@ -49,6 +75,9 @@ class Picture:
     svg: str
     wide: bool = False
     alone: bool = False
+
+    def __post_init__(self) -> None:
+        assert self.name in PICTURE_NAMES
 
 
 @dataclass(frozen=True)

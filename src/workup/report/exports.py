@@ -9,7 +9,6 @@ import xlsxwriter
 from workup.report.document import Cell, Document, Label, Number, Picture, Table
 
 _DPI = 300
-FIGURE_FILES = "figure-[0-9][0-9]-*"
 
 
 def workbook(document: Document) -> bytes:

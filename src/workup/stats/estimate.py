@@ -105,7 +105,8 @@ class Estimate:
         """The number of independent trials that a proportion, or an AUC, is worth."""
         groups = [np.broadcast_to(group, self.influence.shape) for group in self.among]
         counts = [
-            np.array([np.count_nonzero(np.bincount(patients[rows])) for rows in group]) for group in groups
+            np.array([np.count_nonzero(np.bincount(patients[rows])) for rows in group], float)
+            for group in groups
         ]
         if len(groups) == 1:
             rows = groups[0].sum(-1).mean()

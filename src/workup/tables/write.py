@@ -1,6 +1,7 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import BinaryIO
 import polars as pl
 
 from workup.errors import WorkupError
-from workup.files import replacing
+from workup.overwriting import rewriting, spare
 from workup.progress import tell
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -18,6 +19,7 @@ _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 _TEXTS = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
 _PIECE_CELLS = 1 << 20
 _SHEET_ROWS = 1_048_575
+_PURPOSE = "table"
 
 
 def csv_pieces(frame: pl.DataFrame) -> Iterator[str]:
@@ -37,27 +39,38 @@ def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
     return _without_nan(guarded)
 
 
+def check_table_path(path: Path) -> None:
+    """Raise if no table could be written there."""
+    if path.suffix.lower() not in {".csv", ".xlsx", ".parquet"}:
+        raise WorkupError(f"Cannot write {path}: its name must end in .csv, .xlsx or .parquet.")
+    spare(path, _PURPOSE)
+
+
 def write_table(frame: pl.DataFrame, path: Path | str) -> None:
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix not in {".csv", ".xlsx", ".parquet"}:
-        raise WorkupError(f"Cannot write {path}: its name must end in .csv, .xlsx or .parquet.")
+    check_table_path(path)
     if suffix == ".xlsx" and frame.height > _SHEET_ROWS:
         raise WorkupError(f"Cannot write {path}: a sheet holds {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
-    with replacing(path) as draft, draft.open("wb") as file:
+    with rewriting(path, _PURPOSE) as draft, draft.open("wb") as file:
         if suffix == ".csv":
             # Without a byte-order mark, Excel garbles every letter beyond ASCII.
             file.write(b"" if _is_ascii(frame) else codecs.BOM_UTF8)
             file.writelines(piece.encode() for piece in csv_pieces(frame))
-        elif suffix == ".parquet":
-            frame.write_parquet(file)
         else:
-            _write_sheet(frame, file)
+            # Packed in memory, since these libraries would hide a full disk behind errors of their own.
+            packed = io.BytesIO()
+            if suffix == ".parquet":
+                frame.write_parquet(packed)
+            else:
+                _write_sheet(frame, packed)
+            file.write(packed.getbuffer())
 
 
 def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
     """The workbook is closed only on success: closing packs it, which would keep Ctrl-C waiting."""
     import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
 
     options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd"}
     with TemporaryDirectory() as scratch:
@@ -72,7 +85,11 @@ def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
                 sheet.write_row(index, 0, row)
                 if not index % 1000:
                     tell("Writing", index, frame.height)
-            book.close()
+            try:
+                book.close()
+            except FileCreateError as error:
+                # It wraps the system's error in writing to the scratch folder.
+                raise error.args[0] from None
 
 
 def _is_ascii(frame: pl.DataFrame) -> bool:

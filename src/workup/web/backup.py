@@ -19,6 +19,7 @@ from django.db.models import BinaryField, DateTimeField, Model
 
 from workup.errors import WorkupError
 from workup.files import replacing
+from workup.overwriting import is_vacant, refusal
 from workup.progress import tell
 from workup.web.site import (
     DATABASE,
@@ -47,8 +48,8 @@ def back_up(folder: Path, out: Path) -> None:
 
 
 def _write(folder: Path, out: Path) -> None:
-    if out.exists():
-        raise WorkupError(f"{out} is there already. Choose another name.")
+    if not is_vacant(out):
+        raise refusal(out, "is there already")
     with replacing(out) as draft:
         if is_shared():
             _from_postgres(draft)
