@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -188,3 +189,15 @@ def test_a_closed_pipe_gives_a_message(run, study):
     done = subprocess.run(line, stdout=writing, stderr=subprocess.PIPE, text=True)
     os.close(writing)
     assert done.returncode == 2 and "Cannot write to standard output" in done.stderr.splitlines()[-1]
+
+
+def test_a_model_replaces_only_an_unedited_model(run, study):
+    model = workup.load("m.workup")
+    model.save("m.workup")
+    with zipfile.ZipFile("m.workup", "a") as archive:
+        archive.writestr("notes.txt", "mine")
+    before = contents()
+    for name in ("m.workup", "old.csv"):
+        with pytest.raises(workup.WorkupError, match="not overwritten"):
+            model.save(name)
+    assert contents() == before

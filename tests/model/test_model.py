@@ -155,7 +155,8 @@ def test_a_cut_or_altered_file_never_gives_other_numbers(model, tmp_path):
 
 def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     path = tmp_path / "model.workup"
-    path.write_bytes(b"old")
+    model.save(path)
+    old = path.read_bytes()
 
     def full_disk(*_):
         raise OSError(28, "No space left on device")
@@ -163,7 +164,7 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile.ZipFile, "writestr", full_disk)
     with pytest.raises(workup.WorkupError, match="No space left"):
         model.save(path)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 def test_no_patients_give_an_empty_table(model):

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from workup.errors import WorkupError
 from workup.files import replacing
+from workup.overwriting import is_vacant, refusal
 from workup.version import __version__
 
 FORMAT = "workup-model"
@@ -28,6 +29,8 @@ Model = TypeVar("Model", bound=Storable)
 
 
 def write_model_file(model: Storable, path: Path) -> None:
+    if not is_vacant(path) and not _is_unedited_model(path):
+        raise refusal(path, "is there already, and is not a model file as Workup wrote it")
     arrays: dict[str, Any] = {}
     contents = TypeAdapter(type(model)).dump_python(model, mode="json", context=arrays)
     manifest = {
@@ -45,6 +48,18 @@ def write_model_file(model: Storable, path: Path) -> None:
         for name, data in members.items():
             # A ZipInfo has a fixed date, so the same model is the same bytes.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+
+def _is_unedited_model(path: Path) -> bool:
+    """A model file shows this itself, and needs no record: a tool that changes a member gives it today's date."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            undated = all(member.date_time == zipfile.ZipInfo().date_time for member in archive.infolist())
+            return undated and json.loads(archive.read("manifest.json"))["format"] == FORMAT
+    except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, TypeError):
+        return False
 
 
 def read_model_file(model_type: type[Model], path: Path) -> Model:
