@@ -76,7 +76,8 @@ def test_multiple_imputation_repairs_gaps_that_depend_on_the_outcome():
     rng = np.random.default_rng(0)
     x = rng.normal(size=3000)
     y = x + rng.normal(size=3000)
-    table = pl.DataFrame({"x": x, "y": y})
+    # Without another predictor, the rows that lack x would be left out.
+    table = pl.DataFrame({"x": x, "other": rng.normal(size=3000), "y": y})
     gapped = table.with_columns(pl.when(pl.Series((y < 0) | (rng.random(3000) < 0.3))).then("x"))
     whole, pooled, complete_cases = (
         workup.fit(data, penalty=0, **QUICK).coefficients[0].inference
