@@ -72,6 +72,24 @@ def test_a_perfect_predictive_value_at_a_low_prevalence_allows_for_unseen_false_
     assert (found.estimate, found.low) == approx((1, 0.004 / (0.004 + 0.99 * alarms)), rel=0.03)
 
 
+def test_predictive_values_at_a_low_prevalence_against_the_logit_interval():
+    """Mercaldo, Lau and Zhou (2007): the variance of the log odds is that of the log likelihood ratio."""
+    cells = np.array([150, 40, 50, 160])
+    y = np.repeat([1.0, 0, 1, 0], cells)
+    found = called_at(
+        np.repeat([0.9, 0.9, 0.1, 0.1], cells)[None], y, as_population(np.ones((1, 400)), y, 0.01)
+    )
+    for name, (cases, controls) in (("ppv", cells[:2]), ("npv", cells[2:])):
+        error = np.sqrt(1 / cases + 1 / controls - 2 / 200)
+        odds = cases / (99 * controls) * np.exp(np.array([-1.96, 1.96]) * error)
+        risks = (
+            [found[name].low, found[name].high]
+            if name == "ppv"
+            else [1 - found[name].high, 1 - found[name].low]
+        )
+        assert risks == approx(odds / (1 + odds), rel=0.1)
+
+
 def test_a_correction_for_prevalence_leaves_the_aucs_interval_alone():
     rng = np.random.default_rng(0)
     y = np.repeat([1.0, 0], 100)

@@ -102,13 +102,14 @@ def _calibration(
     weights = scoring.weights[repeat, row]
     patients = patients[row]
     at = np.linspace(np.quantile(predicted, 0.005), np.quantile(predicted, 0.995), 40)
-    curve, error, effective = smooth_calibration(predicted, observed, patients, at, weights)
+    curve, error, spread, effective = smooth_calibration(predicted, observed, patients, at, weights)
     z = Z95 * scoring.widening
     if of_risks:
         # Where no patient nearby has the event the standard error is 0, but the frequency is not certain.
         curve = np.clip(curve, 0, 1)
-        rows = effective * len(np.unique(row)) / len(np.unique(patients))
-        trials = map(effective_trials, curve, error, rows, effective)
+        rows_per_patient = len(np.unique(row)) / len(np.unique(patients))
+        most = effective * rows_per_patient * weights.mean() / weights.min()
+        trials = map(effective_trials, spread, error, most, effective)
         low, high = np.transpose(
             [wilson(share, count, z) for share, count in zip(curve, trials, strict=True)]
         )

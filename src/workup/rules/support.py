@@ -125,7 +125,10 @@ def _newcombe(a: _Side, b: _Side) -> tuple[float, float]:
     if not (a.patients and b.patients):
         return np.nan, np.nan
     (a_low, a_high), (b_low, b_high) = (
-        wilson(side.mean, effective_trials(side.mean, side.variance**0.5, side.rows, side.patients))
+        wilson(
+            side.mean,
+            effective_trials(side.mean * (1 - side.mean), side.variance**0.5, side.rows, side.patients),
+        )
         for side in (a, b)
     )
     difference = a.mean - b.mean

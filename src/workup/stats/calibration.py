@@ -1,5 +1,7 @@
 """Whether events happen as often as the risks say."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
@@ -83,6 +85,18 @@ def _overlap(scores: Floats, events: Floats, weights: Floats) -> Bools:
     return (lowest_case < highest_control) & (lowest_control < highest_case)
 
 
+class Smoothed(NamedTuple):
+    """At each point asked for."""
+
+    curve: Floats
+    error: Floats
+    """The curve's sandwich standard error, with patients as the units."""
+    spread: Floats
+    """The variance of one outcome about the local line."""
+    patients: Floats
+    """Kish's effective number: 1 over the sum of each patient's weight squared."""
+
+
 def smooth_calibration(
     predicted: Floats,
     observed: Floats,
@@ -90,18 +104,17 @@ def smooth_calibration(
     at: Floats,
     counts: Floats | None = None,
     span: float = 2 / 3,
-) -> tuple[Floats, Floats, Floats]:
+) -> Smoothed:
     """Lowess of the outcome on the prediction, without robustness steps.
 
     At each point a line is fitted to the nearest `span` of the rows, with tricube weights, which makes the
-    curve there a weighted sum of outcomes. Gives the curve, its sandwich standard error, and the effective
-    number of patients, 1 / (sum of each patient's weight squared).
+    curve there a weighted sum of outcomes.
     """
     order = np.argsort(predicted)
     x, y, patients = predicted[order], observed[order], patients[order]
     counts = np.ones(len(x)) if counts is None else counts[order]
     near = max(2, int(span * len(x) + 1e-7))
-    curve, error, effective = np.empty((3, len(at)))
+    curve, error, spread, effective = np.empty((4, len(at)))
     for index, point in enumerate(at):
         first = int(np.searchsorted((x[: len(x) - near] + x[near:]) / 2, point))
         reach = max(point - x[first], x[first + near - 1] - point) + 1e-12
@@ -118,5 +131,6 @@ def smooth_calibration(
         curve[index] = smoother @ y[window]
         residual = y[window] - weights @ y[window] - (tilt @ y[window]) * offset
         error[index] = np.linalg.norm(np.bincount(patients[window], smoother * residual))
+        spread[index] = np.average(residual**2, weights=np.abs(smoother))
         effective[index] = 1 / np.square(np.bincount(patients[window], smoother)).sum()
-    return curve, error, effective
+    return Smoothed(curve, error, spread, effective)

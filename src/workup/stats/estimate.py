@@ -34,6 +34,8 @@ class Estimate:
     """(repeats, 1): how much each repeat counts. A ratio counts by its denominator."""
     heaviest: float = 1.0
     """How many of a proportion's average rows one more row could outweigh. Above 1 only in a reweighted sample."""
+    lightest: float = 1.0
+    """The weight of a proportion's lightest row, over that of its average row."""
 
     def __add__(self, other: Estimate | float) -> Estimate:
         if isinstance(other, Estimate):
@@ -71,7 +73,7 @@ class Estimate:
     def _average(self, each: Floats) -> float:
         """Over the repeats in which the statistic is defined."""
         shares = np.where(np.isfinite(self.value), self.size, 0)[:, 0]
-        return float(each[shares > 0] @ shares[shares > 0] / shares.sum()) if shares.any() else np.nan
+        return float(np.average(each[shares > 0], weights=shares[shares > 0])) if shares.any() else np.nan
 
     @property
     def mean(self) -> float:
@@ -109,8 +111,8 @@ class Estimate:
             for group in groups
         ]
         if len(groups) == 1:
-            rows = groups[0].sum(-1).mean()
-            return effective_trials(self.mean, error, rows, counts[0].mean(), self.heaviest)
+            most = groups[0].sum(-1).mean() / self.lightest
+            return effective_trials(self.mean * (1 - self.mean), error, most, counts[0].mean(), self.heaviest)
         cases, controls = map(self._average, counts)
         spread = centre * (1 - centre)
         if spread < _NOTHING:
@@ -127,22 +129,21 @@ def _steadied(auc: float, error: float, cases: float, controls: float) -> float:
 
 
 def effective_trials(
-    proportion: float, error: float, rows: float, patients: float, heaviest: float = 1.0
+    spread: float, error: float, most: float, patients: float, heaviest: float = 1.0
 ) -> float:
-    """The effective sample size p (1 - p) / SE^2 of a proportion among `rows` that belong to `patients`.
+    """The effective sample size of a proportion: the variance of one trial, `spread` = p (1 - p), over SE^2.
 
-    It is never more than the rows, nor than the patients where they are too few to estimate the standard error
-    from. A proportion of 0 or 1 has no standard error, so each patient is one trial, or 1 / `heaviest` of one if
-    a row with the other result would weigh that much more.
+    It is never more than `most`, which is the number of rows if they weigh the same, nor than the patients where
+    they are too few to estimate the standard error from. A proportion of 0 or 1 has no standard error, so each
+    patient is one trial, or 1 / `heaviest` of one if a row with the other result would weigh that much more.
 
     References
     ----------
     Korn and Graubard (1998), Survey Methodology 24:193-201.
     """
-    spread = proportion * (1 - proportion)
     if spread < _NOTHING or error < _NOTHING:
         return patients / heaviest
-    return min(spread / error**2, rows if patients >= FEWEST_FOR_INTERVAL else patients)
+    return min(spread / error**2, most if patients >= FEWEST_FOR_INTERVAL else patients)
 
 
 def wilson(proportion: float, trials: float, z: float = Z95) -> tuple[float, float]:

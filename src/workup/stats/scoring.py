@@ -76,20 +76,24 @@ class Scoring:
         pooled = part.sum() / max(whole.sum(), 1e-300)
         influence = (hits - pooled) * weights / np.sqrt(defined * whole.mean())
         counted = weights > 0
-        return Estimate(value, influence, "proportion", (counted,), whole, self._heaviest(counted, counted))
+        lightest, heaviest = self._relative_weights(counted, counted)
+        return Estimate(value, influence, "proportion", (counted,), whole, heaviest, lightest)
 
     def predictive_value(self, right: Bools, called: Bools) -> Estimate:
         """The share of calls that are right. Any row could have been called, however much it weighs."""
         share = self.proportion(right, called)
         if not self.intervals:
             return share
-        return replace(share, heaviest=self._heaviest(self.weights > 0, share.among[0]))
+        _, heaviest = self._relative_weights(self.weights > 0, share.among[0])
+        return replace(share, heaviest=heaviest)
 
-    def _heaviest(self, possible: Bools, counted: Bools) -> float:
-        """The greatest weight among the possible rows, over the mean weight of those counted."""
+    def _relative_weights(self, possible: Bools, counted: Bools) -> tuple[float, float]:
+        """The least and greatest weight among the possible rows, over the mean weight of those counted."""
         if not counted.any():
-            return 1.0
-        return float((self.weights * possible).max() * counted.sum() / (self.weights * counted).sum())
+            return 1.0, 1.0
+        mean = (self.weights * counted).sum() / counted.sum()
+        least = np.where(possible, self.weights, np.inf).min()
+        return float(least / mean), float((self.weights * possible).max() / mean)
 
     def risk_metrics(self, risks: Floats, events: Floats) -> dict[str, Estimate]:
         """Discrimination and calibration of (repeats, events, rows) risks for (events, rows) outcomes.
