@@ -85,3 +85,15 @@ def test_patients_outside_the_training_range_are_those_warned_at_the_bedside(mod
 def test_methods_leave_to_the_authors_what_happened_before_the_table():
     text = Page(workup.fit(patients()[0], outcome="y", model="regression", **QUICK).report()).text
     assert "were not selected" not in text and "State how its patients and columns were chosen" in text
+
+
+def test_rows_with_nothing_near_the_diagnosis_are_left_out_too(tmp_path):
+    rules = tmp_path / "y.rules"
+    rules.write_text("rule R1: if marker > 0 then y (70%)\n")
+    table = patients(gaps=0.2)[0]
+    every, tested = (
+        workup.fit(one, outcome="y", model="regression", rules=rules, within=1, **QUICK)
+        for one in (table, table.drop_nulls("marker"))
+    )
+    assert every.metrics == tested.metrics
+    assert f"every predictor blank: {table['marker'].null_count()} rows" in every.summary(1000)

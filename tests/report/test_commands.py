@@ -18,7 +18,7 @@ def test_thorough_is_kept_in_the_study_file_and_check_writes_a_report(tmp_path):
     assert json.loads(fit.stdout)["thorough"]["instability"]["refits"] == 200
     assert "thorough = true" in (tmp_path / "fit/study.toml").read_text(encoding="utf-8")
     assert workup("check", "data.csv", "--out", "check", "--png", cwd=tmp_path).returncode == 0
-    assert {file.suffix for file in (tmp_path / "check").rglob("*.*")} == {
+    assert {file.suffix for file in (tmp_path / "check").rglob("[!.]*.*")} == {
         ".html",
         ".json",
         ".xlsx",

@@ -104,13 +104,13 @@ def test_the_methods_say_what_was_run(fitted):
         "Sullivan",
     ]
     assert all(words in text for words in said) and fitted("binary").to_dict()["data_hash"] in text
-    assert "Sullivan" not in Page(fitted("ordinal").report()).text and "For the authors" not in text
+    assert "Sullivan" not in Page(fitted("ordinal").report()).text and "the rules were written" not in text
 
 
 def test_a_choice_of_predictors_made_beforehand_is_not_said_to_be_repeated(fitted):
     report = workup.fit(noise(0, 150, 4), outcome="y", preselected=True, **QUICK).report()
     assert report.count("repeated in each resample, but not the earlier choice of predictors") == 2
-    assert "No value of the model" in report and "No value of the model" not in fitted("binary").report()
+    assert "no value of the model" in report and "no value of the model" not in fitted("binary").report()
     assert "<code>--penalty 0</code>." in report
 
 

@@ -12,8 +12,10 @@ def with_column(cells, **flags):
 
 @pytest.mark.parametrize("good", [[str(n / 7) for n in range(39)], ["0", "1", "2"] * 13, ["0.02", "0.4"]])
 def test_one_typo_is_reported_by_row_and_column(tmp_path, good):
-    rows = "".join(f"{cell},{index % 2}\n" for index, cell in enumerate([*good[:2], "1O", *good[2:]]))
-    path = saved(tmp_path, "Ward 5\n\ncrp,y\n" + rows)
+    rows = "".join(
+        f"{cell},{index % 3},{index % 2}\n" for index, cell in enumerate([*good[:2], "1O", *good[2:]])
+    )
+    path = saved(tmp_path, "Ward 5\n\ncrp,visits,y\n" + rows)
     with pytest.raises(WorkupError, match=r"data\.csv, row 6, column 'crp': '1O' is not a number"):
         prepared(path, outcome="y")
     assert np.flatnonzero(np.isnan(values(prepared(path, outcome="y", missing="1O"), "crp"))).tolist() == [2]

@@ -71,7 +71,8 @@ def test_what_is_asked(cells, flags, message):
 def test_rows_without_an_outcome_are_counted():
     result = outcome_of([0, 1, None, -9])
     assert result.cohort.y.tolist() == [0, 1] * 6
-    assert "Left out for having no outcome: 12 rows." in [finding.message for finding in result.findings]
+    (finding,) = (one for one in result.findings if one.code == "no-outcome")
+    assert finding.message.startswith("Left out for having no outcome: 12 rows. That is 50% of 24.")
 
 
 def test_no_class_is_dropped_for_being_rare():

@@ -158,6 +158,7 @@ def test_several_sheets_with_data_need_a_choice(tmp_path):
 
 def test_labels_and_declared_codes_are_used(tmp_path):
     frame = pd.DataFrame({"pain": [3, 1, 2, 7] * 3, "dose": [0, 5, 51, 52] * 3, "dead": [0, 0, 1, 1] * 3})
+    frame["age"] = np.linspace(40, 80, 12).round(1)
     pyreadstat.write_sav(
         frame,
         tmp_path / "a.sav",
@@ -170,7 +171,7 @@ def test_labels_and_declared_codes_are_used(tmp_path):
         missing_ranges={"pain": [7], "dose": [{"lo": 50, "hi": 60}]},
     )
     result = prepared(tmp_path / "a.sav", outcome="dead")
-    pain, dose = result.cohort.variables
+    pain, dose, _ = result.cohort.variables
     assert (pain.label, pain.levels, pain.missing) == ("Chest pain", ("none", "mild", "bad"), ("7",))
     assert (dose.seen, found(result, "missing-code")) == ((0, 5), {"pain", "dose"})
     np.testing.assert_array_equal(values(result, "pain")[:4], [2, 0, 1, np.nan])

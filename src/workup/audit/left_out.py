@@ -25,6 +25,16 @@ def blank_rows(predictors: Iterable[Floats], count: int) -> Bools:
     return blank
 
 
+def level_lost(blank: Bools, outcome: Outcome | None, y: Floats) -> str:
+    """Why no model can be fitted without the blank rows, if they are all that a level of the outcome has."""
+    if not outcome or not outcome.levels or not len(lost := np.setdiff1d(y, y[~blank])):
+        return ""
+    return (
+        f"Every predictor is blank in all the rows with {outcome.name} = {outcome.levels[int(lost[0])]}, so "
+        "nothing can be learned of such patients. Fill in their values, or remove those rows."
+    )
+
+
 def without_predictors(blank: Bools, outcome: Outcome | None, y: Floats) -> RowsFinding:
     """Such rows all get one prediction, so scoring them would measure who was examined, and not the model."""
     finding = _left_out("no-predictors", (), "every predictor blank", blank)

@@ -10,7 +10,7 @@ from workup.audit import cautions
 from workup.audit.copies import copies_dropped, first_of_each, join_twins
 from workup.audit.identifiers import left_out_as_identifier, what_identifies
 from workup.audit.leaks import gives_away, without_fills
-from workup.audit.left_out import blank_rows, without_outcome, without_predictors
+from workup.audit.left_out import blank_rows, level_lost, without_outcome, without_predictors
 from workup.audit.many_levels import MANY_LEVELS, alike_within
 from workup.audit.roles import centres_of, group_rows, may_name_patients, unnamed_centre, with_exact_names
 from workup.audit.variables import Predictor, overruled, read_predictor, repaired, settings_of, with_own_codes
@@ -199,14 +199,10 @@ class Audit:
         blank = blank_rows(usable, len(self.table.rows))
         if not usable or not blank.any():
             return
-        outcome = self.outcome
-        if outcome and outcome.levels and len(lost := np.setdiff1d(self.y, self.y[~blank])):
-            self.objection = (
-                f"Every predictor is blank in all the rows with {outcome.name} = {outcome.levels[int(lost[0])]}, so "
-                "nothing can be learned of such patients. Fill in their values, or remove those rows."
-            )
+        if objection := level_lost(blank, self.outcome, self.y):
+            self.objection = objection
             return
-        self.findings.append(without_predictors(blank, outcome, self.y))
+        self.findings.append(without_predictors(blank, self.outcome, self.y))
         self._keep_rows(~blank)
 
     def _drop_copies(self) -> bool:

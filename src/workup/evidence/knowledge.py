@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from workup.audit.left_out import blank_rows, level_lost, without_predictors
 from workup.audit.prepare import Prepared
 from workup.errors import WorkupError
 from workup.evidence.metric import interval_of
@@ -51,6 +52,11 @@ def with_rules(prepared: Prepared, as_written: Study) -> tuple[Prepared, Knowled
         message = f"Left out as further than {as_written.within} from the diagnosis in the rules: {listed(far, 30)}."
         findings += [Finding("distance", far, message)] * bool(far)
         cohort, set_aside = cohort.with_variables(np.flatnonzero(near)), (*set_aside, *far)
+        if (blank := blank_rows(cohort.values, len(cohort.y))).any():
+            if objection := level_lost(blank, cohort.outcome, cohort.y):
+                raise WorkupError(objection)
+            findings.append(without_predictors(blank, cohort.outcome, cohort.y))
+            cohort = cohort.with_rows(~blank)
     seen = {variable.name: variable.levels for variable in cohort.variables}
     unseen = {
         name: tuple(sorted({*levels} - {*seen.get(name, levels)}))

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from workup.arrays import Floats, Ints
+import numpy as np
+
+from workup.arrays import Bools, Floats, Ints
 from workup.study.variables import Outcome, Variable
 
 
@@ -33,4 +35,21 @@ class Cohort:
     def with_variables(self, indices: Ints) -> "Cohort":
         return replace(
             self, variables=tuple(self.variables[index] for index in indices), values=self.values[indices]
+        )
+
+    def with_rows(self, kept: Bools) -> "Cohort":
+        """The caller sees that every level keeps a row."""
+        centres = self.centres
+        centre = None
+        if self.centre is not None:
+            present, centre = np.unique(self.centre[kept], return_inverse=True)
+            centres = tuple(self.centres[index] for index in present)
+        return replace(
+            self,
+            values=self.values.compress(kept, axis=1),
+            y=self.y[kept],
+            patients=np.unique(self.patients[kept], return_inverse=True)[1],
+            centres=centres,
+            centre=centre,
+            comparator=None if self.comparator is None else self.comparator[kept],
         )

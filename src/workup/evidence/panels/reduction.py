@@ -1,10 +1,11 @@
 """A panel study carried out: the search, and the model on the recommended tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from workup.audit.left_out import blank_rows, level_lost
 from workup.audit.prepare import Prepared
 from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis, analysis_of
@@ -21,7 +22,7 @@ from workup.model.procedure import Procedure
 from workup.model.use import use_of
 from workup.progress import tell
 from workup.study.settings import ValidationSettings
-from workup.tables.names import listed
+from workup.tables.names import counted, listed
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
             "validation": ValidationSettings(method="none"),
         }
     )
-    development = develop(reduced, study.seed)
+    tested, untested = _on_those_tested(reduced)
+    development = develop(tested, study.seed)
     reduced_use = use_of(study, reduced.cohort.variables, cohort.outcome, (*prepared.left_out, *dropped))
     metrics = metrics_of(procedure.kind, held_out, procedure.kind.metrics(held_out), cohort.patients)
     description = f"{describe_plan(plan, False)}, choosing the tests anew each time"
@@ -105,7 +107,20 @@ def reduce_tests(procedure: Procedure, prepared: Prepared, margin: float, worker
     if panels.strategy and followed < len(cohort.y):
         message = f"Ordering one test at a time was tried on an even sample of {followed:,} of the rows."
         notes.append(Finding("panel", (), message))
-    findings = (*prepared.findings, *notes)
+    findings = (*prepared.findings, *notes, *untested)
     analysis = analysis_of("panel", reduced, study, development, reduced_use, evidence, findings)
     full = Model.of(procedure, develop(procedure, study.seed), use)
     return Reduction(analysis, panels, full)
+
+
+def _on_those_tested(reduced: Procedure) -> tuple[Procedure, list[Finding]]:
+    """A fit of the panel's study file leaves out rows with none of its tests, and must give the same model."""
+    cohort = reduced.cohort
+    blank = blank_rows(cohort.values, len(cohort.y))
+    if not blank.any() or level_lost(blank, cohort.outcome, cohort.y):
+        return reduced, []
+    message = (
+        f"None of the recommended tests was done in {counted(int(blank.sum()), 'row')}. The final model is fitted "
+        "on the rest, but every panel is scored on the same patients, these included."
+    )
+    return replace(reduced, cohort=cohort.with_rows(~blank)), [Finding("panel", (), message)]
