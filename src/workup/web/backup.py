@@ -18,7 +18,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import BinaryField, DateTimeField, Model
 
 from workup.errors import WorkupError
-from workup.files import replacing
+from workup.files import explained, replacing
 from workup.overwriting import is_vacant, refusal
 from workup.progress import tell
 from workup.web.site import (
@@ -95,6 +95,7 @@ def restore(backup: Path, folder: Path, replace: bool) -> Path | None:
     settings.SCRATCH.mkdir(exist_ok=True)
     with (
         database_faults(f"Cannot restore {backup}, so nothing was changed"),
+        explained(folder),
         TemporaryDirectory(dir=settings.SCRATCH) as scratch,
         # An older backup is brought up to date in a copy.
         _opened(Path(shutil.copyfile(backup, Path(scratch, DATABASE))), str(backup)) as source,
