@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from workup.learners.problems import Layout, Problems
+from workup.features.layout import Layout
+from workup.learners.problems import Problems
 from workup.stats.kinds import Binary, Categorical, Continuous, Ordinal
 
 KINDS = {

@@ -1,5 +1,6 @@
 """Array types. Throughout the package, patients' rows run along the last axis."""
 
+from functools import cache
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -49,3 +50,12 @@ def blocks(count: int, numbers_each: int, budget: int = BLOCK) -> list[slice]:
 def of_stack(array: NDArray[Any], members: Ints | Bools | slice) -> NDArray[Any]:
     """Some members of a stack, whose first axis may be 1 because all share one value."""
     return array if len(array) == 1 else array[members]
+
+
+@cache
+def triangle(size: int) -> tuple[Ints, Ints, Ints]:
+    """The rows and columns of a symmetric matrix's distinct entries, and each entry's place among them."""
+    first, second = np.triu_indices(size)
+    place = np.empty((size, size), np.intp)
+    place[first, second] = place[second, first] = np.arange(len(first))
+    return first, second, place

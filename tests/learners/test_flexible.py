@@ -12,12 +12,12 @@ from sklearn.svm import SVC
 
 import workup
 from tests.cohorts import KINDS, problems
+from workup.features.layout import Layout
 from workup.learners import blending
 from workup.learners.catalogue import choose_learner
 from workup.learners.discriminant import Discriminant
 from workup.learners.folds import Folds
 from workup.learners.forest import Forest
-from workup.learners.problems import Layout
 from workup.learners.svm import Svm
 from workup.learners.warp import Warp
 

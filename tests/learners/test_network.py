@@ -6,13 +6,13 @@ from numpy.testing import assert_allclose
 from sklearn.neural_network import MLPClassifier
 
 from tests.cohorts import KINDS, problems
+from workup.features.layout import Layout
 from workup.learners.catalogue import choose_learner
 from workup.learners.network.activations import ACTIVATIONS
 from workup.learners.network.backpropagation import Architecture
 from workup.learners.network.fitted import scaled
 from workup.learners.network.learner import Network
 from workup.learners.network.objective import Objective, RandomMasks
-from workup.learners.problems import Layout
 from workup.learners.regression import Regression
 
 TRAINERS = ["adam", "momentum", "rprop", "conjugate_gradients", "lbfgs", "levenberg_marquardt"]

@@ -10,11 +10,11 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tests.cohorts import KINDS, problems
 from workup.errors import WorkupError
+from workup.features.layout import Layout
 from workup.learners.basis import Basis
 from workup.learners.catalogue import choose_learner
 from workup.learners.newton import EXACT
 from workup.learners.penalty import PRIOR_SIZES
-from workup.learners.problems import Layout
 from workup.learners.regression import Regression, Spline, maximum_likelihood
 from workup.learners.splines import Splines
 

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.cohorts import KINDS, patients
 from workup.audit.prepare import prepare
-from workup.learners.problems import Layout
+from workup.features.layout import Layout
 from workup.learners.regression import Regression
-from workup.model.draws import even_normals
-from workup.model.joint import Joint
-from workup.model.normal import Normal
+from workup.missing.draws import even_normals
+from workup.missing.joint import Joint
+from workup.missing.normal import Normal
 from workup.model.procedure import Procedure
 from workup.study.file import load_study
 

@@ -13,6 +13,7 @@ import pytest
 import workup
 from tests.releases.make import answers
 from workup.learners.forms import Predictor
+from workup.model.model import REFIT
 
 HERE = Path(__file__).parent
 
@@ -34,6 +35,13 @@ def assert_same(now, then):
 )
 def test_a_released_model_answers_as_it_did(path, tmp_path):
     kept = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    if path.parent.name == "0.1.0":
+        # Its way with unknown values was faulty, and it now says so.
+        said = kept["answers"]["predictions"]
+        said["warning"] = [
+            ". ".join(filter(None, [warning, REFIT])) if unknown else warning
+            for warning, unknown in zip(said["warning"], said["not_known"], strict=True)
+        ]
     workup.load(path).save(tmp_path / "again.workup")
     for one in (path, tmp_path / "again.workup"):
         assert_same(answers(workup.load(one), kept["patients"]), kept["answers"])

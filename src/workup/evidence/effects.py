@@ -26,7 +26,9 @@ class Effect:
 
 def effects(model: Model, cohort: Cohort, order: Sequence[str]) -> tuple[Effect, ...]:
     encoding, kind, joint, found = model.encoding, model.kind, model.joint, []
-    patients = joint.fill(encoding.encode(cohort.values[:, sample_rows(len(cohort.y), _PATIENTS)])[None])[0]
+    patients = joint.typical(encoding.encode(cohort.values[:, sample_rows(len(cohort.y), _PATIENTS)])[None])[
+        0
+    ]
     place = {variable.name: index for index, variable in enumerate(model.variables)}
     for name in order[:MOST_EFFECTS]:
         index, seen = place[name], sorted_sample(cohort.values[place[name]])

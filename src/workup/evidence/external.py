@@ -15,18 +15,13 @@ from workup.evidence.results import CaseMix, Results
 from workup.evidence.validation import Evidence, Validation, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
-from workup.learners.forms import Updated
 from workup.model.fingerprint import read_source, seen_before, sources
 from workup.model.model import Model
-from workup.model.procedure import ModelStack
-from workup.model.updating import CHANGES, Update, Updating
+from workup.model.updating import Updating
 from workup.progress import tell
 from workup.stats.scoring import Scoring, as_population
 from workup.study.cohort import Cohort
 from workup.study.settings import Study
-
-_MANY_INCOMPLETE = 500
-"""Rows. An update fits each as dozens of draws."""
 
 FEW = 30
 """Patients in a level of the outcome, below which what is said of that level is very unsure."""
@@ -50,7 +45,7 @@ def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
 
 
 def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
-    cohort, kind, outcome = new.cohort, model.kind, model.outcome
+    cohort, outcome = new.cohort, model.outcome
     _refuse_unfair_data(model, cohort, study)
     if absent := [name for name, count in level_counts(cohort, cohort.y).items() if not count]:
         raise WorkupError(
@@ -64,31 +59,18 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     _, before = _as_at_the_bedside(model, cohort, study)
     if backward := _backward(cohort, before):
         raise WorkupError(f"{backward} An update would turn its predictions upside down.")
-    procedure = Updating(cohort, Update(old=model.fitted))
-    dear = bool(procedure.incomplete.sum() > _MANY_INCOMPLETE)
-    study = study.model_copy(update={"validation": plan_validation(study.validation, procedure, dear)})
+    procedure = Updating.of(model, cohort)
+    study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
     tell("Updating")
-    fit = procedure.learner.fit(
-        procedure.pose(np.ones((1, len(cohort.y))), np.array([study.seed]))[1], final=True
-    )
-    assert isinstance(fit.predictor, Updated)
-    chosen, revision = int(fit.record["change"][0]), fit.predictor.revision
-    change, fitted, posterior = CHANGES[chosen], model.fitted, model.posterior
-    if chosen:
-        fitted = ModelStack(model.joint, fit.predictor, np.zeros((1, 1, 1)))
-        posterior = posterior and replace(posterior, revisions=(*posterior.revisions, revision))
-    if posterior and not kind.n_levels:
-        # Even where the predictions stand, this hospital's errors are its own.
-        residual, freedom = float(fit.record["dispersion"][0]), cohort.n_patients - 1.0
-        posterior = replace(posterior, residual_variance=residual, degrees_of_freedom=freedom)
-    evidence = _with_old_model_as_fixed(validate(procedure, study, fitted, workers), before)
+    updated, change = procedure.on_everyone()
+    evidence = _with_old_model_as_fixed(validate(procedure, study, updated.fitted, workers), before)
     done = {
         "none": "The new patients give no clear reason to change the model, so it predicts as it did.",
         "intercept": "The intercept was changed; the data give no clear reason to change more.",
         "intercept and slope": "The intercept and the overall slope were changed, and no more was needed.",
         "revision": "The effects of the predictors were revised, each shrunk toward the old model's.",
     }[change]
-    method = model.method + f"; updated ({change})" * bool(chosen)
+    method = model.method if change == "none" else f"{model.method}; updated ({change})"
     results = _results_elsewhere("update", model, new, study, method, evidence, Finding("update", (), done))
     results = replace(results, change=change)
     origin = {"method": model.method, "change": change} | {
@@ -97,7 +79,7 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     summary = evidence_summary(cohort, results) | {
         "updated_from": [*model.evidence.get("updated_from", ()), origin]
     }
-    updated = replace(model, method=method, fitted=fitted, posterior=posterior, evidence=summary)
+    updated = replace(updated, method=method, evidence=summary)
     return Analysis(study, updated, results, evidence.held_out, cohort)
 
 
@@ -176,13 +158,13 @@ def _few(cohort: Cohort) -> list[Finding]:
 
 
 def _case_mix(model: Model, cohort: Cohort) -> tuple[CaseMix, ...]:
-    """The model keeps no patient, but its joint distribution has the old patients' means and SDs."""
-    joint, lines = model.joint, []
+    """The model keeps no patient, but it has the old patients' means and SDs."""
+    lines = []
     for (index, level), values, mean, sd in zip(
         model.encoding.terms,
         model.encoding.encode(cohort.values),
-        joint.margins.mean[0],
-        joint.margins.scale[0],
+        model.population.mean,
+        model.population.sd,
         strict=True,
     ):
         variable, known = model.variables[index], values[~np.isnan(values)]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.procedure import Procedure
+from workup.model.stack import ModelStack
 from workup.stats.estimate import Z95
 
 
@@ -34,17 +35,16 @@ def shuffle_each(procedure: Procedure, models: ModelStack, held: Bools, seed: in
     size, turns = min(most, affordable), int(np.clip(affordable // most, 1, 4))
     order = rng.permutation(held.shape[1])
     rows = order[np.argsort(~held[:, order], kind="stable")[:, :size]]
-    x = procedure.x[
-        :, np.hstack([rows, rng.integers(held.shape[1], size=(len(held), size * turns))])
-    ].swapaxes(0, 1)
-    x = models.joint.fill(x) if models.joint else x
+    x = procedure.typical(
+        models, np.hstack([rows, rng.integers(held.shape[1], size=(len(held), size * turns))])
+    )
     own, donors, y = np.tile(x[..., :size], turns), x[..., size:], np.tile(procedure.cohort.y[rows], turns)
     losses = []
     for some in blocks(count + 1, own.size, 16 * BLOCK):
         # The last "variable" is none at all, which gives the loss to compare with.
         swapped = (variable[:, None] == np.arange(count + 1)[some])[..., None]
         mixed = np.where(swapped, donors[:, :, None], own[:, :, None])
-        scores = models.predictor.scores(mixed.reshape(*own.shape[:2], -1), kind)
+        scores = procedure.sample_scores(models, mixed.reshape(*own.shape[:2], -1))
         losses.append(
             kind.loss(scores, np.tile(y, swapped.shape[1])).reshape(len(held), -1, turns, size).mean(2)
         )

@@ -9,7 +9,8 @@ from workup.arrays import Bools, Floats
 from workup.audit.samples import sample_rows
 from workup.evidence.resampling import Splits
 from workup.evidence.workers import Workers
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.procedure import Procedure
+from workup.model.stack import ModelStack
 from workup.stats.kinds import Kind
 from workup.stats.scoring import Scoring
 

@@ -9,7 +9,8 @@ from workup.evidence.points import PointsScore, points_score
 from workup.evidence.resampling import Splits, held_out_predictions
 from workup.evidence.validation import Evidence, describe_plan
 from workup.evidence.workers import Workers
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.procedure import Procedure
+from workup.model.stack import ModelStack
 from workup.study.settings import Study, ValidationSettings
 
 

@@ -12,7 +12,8 @@ from workup.evidence.optimism import optimism_bootstrap
 from workup.evidence.resampling import Resampled, Splits, held_out_predictions
 from workup.evidence.workers import Workers
 from workup.findings import Finding
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.procedure import Procedure
+from workup.model.stack import ModelStack
 from workup.progress import tell
 from workup.stats.estimate import Estimate
 from workup.stats.scoring import Scoring

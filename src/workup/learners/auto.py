@@ -16,10 +16,9 @@ from workup.learners.informed.prior import RulesAlone, WithRules
 from workup.learners.learner import CrossFit, Fit, FoldEnsemble, Learner
 from workup.learners.network.learner import Network
 from workup.learners.problems import Problems
-from workup.learners.regression import Regression
+from workup.learners.regression import Regression, Spline
 from workup.learners.svm import Svm
 from workup.learners.trees import Trees, lightgbm
-from workup.learners.uncertainty import additive_model
 from workup.learners.warp import Warp
 from workup.stats.kinds import Kind
 
@@ -78,10 +77,9 @@ class Auto(FoldEnsemble):
         names = Auto.members(self, problems.kind)
         warped = replace(folds, problems=replace(problems, x=warp.apply(problems.x)))
         # The regression is the one that a user would fit alone, so that comparing with it is fair.
-        plain = replace(folds, problems=problems.at_means())
         fits = [
             (
-                _member(name, problems).cross_fit(plain if name == "regression" else warped),
+                _member(name, problems).cross_fit(folds if name == "regression" else warped),
                 name != "regression",
             )
             for name in names
@@ -102,7 +100,7 @@ class AutoWithRules(Auto):
     def cross_fit(self, folds: Folds, *, final: bool = False) -> CrossFit:
         problems, warp = folds.problems, Warp.fit(folds.problems)
         fits, shares = self._from_data(folds, warp)
-        informed = WithRules(compared=False).cross_fit(replace(folds, problems=problems.at_means()))
+        informed = WithRules(compared=False).cross_fit(folds)
         patients = problems.weights.sum(-1) / problems.rows_per_patient
         belief = informed.fit.record["belief_in_rules"]
         share = belief * (1 + (RULES_RULE_BELOW / patients) ** 2) * shares.sum(-1) / 3
@@ -138,6 +136,13 @@ def _blend(
     blend = Blend(tuple(Member(one.fit.predictor, warped) for one, warped in fits), warp, weights, centre)
     fit = Fit(blend.pruned() if final else blend, failed.min(-1), {"weights": weights})
     return fit.checked(folds, blend.combine(each))
+
+
+def additive_model(problems: Problems) -> Regression:
+    """Splines with a penalty for each variable; straight lines where so many terms would take too long."""
+    _, columns, rows = problems.x.shape
+    terms = (columns + 2 * (~problems.layout.indicator).sum()) * problems.kind.n_slopes
+    return Spline(adaptive=True) if terms**2 * max(rows, 3 * terms) < 1e9 else Regression(adaptive=True)
 
 
 def _member(name: str, problems: Problems) -> Learner:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from workup.arrays import BLOCK, Floats
+from workup.features.layout import Layout
 from workup.learners.design import Design
 from workup.learners.likelihood import Likelihood
 from workup.learners.linear import Linear, Posterior
 from workup.learners.newton import Solution, penalised
 from workup.learners.penalty import fewest_left
-from workup.learners.problems import Layout, Problems
+from workup.learners.problems import Problems
 from workup.learners.scaling import Scaling, centre_and_scale
 from workup.learners.splines import Splines
 from workup.stats.moments import weighted_sum

@@ -1,10 +1,10 @@
 """The matrix products of a stack of regressions."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
-from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
+from workup.arrays import BLOCK, Bools, Floats, Ints, blocks, triangle
 
 
 class Design:
@@ -83,12 +83,3 @@ def _product(left: Floats, right: Floats) -> Floats:
         return left @ right
     stack, k, inner = left.shape
     return (left.reshape(stack * k, inner) @ right[0]).reshape(stack, k, -1)
-
-
-@cache
-def triangle(size: int) -> tuple[Ints, Ints, Ints]:
-    """The rows and columns of a symmetric matrix's distinct entries, and each entry's place among them."""
-    first, second = np.triu_indices(size)
-    place = np.empty((size, size), np.intp)
-    place[first, second] = place[second, first] = np.arange(len(first))
-    return first, second, place

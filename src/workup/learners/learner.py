@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from workup.arrays import Bools, Floats
@@ -26,9 +27,12 @@ class Fit:
     """Of a final fit, if the learner has one of its own."""
     held_out_loss: Floats | None = None
     """(stack,): the mean loss on rows left out inside the fit, if any were."""
+    held_out: Floats | None = None
+    """(stack, scores, rows): those rows' scores; NaN for the others."""
 
     def checked(self, folds: Folds, held_out: Floats) -> "CrossFit":
-        return CrossFit(replace(self, held_out_loss=folds.loss(held_out)), held_out)
+        scored = np.where(folds.scored[:, None] > 0, held_out, np.nan)
+        return CrossFit(replace(self, held_out_loss=folds.loss(held_out), held_out=scored), held_out)
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,9 @@ class Learner(BaseModel):
         return True
 
     @property
-    def impute(self) -> Literal["mean", "draw"]:
-        """A learner that can bend would recognise a filled-in mean, and learn from who was not tested."""
-        return "draw" if self.flexible else "mean"
+    def bends(self) -> bool:
+        """Whether it can follow a curve, and so should still follow it when strong tests are not known."""
+        return self.flexible
 
     @abstractmethod
     def fit(self, problems: Problems, *, final: bool = False) -> Fit:

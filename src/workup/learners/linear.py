@@ -72,6 +72,12 @@ class Posterior:
 
         return self.residual_variance, float(stdtrit(max(self.degrees_of_freedom, 1), 0.975))
 
+    def scores(self, x: Floats, kind: Kind) -> Floats:
+        """The posterior mean's (patients, draws) scores, for (columns, patients, draws)."""
+        assert self.mean is not None
+        flat = x.reshape(1, len(x), -1)
+        return self.mean.scores(self.warp.apply(flat) if self.warp else flat, kind).reshape(x.shape[1:])
+
     def variance(self, x: Floats, scores: Floats, kind: Kind, shares: Floats) -> Floats:
         """The expected squared error of a weighted sum of single scores, for each patient.
 

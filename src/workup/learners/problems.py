@@ -6,27 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, of_stack
+from workup.features.layout import Layout
 from workup.learners.knowledge import Knowledge
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the columns of a design are."""
-
-    variable: Ints
-    """The variable that each column comes from."""
-    indicator: Bools
-    """Whether the column is 0 or 1 for a level. A variable's first level has no column."""
-
-    def take(self, columns: Bools) -> "Layout":
-        return Layout(self.variable[columns], self.indicator[columns])
-
-    @cached_property
-    def siblings(self) -> Bools:
-        """(columns, columns): whether two columns come from one variable."""
-        return self.variable[:, None] == self.variable
 
 
 @dataclass(frozen=True)
@@ -44,18 +27,15 @@ class Problems:
     seeds: Ints
     """(stack,)"""
     knowledge: Knowledge | None = None
-    means: Floats | None = None
-    """Where the gaps in `x` were filled by random draws: the same with their means."""
+    measured: Bools | None = None
+    """(columns, rows), where some of `x` was imputed: the values that were not."""
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, members: Ints | Bools | slice) -> "Problems":
         x, weights, seeds = of_stack(self.x, members), self.weights[members], self.seeds[members]
-        return replace(self, x=x, weights=weights, seeds=seeds, means=None)
-
-    def at_means(self) -> "Problems":
-        return self if self.means is None else replace(self, x=self.means)
+        return replace(self, x=x, weights=weights, seeds=seeds)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -73,5 +53,9 @@ class Problems:
 
     @cached_property
     def rows_per_patient(self) -> Floats:
-        """(stack,): how far the likelihood overstates the evidence, if a patient's rows all say the same."""
-        return self.weights.sum(-1) / (self.weights @ (1 / np.bincount(self.patients)[self.patients]))
+        return rows_per_patient(self.weights, self.patients)
+
+
+def rows_per_patient(weights: Floats, patients: Ints) -> Floats:
+    """(stack,): how far a likelihood overstates the evidence, if a patient's rows all say the same."""
+    return weights.sum(-1) / (weights @ (1 / np.bincount(patients)[patients]))

@@ -127,8 +127,8 @@ class Spline(Regression):
     """For each number, at Harrell's quantiles."""
 
     @property
-    def impute(self) -> Literal["mean", "draw"]:
-        return "draw"
+    def bends(self) -> bool:
+        return True
 
     def describe(self, kind: Kind) -> str:
         return f"{super().describe(kind)}, on restricted cubic splines with {self.knots} knots"

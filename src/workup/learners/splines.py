@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workup.arrays import Floats, Stored
-from workup.learners.problems import Layout, Problems
+from workup.features.layout import Layout
+from workup.learners.problems import Problems
 from workup.stats.moments import quantiles
 
 _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
@@ -28,12 +29,15 @@ class Splines:
         used = np.zeros(knots.shape[:2], bool)
         for index, column in enumerate(numbers):
             shares = np.linspace(_OUTER_QUANTILE[count], 1 - _OUTER_QUANTILE[count], count)
-            values = problems.x[:, column]
-            ranked = np.sort(np.where(problems.weights > 0, values, np.nan))
+            values, weights = problems.x[:, column], problems.weights
+            if problems.measured is not None:
+                # So that every imputation has the same knots.
+                weights = weights * problems.measured[column]
+            ranked = np.sort(np.where(weights > 0, values, np.nan))
             distinct = (ranked > np.roll(ranked, 1, -1)) | (np.arange(ranked.shape[-1]) == 0)
             used[:, index] = distinct.sum(-1) >= count + 2
             if used[:, index].any():
-                placed = quantiles(values, problems.weights, shares)
+                placed = quantiles(values, weights, shares)
                 tied = np.diff(placed).min(-1) <= 1e-3 * np.ptp(placed, axis=-1)
                 placed[tied] = quantiles(ranked[tied], distinct[tied].astype(float), shares)
                 knots[used[:, index], index] = placed[used[:, index]]
@@ -60,7 +64,7 @@ class Splines:
         added = np.repeat(problems.layout.variable[self.columns], self.terms)
         indicator = np.append(problems.layout.indicator, np.zeros(len(added), bool))
         layout = Layout(np.append(problems.layout.variable, added), indicator)
-        return replace(problems, x=self.expand(problems.x), layout=layout)
+        return replace(problems, x=self.expand(problems.x), layout=layout, measured=None)
 
     def roughness(self) -> Floats:
         """(stack, curved columns, terms, terms): the integrals of products of second derivatives."""

@@ -10,11 +10,12 @@ from pydantic import PositiveFloat
 
 from workup.arrays import BLOCK, Floats, Ints, blocks
 from workup.errors import WorkupError
+from workup.features.layout import Layout
 from workup.learners.folds import Folds
 from workup.learners.kernel import Kernel, closeness, features, synthetic_points
 from workup.learners.learner import CrossFit, Fit, FoldEnsemble
 from workup.learners.linear import Linear
-from workup.learners.problems import Layout, Problems
+from workup.learners.problems import Problems
 from workup.learners.regression import Regression
 from workup.learners.scaling import Scaling, centre_and_scale
 from workup.stats.kinds import Kind

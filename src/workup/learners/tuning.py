@@ -1,7 +1,7 @@
 """Choosing among a learner's settings, where the study gives lists of them."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,6 @@ class Tuned(FoldEnsemble):
     @property
     def _first(self) -> Learner:
         return next(iter(self.candidates.values()))
-
-    @property
-    def impute(self) -> Literal["mean", "draw"]:
-        return self._first.impute
 
     def given_rules(self) -> Learner | None:
         return self if self._first.given_rules() is self._first else None

@@ -1,19 +1,16 @@
 """A regression's coefficients as they are published."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Bools, Floats, blocks
+from workup.arrays import Bools, Floats
 from workup.learners.learner import Fit
 from workup.learners.linear import Discriminants, Linear
-from workup.learners.problems import Problems
-from workup.learners.regression import Regression
-from workup.model.imputation import multiple_imputations
+from workup.model.pooling import coefficients_of, covariance_of
 from workup.model.procedure import Procedure
-from workup.progress import counted
 from workup.stats.rubin import pool, wald_interval
-from workup.stats.splits import bootstrap_counts
 
 
 @dataclass(frozen=True)
@@ -42,16 +39,13 @@ class Coefficient:
     inference: Inference | None
 
 
-def imputations_for(procedure: Procedure) -> int:
-    """One for each per cent of incomplete rows, and at least 20; none if there is nothing to impute."""
-    share = float(procedure.incomplete.mean())
-    return max(20, round(100 * share)) if share else 0
-
-
 def coefficient_table(
-    procedure: Procedure, problems: Problems, fit: Fit, wald: bool, aliased: Bools
+    procedure: Procedure, fit: Fit, imputed: Sequence[Fit], aliased: Bools
 ) -> tuple[Coefficient, ...]:
-    """`aliased` marks the terms that the data cannot tell apart, which get no standard error."""
+    """`imputed` are the fits that `fit` is the mean of, or just itself; none, if there are to be no standard errors.
+
+    `aliased` marks the terms that the data cannot tell apart, which get no standard error.
+    """
     kind, linear = procedure.kind, fit.predictor
     assert isinstance(linear, Linear)
     equations, contrast = kind.contrasts(procedure.cohort.outcome.levels)
@@ -68,11 +62,10 @@ def coefficient_table(
     shift = np.zeros(len(names))
     shift[0] = _shift(procedure)
     inferences: list[Inference | None] = [None] * len(names)
-    if wald:
-        fits = _imputed_fits(procedure, problems, fit) if procedure.incomplete.any() else [fit]
+    if imputed:
         freedom = np.inf if kind.n_levels or not fit.posterior else fit.posterior.degrees_of_freedom
-        estimates = np.stack([publish @ _vector(one) + shift for one in fits])
-        variances = np.stack([np.vecdot(publish @ _covariance(one), publish) for one in fits])
+        estimates = np.stack([publish @ coefficients_of(one) + shift for one in imputed])
+        variances = np.stack([np.vecdot(publish @ covariance_of(one), publish) for one in imputed])
         estimate, se, freedoms = pool(estimates, np.maximum(variances, 0), freedom)
         rows = np.stack([estimate, se, *wald_interval(estimate, se, freedoms)], 1)
         known = np.append(np.full(kind.n_scores, not aliased.any()), np.tile(~aliased, kind.n_slopes))
@@ -82,7 +75,9 @@ def coefficient_table(
             inferences[index] = Inference(*rows[index].tolist(), *(ratios if is_ratio else [None] * 3))
     return tuple(
         Coefficient(*name, float(value), inference)
-        for name, value, inference in zip(names, publish @ _vector(fit) + shift, inferences, strict=True)
+        for name, value, inference in zip(
+            names, publish @ coefficients_of(fit) + shift, inferences, strict=True
+        )
     )
 
 
@@ -119,36 +114,3 @@ def _terms(procedure: Procedure) -> list[tuple[str, str]]:
     """Each column's name and its variable's."""
     owners = (procedure.cohort.variables[index].name for index in procedure.encoding.layout.variable)
     return list(zip(procedure.encoding.names, owners, strict=True))
-
-
-def _vector(fit: Fit) -> Floats:
-    assert isinstance(fit.predictor, Linear)
-    return np.append(fit.predictor.intercepts, fit.predictor.slopes)
-
-
-def _covariance(fit: Fit) -> Floats:
-    """The covariance, with the intercepts moved from the posterior's origin to zero."""
-    assert isinstance(fit.predictor, Linear) and fit.posterior
-    scores, sets = fit.predictor.intercepts.shape[1], fit.predictor.slopes.shape[1]
-    move = np.eye(len(fit.posterior.covariance))
-    move[:scores, scores:] = -np.kron(np.eye(sets), fit.posterior.origin)
-    return move @ fit.posterior.covariance @ move.T
-
-
-def _imputed_fits(procedure: Procedure, problems: Problems, fit: Fit) -> list[Fit]:
-    """Refit on multiple imputations, each drawn given the outcome from a bootstrap of the joint distribution.
-
-    The bootstrap carries the uncertainty of the imputation model, which Rubin's rules need.
-    """
-    assert isinstance(fit.predictor, Linear)
-    seed, fits = int(problems.seeds[0]), []
-    learner = Regression(penalty=0, firth=bool(fit.record["firth"][0]))
-    for some in counted("Imputing", blocks(imputations_for(procedure), problems.x.size, 2_000_000)):
-        weights, seeds = (
-            bootstrap_counts(problems.patients, seed, some),
-            seed + 1 + np.arange(some.start, some.stop),
-        )
-        for completed in multiple_imputations(procedure.x, problems, weights, seeds):
-            imputed = replace(problems, x=completed[None])
-            fits.append(learner.fit(fit.predictor.splines.expand_problems(imputed), final=True))
-    return fits

@@ -8,20 +8,25 @@ from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.learners.informed.prior import WithRules
 from workup.learners.informed.score import Informed
-from workup.learners.linear import Discriminants, Linear, Posterior
+from workup.learners.learner import Fit
+from workup.learners.linear import Discriminants, Linear
+from workup.learners.problems import Problems
 from workup.learners.regression import Regression
-from workup.learners.uncertainty import borrowed_posterior
+from workup.missing.imputation import MANY_GAPS, has_many_gaps
 from workup.model.coefficients import (
     Coefficient,
     coefficient_table,
     discriminant_table,
-    imputations_for,
     rule_score_terms,
 )
 from workup.model.filling import Filling, compare_filling, gaps_finding
 from workup.model.identifiability import examine
-from workup.model.joint import MANY_GAPS, has_many_gaps
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.intervals import Uncertainty
+from workup.model.pooling import imputations_for, imputed_problems, pooled
+from workup.model.population import Population
+from workup.model.procedure import Procedure
+from workup.model.stack import ModelStack
+from workup.model.uncertainty import uncertainty_of
 
 # The factors through which such gaps are filled would blur each predictor's own link with the outcome.
 _TOO_MANY_GAPS = (
@@ -34,53 +39,71 @@ _TOO_MANY_GAPS = (
 class Development:
     models: ModelStack
     """A stack of one."""
-    posterior: Posterior | None
+    uncertainty: Uncertainty | None
     """Where one number is predicted."""
     record: dict[str, list[float]]
     coefficients: tuple[Coefficient, ...]
     imputations: int
-    """Behind the coefficients' standard errors."""
+    """That the coefficients are the mean of."""
     knots: dict[str, list[float]]
     filling: tuple[Filling, ...]
     findings: tuple[Finding, ...]
-    farthest: float
-    """The squared Mahalanobis distance beyond which a patient is unlike the others."""
+    population: Population
 
 
 def develop(procedure: Procedure, seed: int) -> Development:
     cohort, learner = procedure.cohort, procedure.learner
     joint, problems = procedure.pose(np.ones((1, len(cohort.y))), np.array([seed]), final=True)
-    fit = learner.fit(problems, final=True)
+    assert joint is not None
+    # Coefficients of settings that were chosen from the data would need wider intervals than Wald's.
+    wald = isinstance(learner, Regression) and learner.penalty == 0 and learner.solver == "newton"
+    too_many_gaps = wald and has_many_gaps(np.isnan(procedure.x))
+    wald = wald and not too_many_gaps
+    fits = _fits(procedure, problems, wald)
+    fit = pooled(fits) if len(fits) > 1 else fits[0]
     if fit.failed[0]:
         raise WorkupError(learner.failure)
-    findings = gaps_finding(procedure, drawn=problems.means is not None)
+    findings = gaps_finding(procedure, len(fits))
+    if too_many_gaps:
+        findings.append(Finding("no-standard-errors", (), _TOO_MANY_GAPS))
     coefficients: tuple[Coefficient, ...] = ()
-    imputations, knots, posterior = 0, {}, None
+    knots = {}
     if isinstance(fit.predictor, Linear):
-        # Coefficients of settings that were chosen from the data would need wider intervals than Wald's.
-        wald = isinstance(learner, Regression) and learner.penalty == 0 and learner.solver == "newton"
-        if wald and has_many_gaps(np.isnan(procedure.x)):
-            wald, findings = False, [*findings, Finding("no-standard-errors", (), _TOO_MANY_GAPS)]
         splines = fit.predictor.splines
         faults, aliased = examine(problems, splines, "penalty" in fit.record, cohort.variables)
         findings += faults
-        coefficients = coefficient_table(procedure, problems, fit, wald, aliased)
-        imputations = imputations_for(procedure) if wald else 0
+        coefficients = coefficient_table(procedure, fit, fits if wald else (), aliased)
         curved = (cohort.variables[index].name for index in problems.layout.variable[splines.columns])
         knots = dict(zip(curved, splines.knots[0].tolist(), strict=True))
     elif isinstance(fit.predictor, Informed) and isinstance(learner, WithRules):
         plain = replace(fit, predictor=fit.predictor.linear)
-        coefficients = coefficient_table(procedure, problems, plain, False, np.zeros(0, bool))
+        coefficients = coefficient_table(procedure, plain, (), np.zeros(0, bool))
         coefficients += rule_score_terms(procedure, fit.predictor.trust[0])
     elif isinstance(fit.predictor, Discriminants):
         coefficients = discriminant_table(procedure, fit.predictor)
-    if procedure.kind.n_scores == 1:
-        posterior = fit.posterior or borrowed_posterior(problems, fit)
-    record = {name: np.ravel(values[0]).tolist() for name, values in fit.record.items() if name != "firth"}
-    filling = compare_filling(procedure, problems.x[0])
-    models = ModelStack(joint, fit.predictor, procedure.shift(problems.weights))
-    assert joint is not None
-    farthest = joint.farthest(procedure.x, problems.layout, cohort.n_patients)
+    weights = procedure.as_population(problems.weights)
     return Development(
-        models, posterior, record, coefficients, imputations, knots, filling, tuple(findings), farthest
+        models=procedure.assemble(joint, problems, fit, final=True),
+        uncertainty=uncertainty_of(procedure, problems, fit),
+        record={name: np.ravel(values[0]).tolist() for name, values in fit.record.items() if name != "firth"},
+        coefficients=coefficients,
+        imputations=len(fits) if len(fits) > 1 else 0,
+        knots=knots,
+        filling=compare_filling(procedure, problems.x[0]),
+        findings=tuple(findings),
+        population=Population.of(procedure.x, problems.x[0], weights, joint, cohort.n_patients),
     )
+
+
+def _fits(procedure: Procedure, problems: Problems, wald: bool) -> list[Fit]:
+    """A regression is fitted to several imputations, whose mean is the model. Other learners are fitted to one."""
+    learner = procedure.learner
+    several = (
+        isinstance(learner, Regression)
+        and learner.solver == "newton"
+        and (wald or procedure.impute != "mean")
+    )
+    if not several or not procedure.incomplete.any():
+        return [learner.fit(problems, final=True)]
+    each = imputed_problems(procedure, problems, imputations_for(procedure, wald), wald)
+    return [learner.fit(one, final=True) for one in each]

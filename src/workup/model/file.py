@@ -12,11 +12,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from workup.errors import WorkupError
 from workup.files import replacing
+from workup.model.migrations import from_format_1
 from workup.overwriting import is_vacant, refusal
 from workup.version import __version__
 
 FORMAT = "workup-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 1_000_000_000
 """Of a model file, once unpacked."""
 
@@ -87,7 +88,10 @@ def read_model_file(model_type: type[Model], path: Path) -> Model:
                     for name in archive.namelist()
                     if name.endswith(".npy")
                 }
-        model = TypeAdapter(model_type).validate_python(manifest["model"], context=arrays)
+        contents = manifest["model"]
+        if manifest["format_version"] == 1:
+            contents = from_format_1(contents, arrays)
+        model = TypeAdapter(model_type).validate_python(contents, context=arrays)
         with np.errstate(all="ignore"):
             model.check_whole()
     except OSError as error:

@@ -53,13 +53,18 @@ def compare_filling(procedure: Procedure, filled: Floats) -> tuple[Filling, ...]
     return tuple(fillings)
 
 
-def gaps_finding(procedure: Procedure, drawn: bool) -> list[Finding]:
+def gaps_finding(procedure: Procedure, imputations: int) -> list[Finding]:
     cohort, count = procedure.cohort, int(procedure.incomplete.sum())
     if not count:
         return []
+    if imputations > 1:
+        how = f"was drawn {imputations} times, given the rest of its row and the outcome"
+    elif procedure.impute == "mean":
+        how = "was filled with its expected value given the rest of its row"
+    else:
+        how = "was drawn at random, given the rest of its row and the outcome"
     message = (
-        f"{count:,} of {len(cohort.y):,} rows lack a value, and all were kept. In fitting, a gap was filled with "
-        f"{'a random draw from its distribution' if drawn else 'its expected value'} given the rest of the row; "
+        f"{count:,} of {len(cohort.y):,} rows lack a value, and all were kept. In fitting, each gap {how}; "
         "predictions average over what it could be."
     )
     gaps = np.isnan(cohort.values.sum(-1))

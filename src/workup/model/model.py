@@ -1,9 +1,10 @@
 """A fitted model, and what it says of new patients."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,34 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from workup.arrays import BLOCK, Bools, Floats, blocks
+from workup.arrays import BLOCK, Bools, Floats, Ints, blocks
 from workup.errors import WorkupError
-from workup.learners.linear import Posterior
+from workup.features.encoding import Encoding
+from workup.missing.joint import Joint
 from workup.model.development import Development
-from workup.model.encoding import Encoding
 from workup.model.file import read_model_file, write_model_file
-from workup.model.joint import Joint
+from workup.model.intervals import Uncertainty
 from workup.model.next_tests import Adviser, NextTest
+from workup.model.population import Population
 from workup.model.predictions import as_frame, prediction_columns
-from workup.model.procedure import ModelStack, Procedure, kind_of
+from workup.model.procedure import Procedure, kind_of
 from workup.model.reasons import Explainer
+from workup.model.stack import Averaged, ModelStack
 from workup.model.use import Use
 from workup.progress import tell, watched
 from workup.stats.kinds import Kind, OneNumber
+from workup.stats.moments import central_range
 from workup.study.patients import PatientReader, Patients
 from workup.study.settings import as_list
 from workup.study.variables import Outcome, Variable
 from workup.tables.frames import is_pandas
 from workup.tables.names import find_all
+
+UNLIKE = "These values together are unlike those of the patients that the model was fitted on"
+REFIT = (
+    "This model was made by Workup 0.1.0, whose predictions can be far out when a test is not known. "
+    "It should be refitted"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,10 +50,10 @@ class Model:
     outcome: Outcome
     variables: tuple[Variable, ...]
     fitted: ModelStack
-    posterior: Posterior | None
+    uncertainty: Uncertainty | None
     draws: int
     """The completions of an incomplete patient over which a prediction is averaged."""
-    farthest: float
+    population: Population
     use: Use
     rules: str
     """The knowledge base that it was fitted with; empty if none."""
@@ -63,9 +73,9 @@ class Model:
             cohort.outcome,
             cohort.variables,
             development.models,
-            development.posterior,
+            development.uncertainty,
             draws,
-            development.farthest,
+            development.population,
             use,
             procedure.knowledge.text if procedure.knowledge else "",
             {},
@@ -140,6 +150,11 @@ class Model:
         assert self.fitted.joint is not None
         return self.fitted.joint
 
+    @property
+    def needs_refitting(self) -> bool:
+        """Whether it has only the one normal distribution of format 1, which cannot be mended without its data."""
+        return self.joint.scores is None
+
     @cached_property
     def kind(self) -> Kind:
         return kind_of(self.outcome)
@@ -163,57 +178,67 @@ class Model:
         )
 
     def warnings_for(self, patients: Patients) -> dict[int, str]:
-        """By row: those of reading the patient, or else that they are unlike the others."""
-        joint, strange = self.joint, []
-        for some in blocks(patients.values.shape[1], len(self.encoding.terms), 16 * BLOCK):
-            x = self.encoding.encode(patients.values[:, some])
-            distance = joint.distance(joint.fill(x[None])[0] if np.isnan(x.sum()) else x)
-            strange += (some.start + np.flatnonzero(distance > self.farthest)).tolist()
-        unlike = "These values together are unlike those of the patients that the model was fitted on"
-        return dict.fromkeys(strange, unlike) | patients.warnings
+        """By row: how a patient is unusual, and whether this model should not be trusted with their gaps."""
+        warnings = self.unusual(patients)
+        if self.needs_refitting:
+            for row in np.flatnonzero(np.isnan(patients.values.sum(0)) & ~patients.refused).tolist():
+                warnings[row] = f"{warnings[row]}. {REFIT}" if row in warnings else REFIT
+        return warnings
+
+    def unusual(self, patients: Patients) -> dict[int, str]:
+        """By row: the warnings of reading the patient, or else that they are unlike the others."""
+        strange = []
+        for some in blocks(
+            patients.values.shape[1], len(self.encoding.terms) * self.joint.n_strata, 16 * BLOCK
+        ):
+            distance = self.joint.distance(self.encoding.encode(patients.values[:, some]))
+            strange += (some.start + np.flatnonzero(distance > self.population.farthest)).tolist()
+        return dict.fromkeys(strange, UNLIKE) | patients.warnings
 
     def reasons_for(self, patients: Patients) -> pl.DataFrame:
         return self.explainer.table(patients)
 
     def numbers(self, values: Floats) -> Floats:
         """(number names, rows) for (variables, rows) values."""
-        incomplete, encode = np.isnan(values.sum(0)), self.encoding.encode
-        if 0 < values.shape[1] * len(self.encoding.terms) <= BLOCK and not incomplete.any():
-            return self._summarise(encode(values)[None, ..., None])
         numbers = np.empty((len(self.number_names), values.shape[1]))
+        for rows, averaged in self.averages(values):
+            numbers[:, rows] = self._summarise(averaged)
+        return numbers
+
+    def averages(self, values: Floats) -> Iterator[tuple[Ints, Averaged]]:
+        """Predictions for (variables, rows) values, a few rows at a time."""
+        incomplete, encode = np.isnan(values.sum(0)), self.encoding.encode
         complete, lacking = np.flatnonzero(~incomplete), np.flatnonzero(incomplete)
         for some in blocks(len(complete), len(self.encoding.terms), 4 * BLOCK):
             tell("Predicting", some.start, len(incomplete))
-            numbers[:, complete[some]] = self._summarise(encode(values[:, complete[some]])[None, ..., None])
-        for some, drawn in self.fitted.completions(
-            encode(values[:, lacking])[None], self.encoding.layout, self.draws
-        ):
-            tell("Predicting", len(complete) + some.start, len(incomplete))
-            numbers[:, lacking[some]] = self._summarise(drawn)
-        return numbers
+            yield complete[some], self.fitted.exact(encode(values[:, complete[some]])[None], self.kind)
+        if lacking.size:
+            x = encode(values[:, lacking])[None]
+            for some, averaged in self.fitted.in_runs(x, self.encoding.layout, self.kind, self.draws):
+                tell("Predicting", len(complete) + some.start, len(incomplete))
+                yield lacking[some], averaged
 
-    def _summarise(self, drawn: Floats) -> Floats:
-        """Average over the last axis of (1, columns, rows, draws), and say how sure the average is."""
-        _, columns, rows, draws = drawn.shape
-        scores = self.fitted.predictor.scores(drawn.reshape(1, columns, -1), self.kind)
-        each = self.kind.predict(scores + self.fitted.shift)[0].reshape(self.kind.width, rows, draws)
-        mean = each.sum(-1) / draws
+    def _summarise(self, averaged: Averaged) -> Floats:
+        """The predictions and, if each is one number, how sure it is and where tests may take it."""
+        prediction = averaged.prediction[0]
         if not isinstance(self.kind, OneNumber):
-            return mean
-        posterior, each = self.posterior, each[0]
-        assert posterior is not None
-        low, high = self.kind.interval(
-            each,
-            partial(posterior.variance, drawn[0], scores.reshape(rows, draws), self.kind),
-            posterior.noise,
+            return prediction
+        assert self.uncertainty is not None
+        interval, least, most = (
+            self.uncertainty.interval(self.fitted, averaged, self.kind),
+            *prediction[[0, 0]],
         )
-        reach = np.sort(each)[:, [draws // 40, -1 - draws // 40]].T if draws > 1 else (mean[0], mean[0])
-        return np.array([mean[0], low, high, *reach])
+        if averaged.conditional:
+            each = self.fitted.predict_draws(averaged, self.kind)
+            least, most = central_range(
+                each[0, 0], self.fitted.coherent_weights(averaged, each, self.kind)[0], 0.025
+            )
+        return np.array([prediction[0], *interval, least, most])
 
     def check_whole(self) -> None:
         """Raise if the parts do not fit together, by predicting for a patient of whom nothing is known."""
-        blank = np.full((len(self.variables), 1), np.nan)
-        numbers = self._summarise(self.joint.fill(self.encoding.encode(blank)[None])[..., None])
+        blank = self.encoding.encode(np.full((len(self.variables), 1), np.nan))
+        numbers = self._summarise(self.fitted.averaged(blank[None], self.encoding.layout, self.kind, 2))
         if numbers.shape != (len(self.number_names), 1) or not np.isfinite(numbers).all():
             raise ValueError("its parameters give no prediction")
 

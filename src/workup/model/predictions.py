@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from workup.arrays import Bools, Floats
-from workup.model.gaps import by_pattern
+from workup.missing.patterns import by_pattern
 from workup.study.patients import Patients
 from workup.study.variables import Variable
 

@@ -1,20 +1,20 @@
 """The whole modelling procedure, on a stack of row weights: everything that is learned from data."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from workup.arrays import Bools, Floats, Ints, Stored
-from workup.learners.forms import Blend, Predictor
+from workup.arrays import Bools, Floats, Ints
+from workup.features.encoding import Encoding
 from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
-from workup.learners.problems import Layout, Problems
-from workup.model.encoding import Encoding
-from workup.model.imputation import draw_for_training
-from workup.model.joint import Joint
+from workup.learners.masked import can_mask, fit_masked
+from workup.learners.problems import Problems, rows_per_patient
+from workup.missing.imputation import Imputer
+from workup.missing.joint import Joint
+from workup.model.stack import ModelStack, WithMembers
 from workup.stats.kinds import KINDS, Kind
 from workup.stats.logistic import logit
 from workup.stats.scoring import as_population
@@ -23,6 +23,10 @@ from workup.study.variables import Outcome
 
 VALIDATION_DRAWS = 32
 """Fewer than a delivered model uses. The added noise can only make the validated figures look worse."""
+MASKED_NETWORKS = 3
+"""Of a delivered model. A resample has one, which can only make the figures look worse too."""
+_MASKED_SHARE = 0.05
+"""Of rows that are incomplete. With fewer, resamples do without the masked network, which serves no others."""
 
 
 def kind_of(outcome: Outcome) -> Kind:
@@ -30,52 +34,16 @@ def kind_of(outcome: Outcome) -> Kind:
 
 
 @dataclass(frozen=True)
-class ModelStack:
-    """One fitted model for each row of weights."""
-
-    joint: Joint | None
-    """None in a validation that meets no unknown value."""
-    predictor: Predictor
-    shift: Stored
-    """(stack or 1, 1, 1): added to the log odds where the sample's prevalence is not the population's."""
-
-    def completions(self, x: Floats, layout: Layout, draws: int) -> Iterator[tuple[slice, Floats]]:
-        assert self.joint is not None
-        return self.joint.completions(x, layout, draws)
-
-    def completed(self, x: Floats, layout: Layout, draws: int) -> Floats:
-        """(columns, rows, draws) for one model's (columns, rows), all at once."""
-        return np.concatenate([part[0] for _, part in self.completions(x[None], layout, draws)], 1)
-
-    def scores(self, x: Floats, kind: Kind) -> Floats:
-        return self.predictor.scores(x, kind) + self.shift
-
-    def predict(self, x: Floats, kind: Kind) -> Floats:
-        return kind.predict(self.scores(x, kind))
-
-    def predict_each(self, drawn: Floats, kind: Kind) -> Floats:
-        """(stack, columns, rows..., draws) -> (stack, width, rows..., draws)"""
-        predictions = self.predict(drawn.reshape(*drawn.shape[:2], -1), kind)
-        return predictions.reshape(*predictions.shape[:2], *drawn.shape[2:])
-
-
-class WithMembers(ModelStack):
-    """Blends under validation, whose predictions are followed by those of each member."""
-
-    def predict(self, x: Floats, kind: Kind) -> Floats:
-        assert isinstance(self.predictor, Blend)
-        return np.concatenate([*kind.predict(self.predictor.compared(x, kind) + self.shift)], 1)
-
-
-@dataclass(frozen=True)
 class Procedure:
     cohort: Cohort
     learner: Learner
     impute: Literal["mean", "draw"] | None = None
-    """None leaves it to the learner."""
+    """None is a draw."""
     knowledge: Knowledge | None = None
     prevalence: float | None = None
     """Of the event in the population, if the cohort is a case-control sample."""
+    withheld: tuple[int, ...] = ()
+    """Variables without which validation predicts every patient once more."""
 
     @cached_property
     def kind(self) -> Kind:
@@ -118,43 +86,81 @@ class Procedure:
             return np.zeros((1, 1, 1))
         return logit(np.array(self.prevalence)) - logit(self.kind.baseline(self.cohort.y, weights))
 
+    def imputer(self, weights: Floats, *, exact: bool = False) -> Imputer:
+        cohort = self.cohort
+        repeated = rows_per_patient(weights, cohort.patients)
+        return Imputer.fit(self.x, cohort.y, self.kind, self.encoding.layout, weights, repeated, exact=exact)
+
     def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
-        """Learn each problem's joint distribution, and fill its gaps."""
-        x, layout, joint = self.x[None], self.encoding.layout, None
+        """Learn each problem's joint distribution, and impute its missing values."""
+        cohort, layout = self.cohort, self.encoding.layout
         problems = Problems(
-            x, self.cohort.y, weights, self.kind, layout, self.cohort.patients, seeds, self.knowledge
+            self.x[None], cohort.y, weights, self.kind, layout, cohort.patients, seeds, self.knowledge
         )
-        if final or self.incomplete.any():
-            joint = Joint.fit(x, self.as_population(weights), layout)
-        if joint and self.incomplete.any():
-            problems = replace(problems, x=joint.fill(x))
-            if (self.impute or self.learner.impute) == "draw":
-                problems = replace(problems, x=draw_for_training(joint, x, problems), means=problems.x)
+        if not (final or self.incomplete.any()):
+            return None, problems
+        imputer = self.imputer(weights)
+        joint = imputer.joint(
+            None if self.prevalence is None else np.array([1 - self.prevalence, self.prevalence])
+        )
+        if self.incomplete.any():
+            completed = imputer.conditional_means() if self.impute == "mean" else imputer.impute(seeds)
+            problems = replace(problems, x=completed, measured=~np.isnan(self.x))
         return joint, problems
+
+    def assemble(
+        self, joint: Joint | None, problems: Problems, fit: Fit, *, final: bool = False
+    ) -> ModelStack:
+        """The models, from the learner's fit to the posed problems."""
+        masked = None
+        wanted = final or self.incomplete.mean() >= _MASKED_SHARE or bool(self.withheld)
+        if joint and wanted and self.learner.bends and can_mask(problems):
+            masked = fit_masked(problems, joint, MASKED_NETWORKS if final else 1)
+        if masked and final and not masked.trust.any():
+            masked = None
+        form = WithMembers if self.learner.members(self.kind) and not final else ModelStack
+        return form(
+            joint, fit.predictor, self.shift(problems.weights), masked, self.kind.floor(self.cohort.y)
+        )
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
         joint, problems = self.pose(weights, seeds)
         fit = self.learner.fit(problems)
-        return (WithMembers if self.learner.members(self.kind) else ModelStack)(
-            joint, fit.predictor, self.shift(weights)
-        ), fit
+        return self.assemble(joint, problems, fit), fit
 
     def predict(self, models: ModelStack, wanted: Bools | None = None) -> Floats:
         """(stack, width, rows): predictions for the cohort, or for just the (stack, rows) wanted."""
-        if wanted is None and not self.incomplete.any():
-            return models.predict(self.x[None], self.kind)
+        return self._predict(models, self.x, wanted)
+
+    def predict_withheld(self, models: ModelStack, wanted: Bools) -> Floats:
+        """The same, as if no patient's `withheld` variables were known."""
+        hidden = np.isin(self.encoding.layout.variable, self.withheld)
+        return self._predict(models, np.where(hidden[:, None], np.nan, self.x), wanted)
+
+    def typical(self, models: ModelStack, rows: Ints) -> Floats:
+        """(stack, columns, rows): each model's own (stack, rows) of the cohort, with gaps at typical values."""
+        x = self.x[:, rows].swapaxes(0, 1)
+        return models.joint.typical(x) if models.joint and self.incomplete.any() else x
+
+    def sample_scores(self, models: ModelStack, x: Floats) -> Floats:
+        """The scores of complete rows in this sample, whose prevalence may not be the population's."""
+        return models.predictor.scores(x, self.kind)
+
+    def _predict(self, models: ModelStack, x: Floats, wanted: Bools | None) -> Floats:
+        incomplete = np.isnan(x.sum(0))
+        if wanted is None and not incomplete.any():
+            return models.predict(x[None], self.kind)
         if wanted is None:
-            wanted = np.ones((1, len(self.incomplete)), bool)
+            wanted = np.ones((1, len(incomplete)), bool)
         parts = []
-        if (rows := _some_rows(wanted, ~self.incomplete)).size:
-            parts.append((rows, models.predict(self.x[:, rows].swapaxes(0, 1), self.kind)))
-        if (rows := _some_rows(wanted, self.incomplete)).size:
-            x, layout = self.x[:, rows].swapaxes(0, 1), self.encoding.layout
-            parts += [
-                (rows[:, some], models.predict_each(drawn, self.kind).mean(-1))
-                for some, drawn in models.completions(x, layout, VALIDATION_DRAWS)
-            ]
-        predictions = np.zeros((*parts[0][1].shape[:2], len(self.incomplete)))
+        if (rows := _some_rows(wanted, ~incomplete)).size:
+            parts.append((rows, models.predict(x[:, rows].swapaxes(0, 1), self.kind)))
+        if (rows := _some_rows(wanted, incomplete)).size:
+            averages = models.in_runs(
+                x[:, rows].swapaxes(0, 1), self.encoding.layout, self.kind, VALIDATION_DRAWS
+            )
+            parts += [(rows[:, some], averaged.prediction) for some, averaged in averages]
+        predictions = np.zeros((*parts[0][1].shape[:2], len(incomplete)))
         for rows, values in parts:
             np.put_along_axis(predictions, rows[:, None], values, -1)
         return predictions

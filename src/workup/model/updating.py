@@ -1,42 +1,78 @@
-"""Adapting a model to new patients by the least change that they support, without the old patients."""
+"""Adapting a model to new patients by the least change that they support, without the old patients.
+
+What is changed is the old model's prediction for each patient, from whichever values they had. Changing the full
+model inside the average over unknown values would leave an untested patient with the old hospital's prevalence.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from workup.arrays import Floats, Ints
+from workup.arrays import Bools, Floats, Ints
 from workup.learners.design import Design
-from workup.learners.forms import Blend, Member, Updated
 from workup.learners.learner import Fit, Learner
 from workup.learners.likelihood import Likelihood
 from workup.learners.newton import ROUGH, newton, penalised
 from workup.learners.penalty import Penalty
-from workup.learners.problems import Layout, Problems
+from workup.learners.problems import Problems
 from workup.learners.revision import Revision, revision_terms
-from workup.model.draws import even_normals
-from workup.model.joint import Joint
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.model import Model
+from workup.model.procedure import Procedure
+from workup.model.residuals import Residuals
+from workup.model.stack import ModelStack
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
+from workup.study.cohort import Cohort
 
 _PRIOR_SDS = {"intercept": (1e-5,), "intercept and slope": (1.5,), "revision": (1.5, 0.2)}
 """Of the change in the slope of the standardised old score, and of each scaled column if they may change."""
 
 CHANGES = ("none", *_PRIOR_SDS)
-_DRAWS = 32
-_EM_STEPS = 8
-_SETTLED = 0.02
-"""A change of the log likelihood that is too small to matter to the test."""
-_MOST_DRAWN = 500_000
-"""Numbers, past which each row gets fewer draws."""
+
+
+@dataclass(frozen=True)
+class OldPredictions:
+    scores: Floats
+    """(1, scores, rows)"""
+    x: Floats
+    """(1, columns, rows), with the unknown at their means."""
+    unknown: Floats
+    """(rows,): the variance of a quantity's prediction over what the unknown could be."""
+
+    @classmethod
+    def of(cls, model: Model, values: Floats) -> "OldPredictions":
+        kind, count = model.kind, values.shape[1]
+        old = cls(
+            np.empty((1, kind.n_scores, count)),
+            np.empty((1, len(model.encoding.terms), count)),
+            np.empty(count),
+        )
+        for rows, averaged in model.averages(values):
+            old.x[..., rows] = averaged.mean_x
+            old.scores[..., rows] = model.fitted.revised(kind.link(averaged.unrevised), averaged.mean_x, kind)
+            each = model.fitted.predict_draws(averaged, kind)[0, 0]
+            deviations = each - np.vecdot(each, averaged.weights[0])[:, None]
+            old.unknown[rows] = np.vecdot(np.square(deviations), averaged.weights[0])
+        return old
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Fit):
+    """Each problem's update. The predictor is the old model's, as it was."""
+
+    change: Ints
+    """Its place in `CHANGES`."""
+    revision: Revision
+    dispersion: Floats
+    """A quantity's residual variance, for a patient of whom all is known."""
 
 
 class Update(Learner):
-    """A learner whose problems keep their gaps, since the old model must average over them as it always does."""
-
+    model: Any
+    """The old `Model`."""
     old: Any
-    """A `ModelStack` of one."""
+    """Its `OldPredictions` for the problems' rows."""
 
     @property
     def flexible(self) -> bool:
@@ -48,48 +84,84 @@ class Update(Learner):
     def describe(self, kind: Kind) -> str:
         return "the least change that passes a closed test"
 
-    def fit(self, problems: Problems, *, final: bool = False) -> Fit:
+    def fit(self, problems: Problems, *, final: bool = False) -> Choice:
         """Vergouwe's closed test: the first of `CHANGES` that is not clearly worse than the last."""
         from scipy.special import chdtrc
 
-        mixture, stack = _Mixture(self.old, problems), np.arange(len(problems))
-        fits = [mixture.unchanged()]
+        recalibration, stack = _Recalibration(problems, self.old), np.arange(len(problems))
+        fits = [recalibration.unchanged()]
         for sizes in _PRIOR_SDS.values():
-            fits.append(mixture.changed(sizes, fits[-1]))
+            fits.append(recalibration.changed(sizes, fits[-1]))
         each = _Change(*map(np.stack, zip(*fits, strict=True)))
         gain = 2 * np.maximum(each.loss - each.loss[-1], 0)
         change = (chdtrc(np.maximum(each.freedom[-1] - each.freedom, 0.5), gain) > 0.05).argmax(0)
         chosen = _Change(*(part[change, stack] for part in each))
-        updated, as_it_was = (Updated(self.old.predictor, mixture.revision(one)) for one in (chosen, fits[0]))
-        record = {"change": change * 1.0, "dispersion": mixture.dispersion(chosen)}
-        if final:
-            return Fit(updated, np.zeros(1, bool), record)
-        weights = np.tile([1.0, 0], (len(stack), 1))
-        blend = Blend((Member(updated, False), Member(as_it_was, False)), None, weights, np.zeros((1, 1, 1)))
-        return Fit(blend, np.zeros(len(stack), bool), record | {"weights": weights})
-
-
-@dataclass(frozen=True)
-class Updating(Procedure):
-    def pose(self, weights: Floats, seeds: Ints, *, final: bool = False) -> tuple[Joint | None, Problems]:
-        """The old joint distribution stays: the new hospital may never do some of the tests."""
-        assert isinstance(self.learner, Update)
-        joint = self.learner.old.joint.repeated(len(weights))
-        cohort = self.cohort
-        return joint, Problems(
-            self.x[None], cohort.y, weights, self.kind, self.encoding.layout, cohort.patients, seeds
+        intercepts = chosen.coefficients[:, : problems.kind.n_scores]
+        return Choice(
+            self.model.fitted.predictor,
+            np.zeros(len(stack), bool),
+            {"weights": np.tile([1.0, 0], (len(stack), 1))},
+            change=change,
+            revision=Revision(
+                intercepts, recalibration.likelihood.slopes(chosen.coefficients), chosen.covariance
+            ),
+            dispersion=recalibration.dispersion(chosen),
         )
 
 
-def _draws(old: ModelStack, x: Floats, layout: Layout) -> Floats:
-    """(1, columns, rows, draws). Where rows are many, they share the usual draws out, in mirrored pairs."""
-    assert old.joint is not None
-    turns = int(np.clip(2 ** np.ceil(np.log2(max(x.size, 1) * _DRAWS / _MOST_DRAWN)), 1, 4))
+@dataclass(frozen=True, kw_only=True)
+class Updating(Procedure):
+    """The old model is never refitted, so its predictions are made once and each resample only revises them."""
 
-    def chance(_member: Ints, row: Ints, lines: int) -> Floats:
-        return even_normals(lines, _DRAWS).reshape(lines, -1, turns).transpose(2, 0, 1)[row % turns]
+    model: Model
+    old: OldPredictions
 
-    return old.joint.draw(x, layout, _DRAWS // turns, chance) if x.size else x[..., None]
+    @classmethod
+    def of(cls, model: Model, cohort: Cohort) -> "Updating":
+        old = OldPredictions.of(model, cohort.values)
+        return cls(cohort, Update(model=model, old=old), model=model, old=old)
+
+    def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Choice]:
+        cohort, fitted = self.cohort, self.model.fitted
+        problems = Problems(
+            self.old.x, cohort.y, weights, self.kind, self.encoding.layout, cohort.patients, seeds
+        )
+        choice = self.learner.fit(problems)
+        assert isinstance(choice, Choice)
+        floor = None if fitted.floor is None else self.kind.floor(cohort.y)
+        return replace(fitted, revisions=(*fitted.revisions, choice.revision), floor=floor), choice
+
+    def typical(self, models: ModelStack, rows: Ints) -> Floats:
+        return self.old.x[0][:, rows].swapaxes(0, 1)
+
+    def sample_scores(self, models: ModelStack, x: Floats) -> Floats:
+        old = self.model.fitted.scores(np.hstack([*x])[None], self.kind)
+        return models.revisions[-1].apply(old.reshape(-1, len(x), x.shape[-1]).swapaxes(0, 1), x, self.kind)
+
+    def predict(self, models: ModelStack, wanted: Bools | None = None) -> Floats:
+        """The updated predictions; if just some are `wanted`, followed by those of the two members."""
+        scores = self.old.scores
+        for revision in models.revisions[len(self.model.fitted.revisions) :]:
+            scores = revision.apply(scores, self.old.x, self.kind)
+        updated, before = (models.floored(self.kind.predict(one)) for one in (scores, self.old.scores))
+        return updated if wanted is None else np.concatenate(np.broadcast_arrays(updated, updated, before), 1)
+
+    def on_everyone(self) -> tuple[Model, str]:
+        """The updated model, and the change that was chosen."""
+        fitted, choice = self.fit(np.ones((1, len(self.cohort.y))), np.zeros(1, np.intp))
+        uncertainty = self.model.uncertainty
+        if not choice.change[0]:
+            fitted = self.model.fitted
+        if uncertainty and uncertainty.posterior and not self.kind.n_levels:
+            # Even where the predictions stand, this hospital's errors are its own.
+            residual, freedom = float(choice.dispersion[0]), self.cohort.n_patients - 1.0
+            posterior = replace(uncertainty.posterior, residual_variance=residual, degrees_of_freedom=freedom)
+            # Where unknown values add much, a patient's error is not one of the model's own.
+            full = self.old.unknown <= residual / 2
+            predicted = choice.revision.apply(self.old.scores, self.old.x, self.kind)[0, 0]
+            residuals = Residuals.fit(predicted[full], self.cohort.y[full])
+            uncertainty = replace(uncertainty, posterior=posterior, residuals=residuals)
+        return replace(self.model, fitted=fitted, uncertainty=uncertainty), CHANGES[choice.change[0]]
 
 
 class _Change(NamedTuple):
@@ -97,105 +169,59 @@ class _Change(NamedTuple):
     freedom: Floats
     coefficients: Floats
     covariance: Floats
-    shares: Floats
-    """(stack, lines): each line's weight, given its row's outcome."""
 
 
-class _Mixture:
-    """A line for each complete row, and for each draw of the others. A row's likelihood is the mean of its lines'."""
+class _Recalibration:
+    """Regressions of the outcome on the old score and the columns, with the old score as an offset."""
 
-    def __init__(self, old: ModelStack, problems: Problems) -> None:
-        kind, x, self.shift = problems.kind, problems.x, old.shift[0]
-        lacking = np.isnan(x[0].sum(0))
-        drawn = _draws(old, x[..., lacking], problems.layout)
-        x = np.concatenate([x[..., ~lacking], drawn.reshape(1, x.shape[1], -1)], -1)
-        self.row = np.append(np.flatnonzero(~lacking), np.flatnonzero(lacking).repeat(drawn.shape[-1]))
-        scores, self.weights = (
-            old.predictor.scores(x, kind),
-            problems.weights / problems.rows_per_patient[:, None],
-        )
-        self.noise: Floats = np.ones((1, 1))
+    def __init__(self, problems: Problems, old: OldPredictions) -> None:
+        kind, self.unknown = problems.kind, old.unknown
+        self.weights = weights = problems.weights / problems.rows_per_patient[:, None]
+        terms, precisions = revision_terms(old.scores, old.x, kind), weights
         if not kind.n_levels:
-            x, scores = self._as_means(x, scores, problems.y)
-        self.even = 1 / np.bincount(self.row)[self.row]
-        self.steps = _EM_STEPS if len(self.row) > len(problems.y) else 1
-        terms, shares = revision_terms(scores, x, kind), self.weights[:, self.row] * self.even
-        self.likelihood = Likelihood(Design(terms), problems.y[self.row], shares, kind, scores + old.shift)
-        sd = np.where(
-            np.append(np.zeros(kind.n_slopes), problems.layout.indicator), 0.5, mean_and_sd(terms, shares)[1]
-        )
-        unit = kind.unit(problems.y, self.weights)[:, None] * kind.per_log_odds
+            errors = problems.y - old.scores[0]
+            errors = errors - np.vecdot(errors, weights)[:, None] / weights.sum(-1, keepdims=True)
+            precisions = weights / (_own_variance(errors, old.unknown, weights)[:, None] + old.unknown)
+        self.likelihood = Likelihood(Design(terms), problems.y, precisions, kind, old.scores)
+        indicator = np.append(np.zeros(kind.n_slopes), problems.layout.indicator)
+        sd = np.where(indicator, 0.5, mean_and_sd(terms, weights)[1])
+        unit = kind.unit(problems.y, weights)[:, None] * kind.per_log_odds
         self.root = np.eye(sd.shape[1]) * (np.where(sd > 0, sd, 1.0) / unit)[:, None]
-
-    def _as_means(self, x: Floats, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """A change to a quantity is linear, so each row needs one line: its draws' mean, and their variance as noise.
-
-        A few draws would be a lumpy likelihood for it, and ask for changes where none is needed.
-        """
-        starts, lengths = _runs(self.row)
-        self.row = self.row[starts]
-        x, means = (np.add.reduceat(values, starts, -1) / lengths for values in (x, scores))
-        self.unknown = np.add.reduceat(np.square(scores - means.repeat(lengths, -1))[0], starts, -1) / lengths
-        errors, weights = y[self.row] - means[0], self.weights[:, self.row]
-        errors = errors - np.vecdot(errors, weights)[:, None] / weights.sum(-1, keepdims=True)
-        self.noise = _own_variance(errors, self.unknown, weights)[:, None] + self.unknown
-        return x, means
 
     def unchanged(self) -> _Change:
         zeros = np.zeros_like(self.likelihood.null_coefficients())
-        loss, shares = self._loss_and_shares(self.likelihood.scores(zeros))
-        return _Change(loss, zeros[:, 0], zeros, zeros[..., None] * zeros[:, None], shares)
+        loss = self.likelihood.loss(self.likelihood.scores(zeros))
+        return _Change(loss, zeros[:, 0], zeros, zeros[..., None] * zeros[:, None])
 
     def changed(self, prior_sds: tuple[float, ...], start: _Change) -> _Change:
-        """The penalised maximum, by EM."""
+        """The penalised maximum."""
         whole, kind, count = self.likelihood, self.likelihood.kind, self.root.shape[1]
         groups = np.repeat(np.eye(2), [kind.n_slopes, count - kind.n_slopes], 0)[:, : len(prior_sds)]
         terms = int(groups.sum())
         penalty = Penalty.even(self.root[:, :terms, :terms], groups[:terms], np.array(prior_sds) ** -2.0)
         free = np.flatnonzero(np.append(np.ones(kind.n_scores), np.tile(groups.sum(1), kind.n_slopes)))
-        design, coefficients = Design(whole.design.x[:, :terms]), start.coefficients.copy()
-        loss, shares = start.loss, start.shares
-        for _ in range(self.steps):
-            likelihood, before = replace(whole, design=design, weights=shares / self.noise), loss
-            found = newton(likelihood, penalty, ROUGH, start=coefficients[:, free]).coefficients
-            loss, shares = self._loss_and_shares(scores := likelihood.scores(found))
-            coefficients[:, free] = found
-            if np.abs(before - loss).max() < _SETTLED:
-                break
+        likelihood, coefficients = (
+            replace(whole, design=Design(whole.design.x[:, :terms])),
+            start.coefficients.copy(),
+        )
+        coefficients[:, free] = newton(likelihood, penalty, ROUGH, start=coefficients[:, free]).coefficients
+        scores = likelihood.scores(coefficients[:, free])
         hessian = likelihood.hessian(kind.derivatives(scores, likelihood.y)[1])
         inverse = np.linalg.inv(penalised(hessian, likelihood, penalty.matrix()))
         covariance = np.zeros_like(start.covariance)
         covariance[:, free[:, None], free] = inverse
-        return _Change(loss, np.einsum("sij,sij->s", inverse, hessian), coefficients, covariance, shares)
-
-    def revision(self, change: _Change) -> Revision:
-        intercepts = change.coefficients[:, : self.likelihood.kind.n_scores] + self.shift
-        return Revision(intercepts, self.likelihood.slopes(change.coefficients), change.covariance)
+        return _Change(
+            likelihood.loss(scores), np.einsum("sij,sij->s", inverse, hessian), coefficients, covariance
+        )
 
     def dispersion(self, change: _Change) -> Floats:
-        """(stack,): a quantity's residual variance, for a patient of whom all is known."""
         likelihood, rows = self.likelihood, self.weights.sum(-1)
         if likelihood.kind.n_levels:
             return np.ones(len(rows))
         errors = likelihood.y - likelihood.scores(change.coefficients)[:, 0]
         stretch = 1 + likelihood.slopes(change.coefficients)[:, 0, :1]
-        variance = _own_variance(errors, stretch**2 * self.unknown, change.shares)
+        variance = _own_variance(errors, stretch**2 * self.unknown, self.weights)
         return variance * rows / np.maximum(rows - change.freedom, 1e-3)
-
-    def _loss_and_shares(self, scores: Floats) -> tuple[Floats, Floats]:
-        likelihood, (starts, lengths) = self.likelihood, _runs(self.row)
-        losses = likelihood.kind.loss(scores, likelihood.y) / self.noise
-        least = np.minimum.reduceat(losses, starts, -1)
-        odds = np.exp(least.repeat(lengths, -1) - losses) * self.even
-        total = np.add.reduceat(odds, starts, -1)
-        loss = np.vecdot(least - np.log(total), self.weights[:, self.row[starts]])
-        return loss, self.weights[:, self.row] * odds / total.repeat(lengths, -1)
-
-
-def _runs(row: Ints) -> tuple[Ints, Ints]:
-    """Where each row's lines start, and how many it has."""
-    starts = np.flatnonzero(np.diff(row, prepend=-1))
-    return starts, np.diff(starts, append=len(row))
 
 
 def _own_variance(errors: Floats, unknown: Floats, weights: Floats) -> Floats:

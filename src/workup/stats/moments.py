@@ -69,3 +69,12 @@ def quantiles(column: Floats, weights: Floats, shares: Floats) -> Floats:
         for rank in (below, np.minimum(below + 1, last))
     )
     return lower + (position - below) * (upper - lower)
+
+
+def central_range(values: Floats, weights: Floats, tail: float) -> tuple[Floats, Floats]:
+    """Along the last axis, the least and greatest values once a share `tail` of the weight is cut from each end."""
+    order = np.argsort(values)
+    ranked, shares = np.take_along_axis(values, order, -1), np.take_along_axis(weights, order, -1)
+    first = (shares.cumsum(-1) > tail).argmax(-1, keepdims=True)
+    last = values.shape[-1] - 1 - (shares[..., ::-1].cumsum(-1) > tail).argmax(-1, keepdims=True)
+    return np.take_along_axis(ranked, first, -1)[..., 0], np.take_along_axis(ranked, last, -1)[..., 0]

@@ -7,7 +7,7 @@ from workup.audit.samples import sample_rows
 from workup.evidence.panels.search import at_once
 from workup.evidence.resampling import Splits
 from workup.model.next_tests import Adviser
-from workup.model.procedure import ModelStack, Procedure
+from workup.model.procedure import Procedure
 from workup.model.use import Use
 
 
@@ -45,12 +45,8 @@ def strategy_block(
     for number, weights, seed in zip(*splits.draw(procedure, block), strict=True):
         joint, problems = procedure.pose(weights[None], seed[None], final=True)
         fit = procedure.learner.fit(problems, final=True)
-        adviser = Adviser(
-            ModelStack(joint, fit.predictor, procedure.shift(weights[None])),
-            procedure.encoding,
-            procedure.kind,
-            use,
-        )
+        models = procedure.assemble(joint, problems, fit, final=True)
+        adviser = Adviser(models, procedure.encoding, procedure.kind, use)
         held = np.flatnonzero((weights == 0) & followed_rows(procedure, use))
         for some in adviser.blocks(len(held) * (not fit.failed[0])):
             answers.append(

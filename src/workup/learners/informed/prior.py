@@ -6,7 +6,7 @@ patients that is far steadier than inner cross-validation.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +21,6 @@ from workup.learners.informed.score import Informed, rule_scores
 from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
 from workup.learners.likelihood import Likelihood
-from workup.learners.linear import Linear
 from workup.learners.newton import ROUGH, newton, penalised
 from workup.learners.penalty import Penalty
 from workup.learners.problems import Problems
@@ -149,10 +148,6 @@ class RulesAlone(Learner):
     def flexible(self) -> bool:
         return False
 
-    @property
-    def impute(self) -> Literal["mean", "draw"]:
-        return "draw"
-
     def given_rules(self) -> "RulesAlone":
         return self
 
@@ -178,8 +173,8 @@ class WithRules(Learner):
         return False
 
     @property
-    def impute(self) -> Literal["mean", "draw"]:
-        return self.regression.impute
+    def bends(self) -> bool:
+        return self.regression.bends
 
     def settings(self) -> dict[str, Any]:
         return self.regression.settings()
@@ -205,10 +200,7 @@ class WithRules(Learner):
         fit = average_over(hypotheses, problems, self.regression.basis(problems), cuts, noise, SPILL)
         record = {"belief_in_rules": fit.record["belief"][:, : len(SLOPE_SIZES)].sum(-1)}
         fit = replace(fit, record=record, held_out_loss=noise / 2)
-        if alone.posterior and isinstance(alone.predictor, Linear):
-            # The data's own posterior, widened by how far the rules have drawn a risk from its mean.
-            mean = alone.predictor if problems.kind.n_levels else None
-            fit = replace(fit, posterior=replace(alone.posterior, mean=mean))
+        fit = replace(fit, posterior=alone.posterior)
         if final or not self.compared:
             return fit
         members = tuple(Member(one.predictor, False) for one in (fit, RulesAlone().fit(problems), alone))

@@ -1,6 +1,6 @@
 """Ways to train. Each gives the parameters after every epoch, for as long as it is asked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, cycle, islice
 from typing import Any, Literal, TypeAlias
 
@@ -19,15 +19,21 @@ FROM_SCIPY = {"conjugate_gradients": "CG", "lbfgs": "L-BFGS-B", "levenberg_marqu
 def adam(
     batches: list[Objective], parameters: Floats, rate: float, dropout: Dropout | None
 ) -> Iterator[Floats]:
+    return islice(adam_steps(cycle(batches), parameters, rate, dropout), len(batches) - 1, None, len(batches))
+
+
+def adam_steps(
+    batches: Iterable[Objective], parameters: Floats, rate: float, dropout: Dropout | None = None
+) -> Iterator[Floats]:
+    """The parameters after every batch."""
     mean, square = np.zeros((2, *parameters.shape), parameters.dtype)
-    for step, batch in enumerate(cycle(batches), 1):
+    for step, batch in enumerate(batches, 1):
         gradient = batch.gradient(parameters, dropout)
         mean += 0.1 * (gradient - mean)
         square += 0.001 * (gradient * gradient - square)
         parameters -= mean / (np.sqrt(square) + 1e-8) * (rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step))
         _tidy(batch, parameters)
-        if step % len(batches) == 0:
-            yield parameters
+        yield parameters
 
 
 def momentum(

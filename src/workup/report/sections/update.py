@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from workup.learners.forms import Updated
 from workup.model.updating import CHANGES
 from workup.report.cells import number
 from workup.report.document import Block, Cell, Paragraph, Table
@@ -27,9 +26,7 @@ def update(subject: Subject) -> Iterator[Block]:
         yield Table("update", "Before and after updating", ["Model", *headings], rows, note, [0])
     if not (step := CHANGES.index(results.change)):
         return
-    assert isinstance(model.fitted.predictor, Updated)
-    revision, (equations, contrast) = model.fitted.predictor.revision, kind.contrasts(model.outcome.levels)
-    # The revision's intercept also replaces any correction for prevalence, which the old score here lacks.
+    revision, (equations, contrast) = model.fitted.revisions[-1], kind.contrasts(model.outcome.levels)
     intercepts = contrast @ revision.intercepts[0]
     lines: list[Sequence[Cell]] = [
         ["Intercept" + f" ({name})" * bool(name), number(value, 4)]

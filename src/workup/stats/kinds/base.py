@@ -34,6 +34,8 @@ class Kind(ABC):
     """The change of score, in `unit`s, that tells as much as one unit of log odds."""
     skill_name: ClassVar[str] = "auc"
     """The one by which a reader judges a model first."""
+    ordered: ClassVar[bool] = False
+    """Whether its levels are grades."""
 
     @property
     def n_scores(self) -> int:
@@ -72,6 +74,14 @@ class Kind(ABC):
     def tidy(self, scores: Floats) -> Floats:
         """The nearest scores that give probabilities."""
         return scores
+
+    def of_every_level(self, predictions: Floats, axis: int = -2) -> Floats:
+        """The probabilities, with that of any level which a prediction leaves unsaid."""
+        return predictions
+
+    def floor(self, y: Floats) -> float | None:
+        """The least that may be predicted, if scores could give less."""
+        return None
 
     def call(self, predictions: Floats, threshold: float = 0.5) -> Ints:
         """The most probable level; of two, the event if its risk reaches the threshold."""
@@ -152,16 +162,6 @@ class OneNumber(Kind):
 
     def targets(self, y: Floats) -> Floats:
         return y[..., None, :]
-
-    @abstractmethod
-    def interval(
-        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
-    ) -> tuple[Floats, Floats]:
-        """The 95% interval of the mean of (patients, draws) predictions.
-
-        `variance` gives that of a weighted sum of each patient's scores. `noise` is a quantity's residual
-        variance, and the multiple of an SD that holds 95%.
-        """
 
 
 class Levels(Kind):

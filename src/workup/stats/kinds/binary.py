@@ -1,11 +1,11 @@
 """A yes-or-no outcome: the score is the log odds of the event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from workup.arrays import Floats, Ints
-from workup.stats.estimate import Z95, Estimate
+from workup.stats.estimate import Estimate
 from workup.stats.kinds.base import OneNumber
 from workup.stats.logistic import SMALLEST_RISK, expit, logit, softplus
 from workup.stats.scoring import Scoring, net_benefit
@@ -23,6 +23,9 @@ class Binary(OneNumber):
 
     def from_logits(self, logits: Floats) -> Floats:
         return np.diff(logits, axis=-2)
+
+    def of_every_level(self, predictions: Floats, axis: int = -2) -> Floats:
+        return np.concatenate([1 - predictions, predictions], axis)
 
     def call(self, predictions: Floats, threshold: float = 0.5) -> Ints:
         return (predictions[..., 0, :] >= threshold).astype(np.intp)
@@ -53,16 +56,6 @@ class Binary(OneNumber):
 
     def column_names(self, levels: Sequence[str]) -> list[str]:
         return ["risk"]
-
-    def interval(
-        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
-    ) -> tuple[Floats, Floats]:
-        each = np.minimum(np.maximum(each, SMALLEST_RISK), 1 - SMALLEST_RISK)
-        total, rest = each.sum(-1), (1 - each).sum(-1)
-        # The delta method on the log odds of the average risk.
-        shares = each * (1 - each) * ((total + rest) / (total * rest))[:, None]
-        factor = np.exp(np.minimum(Z95 * np.sqrt(variance(shares)), 100))
-        return total / (total + rest * factor), total / (total + rest / factor)
 
     def event_names(self, levels: Sequence[str]) -> list[str]:
         return [levels[1]]

@@ -25,6 +25,9 @@ class Continuous(OneNumber):
     def link(self, predictions: Floats) -> Floats:
         return predictions
 
+    def floor(self, y: Floats) -> float | None:
+        return 0.0 if y.min() >= 0 else None
+
     def loss(self, scores: Floats, y: Floats) -> Floats:
         return np.square(scores[..., 0, :] - y) / 2
 
@@ -55,14 +58,6 @@ class Continuous(OneNumber):
 
     def column_names(self, levels: Sequence[str]) -> list[str]:
         return ["estimate"]
-
-    def interval(
-        self, each: Floats, variance: Callable[[Floats], Floats], noise: tuple[float, float]
-    ) -> tuple[Floats, Floats]:
-        residual, multiple = noise
-        mean, shares = each.mean(-1), np.full(each.shape, 1 / each.shape[-1])
-        half = multiple * np.sqrt(residual + variance(shares) + each.var(-1))
-        return mean - half, mean + half
 
     def event_names(self, levels: Sequence[str]) -> list[str]:
         return []

@@ -17,6 +17,7 @@ class Ordinal(Levels):
     regression_name = "proportional odds regression"
     headline = ("rps", "auc", "calibration_slope", "weighted_kappa", "accuracy")
     loss_name = "rps"
+    ordered = True
 
     @property
     def n_slopes(self) -> int:

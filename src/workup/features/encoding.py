@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from workup.arrays import Floats, Ints
-from workup.learners.problems import Layout
+from workup.features.layout import Layout
 from workup.study.variables import Variable
 
 

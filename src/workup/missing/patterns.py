@@ -43,7 +43,7 @@ class Gaps:
         return np.linalg.inv(block) if block.shape[-1] > 1 else 1 / block
 
 
-def find_gaps(unknown: Bools, numbers_per_gap: int = 1) -> Iterator[Gaps]:
+def find_gaps(unknown: Bools) -> Iterator[Gaps]:
     """Group the incomplete rows of a (stack, columns, rows) mask."""
     columns = unknown.shape[1]
     counts = np.count_nonzero(unknown, axis=1)
@@ -52,7 +52,7 @@ def find_gaps(unknown: Bools, numbers_per_gap: int = 1) -> Iterator[Gaps]:
     sizes = np.minimum(-(-counts // grain) * grain, columns)
     for size in (np.flatnonzero(np.bincount(sizes.ravel())[1:]) + 1).tolist():
         members, rows = np.nonzero(sizes == size)
-        for part in blocks(len(rows), size * max(size, numbers_per_gap), 16 * BLOCK):
+        for part in blocks(len(rows), size * size, 16 * BLOCK):
             member, row = members[part], rows[part]
             masks = unknown[member, :, row]
             keys = np.hstack([member.astype(np.int32)[:, None].view(np.uint8), np.packbits(masks, axis=1)])

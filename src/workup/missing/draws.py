@@ -1,15 +1,16 @@
-"""What both forms of the joint distribution need to draw whole levels, and measurements within the range seen."""
+"""What both forms of dependence need to draw whole levels, and measurements within their range."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from math import prod
 from typing import TypeAlias
 
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, Stored
 
-Chance: TypeAlias = Callable[[Ints, Ints, int], Floats]
+Normals: TypeAlias = Callable[[Ints, Ints, int], Floats]
 """Given some rows' members of a stack, their places, and a number of lines, gives standard normal numbers
 that broadcast to (rows, lines, draws)."""
 
@@ -22,12 +23,18 @@ class Margins:
     scale: Stored
     least: Stored
     greatest: Stored
+    """Infinite for normal scores, whose histograms keep their values in range."""
+
+    @cached_property
+    def bounded(self) -> bool:
+        """Whether measurements are drawn on their own scale, and so must be kept within their ends."""
+        return bool(np.isfinite(self.least).all())
 
 
-def for_rows(chance: Chance, stack: int, rows: slice, lines: int) -> Floats:
+def for_rows(normals: Normals, stack: int, rows: int, lines: int) -> Floats:
     """Numbers that broadcast to (stack, rows, lines, draws)."""
-    member, row = np.divmod(np.arange(stack * (rows.stop - rows.start)), rows.stop - rows.start)
-    normal = chance(member, rows.start + row, lines)
+    member, row = np.divmod(np.arange(stack * rows), rows)
+    normal = normals(member, row, lines)
     return normal.reshape(min(stack, len(normal)), -1, *normal.shape[1:])
 
 
@@ -78,11 +85,13 @@ def _censored_normals() -> tuple[Floats, Floats, Floats]:
 
 
 def level_bounds(chances: Floats, siblings: Bools) -> Floats:
-    """(2, stack, indicators, rows): the stretch of a standard normal in which each indicator is on.
+    """(2, stack, indicators, ...): the stretch of a standard normal in which each indicator is on.
 
     The indicators of one variable share that normal, and their stretches lie end to end.
     """
     from scipy.special import ndtri
 
-    chances = chances / np.maximum(siblings @ chances, 1)
-    return -ndtri(np.clip([np.tril(siblings, -own) @ chances for own in (0, 1)], 0, 1))
+    flat = chances.reshape(*chances.shape[:2], prod(chances.shape[2:]))
+    flat = flat / np.maximum(siblings @ flat, 1)
+    bounds = -ndtri(np.clip([np.tril(siblings, -own) @ flat for own in (0, 1)], 0, 1))
+    return bounds.reshape(2, *chances.shape)

@@ -1,0 +1,1 @@
+"""From variables to the columns that models see."""

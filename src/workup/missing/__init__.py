@@ -1,0 +1,1 @@
+"""Unknown values: the joint distribution of the predictors, and imputation from it."""

@@ -1,0 +1,84 @@
+"""The levels of the outcome, as strata that each have their own mean of every predictor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workup.arrays import Bools, Floats, Ints, Stored
+
+
+@dataclass(frozen=True)
+class Strata:
+    shares: Stored
+    """(stack, strata): of the population."""
+    means: Stored
+    """(stack, columns, strata): of the standardised columns, less the mean of all strata."""
+    patients: Stored
+    """(stack, strata): how many the means were learned from."""
+    noise: Stored
+    """(stack, columns): what a column that tells nothing would add to the strata's chi-square, by chance."""
+
+    def discriminant(self, slopes: Floats, known: Bools) -> "Discriminant":
+        """From (stack, columns, rows, strata) slopes S^-1 m, where S and m are cut down to each row's known columns.
+
+        The means are shrunk by van Houwelingen and le Cessie's factor, (chi-square - df) / chi-square. Without
+        that, many weak columns would together look informative.
+        """
+        squares = np.einsum("scnk,sck->snk", slopes, self.means)
+        shrinkage = _james_stein(squares @ self.patients[..., None], (self.noise[:, None] @ known).mT)
+        return Discriminant(slopes * shrinkage[:, None], -np.square(shrinkage) * squares / 2, shrinkage)
+
+    def probabilities(self, log_ratios: Floats) -> Floats:
+        """(stack, rows, strata), from log likelihood ratios of that shape, by Bayes' rule."""
+        logits = np.log(self.shares)[:, None] + log_ratios
+        odds = np.exp(np.maximum(logits - logits.max(-1, keepdims=True), -30))
+        return odds / odds.sum(-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """For each row, Fisher's linear discriminant of the strata on just the columns that it has."""
+
+    slopes: Floats
+    """(stack, columns, rows, strata): 0 for the unknown."""
+    intercepts: Floats
+    """(stack, rows, strata)"""
+    shrinkage: Floats
+    """(stack, rows, 1): of the strata's means."""
+
+    def terms(self, z: Floats, means: Floats) -> Floats:
+        """(stack, columns, rows, strata): each column's part of the log ratios, given the strata's means."""
+        return self.slopes * (z[..., None] - self.shrinkage[:, None] * means[:, :, None] / 2)
+
+    def log_ratios(self, z: Floats) -> Floats:
+        """(stack, rows, strata): of each stratum's likelihood to the average's, for (stack, columns, rows) scores."""
+        return np.einsum("scn,scnk->snk", z, self.slopes) + self.intercepts
+
+
+def starting_means(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> Floats:
+    """(stack, columns, strata): the means of the known values of standardised (stack, columns, rows).
+
+    Each column's are shrunk toward 0 as far as chance could explain them. EM then undoes that at the rate at
+    which the column was measured, so a test done in five patients cannot become a strong predictor.
+    """
+    members = weights[:, :, None] * (stratum[:, None] == np.arange(stratum.max() + 1))
+    rows = ~np.isnan(z) @ members
+    means = np.nan_to_num(z) @ members / np.maximum(rows, 1e-12)
+    chi_square = np.vecdot(rows, np.square(means))[..., None] / repeated[:, None, None]
+    return means * _james_stein(chi_square, members.shape[-1] - 1.0)
+
+
+def toward_trend(means: Floats, patients: Floats, precision: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """Grades' centred means, with their departures from a straight trend shrunk; and the (stack, 1) df left."""
+    shares, grades = patients / patients.sum(-1, keepdims=True), patients.shape[-1]
+    midrank = shares.cumsum(-1) - shares / 2 - 0.5
+    slopes = np.matvec(means, shares * midrank) / np.vecdot(shares, np.square(midrank))[:, None]
+    trend = slopes[..., None] * midrank[:, None]
+    departures = means - trend
+    chi_square = np.vecdot((precision @ departures * departures).sum(1), patients)[:, None]
+    kept = _james_stein(chi_square, noise.sum(-1, keepdims=True) * (grades - 2))
+    return trend + kept[..., None] * departures, 1 + kept**2 * (grades - 2)
+
+
+def _james_stein(chi_square: Floats, freedom: Floats | float) -> Floats:
+    return np.maximum(1 - freedom / np.maximum(chi_square, 1e-12), 0)
