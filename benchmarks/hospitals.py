@@ -76,6 +76,8 @@ class Hospital:
     """The seed settles everything. Consecutive seeds go through the kinds, prevalences and ways of ordering."""
 
     seed: int
+    cases: int = 200
+    """The fewest patients with the disease. Even a right model's mean risk is out by about 0.6 / sqrt(cases)."""
 
     @property
     def kind(self) -> str:
@@ -95,7 +97,7 @@ class Hospital:
 
     @property
     def rows(self) -> int:
-        return max(int(80 / self.prevalence), (600, 1500, 3000)[self.seed // 2 % 3])
+        return max(int(self.cases / self.prevalence), (600, 1500, 3000)[self.seed // 2 % 3])
 
     @cached_property
     def columns(self) -> list[Column]:

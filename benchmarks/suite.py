@@ -104,7 +104,11 @@ def measure(folder: Path, cohort: Cohort, predict: Any, **flags: Any) -> tuple[d
     metrics = kind.metrics(
         Scoring(predictions[None], table[outcome].to_numpy(float), np.ones((1, len(table))))
     )
-    names = {"loss": kind.loss_name, "log_loss": "log_loss" if levels else "rmse", "slope": "calibration_slope"}
+    names = {
+        "loss": kind.loss_name,
+        "log_loss": "log_loss" if levels else "rmse",
+        "slope": "calibration_slope",
+    }
     return {key: metrics[name].mean for key, name in names.items()}, seconds
 
 

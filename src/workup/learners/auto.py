@@ -8,7 +8,7 @@ from pydantic import Field
 
 from workup.arrays import Floats
 from workup.errors import WorkupError
-from workup.learners.blending import blend_weights
+from workup.learners.blending import blend_weights, calibrating_intercepts
 from workup.learners.discriminant import Discriminant
 from workup.learners.folds import Folds
 from workup.learners.forms import Blend, Member
@@ -134,6 +134,8 @@ def _blend(
     each = np.stack([one.held_out for one, _ in fits])
     weights = blend_weights(each, centre, folds, prior / prior.sum(-1, keepdims=True))
     blend = Blend(tuple(Member(one.fit.predictor, warped) for one, warped in fits), warp, weights, centre)
+    if kind.n_levels:
+        blend = replace(blend, intercepts=calibrating_intercepts(blend.combine(each), folds))
     fit = Fit(blend.pruned() if final else blend, failed.min(-1), {"weights": weights})
     return fit.checked(folds, blend.combine(each))
 

@@ -37,6 +37,23 @@ def blend_weights(each: Floats, centre: Floats, folds: Folds, prior: Floats) -> 
     return weights
 
 
+def calibrating_intercepts(scores: Floats, folds: Folds) -> Floats:
+    """(stack, scores, 1): what makes the mean of held-out probabilities the observed shares.
+
+    The mean of several log odds understates a small risk, so a blend finds too few cases of a rare disease.
+    """
+    kind, weights = folds.problems.kind, folds.scored + 1e-9
+    shift, observed = (
+        np.zeros((*scores.shape[:2], 1)),
+        kind.link(kind.baseline(folds.problems.y, folds.problems.weights)),
+    )
+    for _ in range(3):
+        mean = np.matvec(kind.predict(kind.tidy(scores + shift)), weights / weights.sum(-1, keepdims=True))
+        shift += observed - kind.link(mean[..., None])
+    # The cuts between grades keep their order only if all move alike.
+    return shift.mean(1, keepdims=True) if kind.ordered else shift
+
+
 def _not_negative(start: Floats, gradient: Floats, hessian: Floats) -> Floats:
     """The minimum of each quadratic over weights of 0 or more, by trying every choice of which are 0."""
     members = start.shape[1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -38,6 +38,8 @@ class Blend:
     """(stack, scores, 1)"""
     also: Stored | None = None
     """(stack, members): another weighting, which validation compares with this one."""
+    intercepts: Stored | None = None
+    """(stack, scores, 1): added to the scores."""
     form: Literal["blend"] = "blend"
 
     def each(self, x: Floats, kind: Kind) -> Floats:
@@ -46,9 +48,9 @@ class Blend:
         return np.stack([one.predictor.scores(warped if one.warped else x, kind) for one in self.members])
 
     def combine(self, each: Floats, weights: Floats | None = None) -> Floats:
-        return self.centre + np.einsum(
-            "sj,jsmn->smn", self.weights if weights is None else weights, each - self.centre
-        )
+        weights = self.weights if weights is None else weights
+        scores = self.centre + np.einsum("sj,jsmn->smn", weights, each - self.centre)
+        return scores if self.intercepts is None else scores + self.intercepts
 
     def compared(self, x: Floats, kind: Kind) -> Floats:
         """The blend's scores, each member's, and those of any other weighting."""
@@ -64,7 +66,7 @@ class Blend:
         used = self.weights.sum(0) > 1e-6
         used[np.argmax(used)] = True
         members = tuple(member for member, kept in zip(self.members, used, strict=True) if kept)
-        return Blend(members, self.warp, self.weights[:, used], self.centre)
+        return replace(self, members=members, weights=self.weights[:, used], also=None)
 
 
 @dataclass(frozen=True)

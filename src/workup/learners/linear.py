@@ -58,10 +58,10 @@ class Posterior:
     degrees_of_freedom: float
     """Left for estimating that variance."""
     warp: Warp | None = None
+    """Of a posterior that another learner has borrowed."""
     mean: Linear | None = None
-    """These two belong to a posterior that another learner has borrowed."""
     revisions: tuple[Revision, ...] = ()
-    """The updates since, each of which adds its own uncertainty."""
+    """Only in model files of format 1: a borrowed posterior's mean, and the updates inside the predictor."""
 
     @cached_property
     def noise(self) -> tuple[float, float]:
@@ -71,12 +71,6 @@ class Posterior:
         from scipy.special import stdtrit
 
         return self.residual_variance, float(stdtrit(max(self.degrees_of_freedom, 1), 0.975))
-
-    def scores(self, x: Floats, kind: Kind) -> Floats:
-        """The posterior mean's (patients, draws) scores, for (columns, patients, draws)."""
-        assert self.mean is not None
-        flat = x.reshape(1, len(x), -1)
-        return self.mean.scores(self.warp.apply(flat) if self.warp else flat, kind).reshape(x.shape[1:])
 
     def variance(self, x: Floats, scores: Floats, kind: Kind, shares: Floats) -> Floats:
         """The expected squared error of a weighted sum of single scores, for each patient.

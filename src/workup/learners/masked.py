@@ -37,20 +37,22 @@ _TRUST = 30.0
 _FAR = 12.0
 """Log likelihood ratios are not believed beyond this."""
 _SKIP = 0.5
+_CALIBRATION_STEPS = 3
 
 
 @dataclass(frozen=True)
 class MaskedNetworks:
     parameters: Stored
-    """(stack, networks, parameters). The networks' outputs are averaged."""
+    """(stack, networks, parameters). The networks' probabilities are averaged."""
     trust: Stored
     """(stack,): how fast a prediction moves to theirs as more is unknown. 0 if they beat no discriminant."""
 
     def log_ratios(self, z: Floats, known: Bools, linear: Floats) -> Floats:
-        """Improve the discriminant's (stack, rows, strata) log likelihood ratios, given (stack, columns, rows)."""
+        """(networks, stack, rows, strata), from (stack, columns, rows) and the discriminant's own log ratios."""
         network = _Residual(z.shape[1], linear.shape[-1])
-        scores = network.forward(self.parameters.astype(float), network.inputs(z, known, linear))[0].mean(1)
-        return np.log(np.maximum(network.kind.of_every_level(network.kind.predict(scores)), SMALLEST_RISK)).mT
+        scores = network.forward(self.parameters.astype(float), network.inputs(z, known, linear))[0]
+        ratios = np.maximum(network.kind.of_every_level(network.kind.predict(scores)), SMALLEST_RISK)
+        return np.log(ratios).transpose(1, 0, 3, 2)
 
 
 @dataclass(frozen=True)
@@ -230,4 +232,21 @@ def _train(rows: _MaskedRows, networks: int, rng: np.random.Generator) -> tuple[
         # A network that has not yet gained anything seldom does.
         if waited >= _PATIENCE or (least == first and waited >= 2):
             break
-    return best[:, 0], 1 - least / first
+    return _calibrated(
+        best, next(rows.batches(network, held, 2 * _HELD_OUT, 1, rng)), shares
+    ), 1 - least / first
+
+
+def _calibrated(parameters: Floats, held_out: Objective, shares: Floats) -> Floats:
+    """(networks, parameters) with intercepts by which their mean held-out probabilities are the levels' shares.
+
+    A network that is stopped early, and has learned some of a rare disease's cases by heart, finds too few in others.
+    """
+    kind, scores = held_out.architecture.kind, held_out.architecture.forward(parameters, held_out.x)[0][:, 0]
+    shift = np.zeros((len(parameters), kind.n_scores, 1))
+    for _ in range(_CALIBRATION_STEPS):
+        mean = np.matvec(kind.predict(scores + shift), held_out.shares[:, 0]).mean(0)[:, None]
+        shift += kind.from_logits(np.log(shares / shares.sum())[:, None] - np.log(kind.of_every_level(mean)))
+    calibrated = parameters[:, 0].copy()
+    calibrated[:, -kind.n_scores :] += shift[..., 0]
+    return calibrated

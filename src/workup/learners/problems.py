@@ -37,6 +37,11 @@ class Problems:
         x, weights, seeds = of_stack(self.x, members), self.weights[members], self.seeds[members]
         return replace(self, x=x, weights=weights, seeds=seeds)
 
+    def with_rows(self, rows: Ints | slice) -> "Problems":
+        x, y, weights = self.x[..., rows], self.y[rows], self.weights[:, rows]
+        measured = None if self.measured is None else self.measured[:, rows]
+        return replace(self, x=x, y=y, weights=weights, patients=self.patients[rows], measured=measured)
+
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean and SD of each column in each problem."""

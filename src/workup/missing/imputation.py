@@ -17,7 +17,7 @@ from workup.missing.factors import Factors
 from workup.missing.joint import Joint
 from workup.missing.normal import Normal
 from workup.missing.scores import FEWEST_PATIENTS, NormalScores
-from workup.missing.strata import Strata, starting_means, toward_trend
+from workup.missing.strata import Strata, starting_means, stretch_of, toward_trend
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
 
@@ -90,7 +90,9 @@ class Imputer:
             Margins(*(one[:, :-1] for one in (margins.mean, margins.scale, margins.least, margins.greatest))),
             joint.related[:-1],
             joint.dependence.without_last(),
-            replace(strata, means=strata.means[:, :-1], noise=strata.noise[:, :-1]),
+            replace(
+                strata, means=strata.means[:, :-1], noise=strata.noise[:, :-1], stretch=strata.stretch[:, :-1]
+            ),
         )
 
     def impute(self, seeds: Ints) -> Floats:
@@ -170,7 +172,7 @@ def _fit(
     if ordered and not exact:
         means, freedom = toward_trend(means, patients, dependence.precision, noise)
     ends = (np.where(layout.indicator, end, far) + 0 * mean for end, far in ((0, -np.inf), (1, np.inf)))
-    strata = Strata(shares, means, patients, noise * freedom)
+    strata = Strata(shares, means, patients, noise * freedom, stretch_of(z, weights, stratum, repeated))
     return Joint(scores, Margins(mean, scale, *ends), related, dependence, strata)
 
 

@@ -89,11 +89,12 @@ class Joint:
         """
         unknown, means = np.isnan(z), self.strata.means[:, :, None]
         given, known, z = self.dependence.given(unknown), ~unknown, np.where(unknown, 0, z)
-        filled = given.fill(np.concatenate([z[..., None], means * known[..., None]], -1))
-        own, of_strata = filled[..., :1], filled[..., 1:]
-        slopes = (self.dependence.precision @ of_strata.reshape(*z.shape[:2], -1)).reshape(of_strata.shape)
+        of_strata = np.concatenate([means, self.strata.contrasts[:, :, None]], -1) * known[..., None]
+        filled = given.fill(np.concatenate([z[..., None], of_strata], -1))
+        own, shifts, contrasts = np.split(filled, [1, 1 + self.n_strata], -1)
+        slopes = (self.dependence.precision @ contrasts.reshape(*z.shape[:2], -1)).reshape(contrasts.shape)
         discriminant = self.strata.discriminant(slopes * known[..., None], known)
-        return Conditional(z, known, given, own + means - of_strata, discriminant)
+        return Conditional(z, known, given, own + means - shifts, discriminant)
 
     def runs(self, rows: int, draws: int) -> list[slice]:
         """As many rows at a time as their draws allow."""

@@ -1,10 +1,13 @@
 """The levels of the outcome, as strata that each have their own mean of every predictor."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, Stored
+
+_PRIOR_PATIENTS = 5.0
 
 
 @dataclass(frozen=True)
@@ -17,16 +20,27 @@ class Strata:
     """(stack, strata): how many the means were learned from."""
     noise: Stored
     """(stack, columns): what a column that tells nothing would add to the strata's chi-square, by chance."""
+    stretch: Stored
+    """(stack, columns): a column's SD in the average stratum, over its SD within the average patient's stratum."""
+
+    @cached_property
+    def contrasts(self) -> Floats:
+        """(stack, columns, strata): the means, as the discriminant takes them."""
+        return self.means / self.stretch[..., None]
 
     def discriminant(self, slopes: Floats, known: Bools) -> "Discriminant":
-        """From (stack, columns, rows, strata) slopes S^-1 m, where S and m are cut down to each row's known columns.
+        """From (stack, columns, rows, strata) S^-1 contrasts, with both cut down to each row's known columns.
+
+        Each column's variance counts the strata alike. Pooled over patients, it would be that of the well, and a
+        sign that is rare in them would get several times the weight that logistic regression gives it.
 
         The means are shrunk by van Houwelingen and le Cessie's factor, (chi-square - df) / chi-square. Without
         that, many weak columns would together look informative.
         """
-        squares = np.einsum("scnk,sck->snk", slopes, self.means)
+        squares = np.einsum("scnk,sck->snk", slopes, self.contrasts)
         shrinkage = _james_stein(squares @ self.patients[..., None], (self.noise[:, None] @ known).mT)
-        return Discriminant(slopes * shrinkage[:, None], -np.square(shrinkage) * squares / 2, shrinkage)
+        slopes = slopes * (shrinkage[:, None] / self.stretch[..., None, None])
+        return Discriminant(slopes, -np.square(shrinkage) * squares / 2, shrinkage)
 
     def probabilities(self, log_ratios: Floats) -> Floats:
         """(stack, rows, strata), from log likelihood ratios of that shape, by Bayes' rule."""
@@ -66,6 +80,16 @@ def starting_means(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) 
     means = np.nan_to_num(z) @ members / np.maximum(rows, 1e-12)
     chi_square = np.vecdot(rows, np.square(means))[..., None] / repeated[:, None, None]
     return means * _james_stein(chi_square, members.shape[-1] - 1.0)
+
+
+def stretch_of(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> Floats:
+    """(stack, columns): see `Strata.stretch`. A small stratum's variance is pulled toward the pooled one."""
+    members = weights[:, :, None] * (stratum[:, None] == np.arange(stratum.max() + 1))
+    rows, z = ~np.isnan(z) @ members, np.nan_to_num(z)
+    squares = np.square(z) @ members - np.square(z @ members) / np.maximum(rows, 1e-12)
+    prior = _PRIOR_PATIENTS * repeated[:, None, None]
+    pooled = (squares.sum(-1, keepdims=True) + prior) / (rows.sum(-1, keepdims=True) + prior)
+    return np.sqrt(np.mean((squares / pooled + prior) / (rows + prior), -1))
 
 
 def toward_trend(means: Floats, patients: Floats, precision: Floats, noise: Floats) -> tuple[Floats, Floats]:

@@ -69,8 +69,7 @@ def _samples(problems: Problems) -> list[Problems]:
     y = problems.y[rows]
     if len(rows) == len(problems.y) or not problems.kind.targets(y).any(-1).all() or np.ptp(y) == 0:
         return [problems]
-    x, weights, patients = problems.x[..., rows], problems.weights[:, rows], problems.patients[rows]
-    return [replace(problems, x=x, y=y, weights=weights, patients=patients), problems]
+    return [problems.with_rows(rows), problems]
 
 
 def _separating_direction(likelihood: Likelihood) -> Floats | None:

@@ -6,19 +6,26 @@ import numpy as np
 
 from workup.arrays import Floats
 from workup.learners.linear import Posterior
+from workup.model.reference import Reference
 from workup.model.residuals import Residuals
 from workup.model.stack import Averaged, ModelStack
 from workup.stats.estimate import Z95
 from workup.stats.kinds import Kind
 from workup.stats.logistic import expit, logit, softplus
 
+_MISFIT, _STRATA_MISFIT = 0.15, 0.2
+"""SDs in log odds, for what neither the reference nor the discriminant can follow, such as a sharp step.
+
+They were chosen on the development cohorts of `benchmarks/hospitals.py`.
+"""
+
 
 @dataclass(frozen=True)
 class Uncertainty:
     posterior: Posterior | None
     """Of the model's own coefficients, or a stand-in for them."""
-    reference: Posterior | None = None
-    """Of a flexible regression on the same data, whose own interval a risk's interval must hold."""
+    reference: Reference | None = None
+    """Takes its place for a risk, unless the model is a regression whose shape the data bear out."""
     residuals: Residuals | None = None
     """Of a quantity whose errors are not normal with one variance."""
 
@@ -29,10 +36,10 @@ class Uncertainty:
         return self._of_quantity(models, averaged, kind)
 
     def _of_risk(self, models: ModelStack, averaged: Averaged, kind: Kind) -> tuple[Floats, Floats]:
-        """Each posterior gives a normal interval for the log odds of the average risk, by the delta method.
+        """The SD of the average risk's log odds comes from a posterior, by the delta method.
 
-        The interval is the least that holds those and the prediction. So where two models disagree, it reaches
-        toward the other's answer and not equally far the other way.
+        The interval reaches 1.96 of those beyond the prediction and the reference's alike. So where the two
+        disagree, it stretches toward the other answer, and not equally far the opposite way.
         """
         x, weights, learned = averaged.x[0], averaged.weights[0], averaged.learned[0, 0]
         own, shares = _log_odds_of_mean(learned + models.shift[0, 0], weights)
@@ -40,16 +47,21 @@ class Uncertainty:
         if averaged.conditional:
             centre = own + logit(averaged.unrevised[0, 0]) - logit(expit(own))
             drawn = _error_of_draws(models, averaged, own)
-        ends = [own, centre]
-        if self.posterior:
-            half = Z95 * (np.sqrt(self.posterior.variance(x, learned, kind, shares)) + drawn)
-            ends += [centre - half, centre + half]
+        answers = [own, centre]
         if self.reference:
-            scores = self.reference.scores(x, kind)
+            terms, scores = self.reference.scores(x, kind)
             other, shares = _log_odds_of_mean(scores + models.shift[0, 0], weights)
-            half = Z95 * (np.sqrt(self.reference.variance(x, scores, kind, shares)) + drawn)
-            ends += [other - half, other + half]
-        below, above = centre - np.minimum.reduce(ends), np.maximum.reduce(ends) - centre
+            sd = np.hypot(
+                np.sqrt(self.reference.posterior.variance(terms, scores, kind, shares)) + drawn, _MISFIT
+            )
+            answers.append(other)
+        else:
+            assert self.posterior is not None
+            sd = np.sqrt(self.posterior.variance(x, learned, kind, shares)) + drawn
+        below, above = (
+            centre - np.minimum.reduce(answers) + Z95 * sd,
+            np.maximum.reduce(answers) - centre + Z95 * sd,
+        )
         if models.revisions:
             centre, stretch, added = _revised(models, centre, averaged.mean_x, kind)
             below, above = (np.sqrt(np.square(stretch * side) + Z95**2 * added) for side in (below, above))
@@ -104,7 +116,7 @@ def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) ->
     cases = np.s_[:, weights.shape[-1] // 2 :]
     mean = expit(log_odds)
     follows = np.vecdot((risks - mean[:, None])[cases], weights[cases]) / np.maximum(mean * (1 - mean), 1e-12)
-    return np.clip(follows, 0, 1) * np.sqrt(variance)
+    return np.clip(follows, 0, 1) * np.sqrt(variance + _STRATA_MISFIT**2)
 
 
 def _revised(models: ModelStack, scores: Floats, x: Floats, kind: Kind) -> tuple[Floats, float, Floats]:

@@ -24,6 +24,7 @@ def from_format_1(model: Contents, arrays: Contents) -> Contents:
         "means": stored("means", np.zeros((1, columns, 1))),
         "patients": stored("patients", np.ones((1, 1))),
         "noise": stored("noise", np.zeros((1, columns))),
+        "stretch": stored("stretch", np.ones((1, columns))),
     }
     model["fitted"] = model["fitted"] | {"joint": joint | {"scores": None, "strata": strata}}
     posterior = model.pop("posterior")

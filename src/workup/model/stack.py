@@ -86,11 +86,11 @@ class ModelStack:
     def coherent_weights(self, averaged: Averaged, each: Floats, kind: Kind) -> Floats:
         """The draws' weights, tilted so that their (stack, width, rows, draws) probabilities average to the prediction.
 
-        An update or a masked network moves the prediction, and a level that has become likelier makes its typical
+        An update or `_toward_strata` moves the prediction, and a level that has become likelier makes its typical
         results likelier too. Each step is Bayes' rule for such a change of prior.
         """
         weights = averaged.weights
-        if not kind.n_levels or not (self.masked or self.revisions):
+        if not kind.n_levels or not (self.revisions or (self.joint and self.joint.n_strata > 1)):
             return weights
         each, target = kind.of_every_level(each, 1), kind.of_every_level(averaged.prediction, 1)
         for _ in range(_TILTS):
@@ -103,7 +103,7 @@ class ModelStack:
         """(stack, rows, strata): given the known standardised scores, and their discriminant's log ratios."""
         assert self.joint is not None
         if self.masked:
-            log_ratios = self.masked.log_ratios(z, known, log_ratios)
+            return self.joint.strata.probabilities(self.masked.log_ratios(z, known, log_ratios)).mean(0)
         return self.joint.strata.probabilities(log_ratios)
 
     def exact(self, x: Floats, kind: Kind) -> Averaged:
@@ -136,8 +136,8 @@ class ModelStack:
         learned = self._compared(drawn.reshape(*drawn.shape[:2], -1), kind)
         each = kind.predict(learned + self.shift).reshape(*learned.shape[:2], -1, *drawn.shape[2:])
         means = np.vecdot(each, weights[:, None])
-        if self.masked:
-            means = _toward_strata(means, each, weights, strata, self.masked.trust, kind)
+        if self.joint.n_strata > 1:
+            means = _toward_strata(means, each, weights, strata, self._trust, kind)
         unrevised = prediction = np.concatenate([*means], 1)
         if self.revisions:
             prediction = kind.predict(
@@ -145,6 +145,17 @@ class ModelStack:
             )
         learned = learned[0].reshape(len(drawn), -1, *drawn.shape[2:])
         return Averaged(drawn, weights, learned, unrevised, self.floored(prediction), found)
+
+    @property
+    def _trust(self) -> Floats:
+        """(stack,): in the strata's own probabilities, against the average over the draws. The average errs in two ways.
+
+        Much of a rare level's average comes from the far tail of a common one, which few draws reach. And where masked
+        networks beat a linear discriminant, the draws are not quite like real patients either.
+        """
+        assert self.joint is not None
+        rarity = 1 - self.joint.n_strata * self.joint.strata.shares.min(-1)
+        return rarity + self.masked.trust if self.masked else rarity
 
     def _compared(self, x: Floats, kind: Kind) -> Floats:
         """(models, stack, scores, rows): the predictor's scores, and those of any that it is compared with."""
@@ -165,11 +176,10 @@ class WithMembers(ModelStack):
 def _toward_strata(
     means: Floats, each: Floats, weights: Floats, strata: Floats, trust: Floats, kind: Kind
 ) -> Floats:
-    """Move (models, stack, width, rows) averages toward the masked networks' own probabilities of the levels.
+    """Move (models, stack, width, rows) averages toward the strata's (stack, rows, strata) own probabilities.
 
-    Where those beat a linear discriminant, the draws are not quite like real patients either, and averaging over
-    them blurs the prediction. The share of the way, in log odds, is trust x R, where R^2 is the share of the
-    outcome's variance that the unknown values would explain. So it vanishes as they cease to matter.
+    The share of the way, in log odds, is trust x R, where R^2 is the share of the outcome's variance that the unknown
+    values would explain. So it vanishes as they cease to matter.
     """
     explained = np.vecdot(np.square(each - means[..., None]), weights[:, None]).sum(-2, keepdims=True)
     variance = (means * (1 - means)).sum(-2, keepdims=True)

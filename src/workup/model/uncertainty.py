@@ -6,15 +6,17 @@ import numpy as np
 
 from workup.learners.auto import additive_model
 from workup.learners.learner import Fit
-from workup.learners.linear import Linear, Posterior
+from workup.learners.linear import Posterior
 from workup.learners.problems import Problems
+from workup.learners.regression import Regression, Spline
 from workup.learners.warp import Warp
 from workup.model.intervals import Uncertainty
-from workup.model.pooling import imputed_problems, pooled
+from workup.model.pooling import imputed_problems
 from workup.model.procedure import Procedure
+from workup.model.reference import Reference, fit_reference
 from workup.model.residuals import Residuals
 
-_IMPUTATIONS = 6
+_IMPUTATIONS, _AFFORDABLE = 6, 20_000_000
 
 
 def uncertainty_of(procedure: Procedure, problems: Problems, fit: Fit) -> Uncertainty | None:
@@ -22,19 +24,20 @@ def uncertainty_of(procedure: Procedure, problems: Problems, fit: Fit) -> Uncert
     if problems.kind.n_scores > 1:
         return None
     if problems.kind.n_levels:
-        return Uncertainty(fit.posterior, _reference(procedure, problems))
+        reference = _reference(procedure, problems)
+        return Uncertainty(None if reference else fit.posterior, reference)
     posterior = fit.posterior or _borrowed_for_quantity(procedure, problems, fit)
     return Uncertainty(posterior, residuals=_residuals(problems, fit, posterior))
 
 
-def _reference(procedure: Procedure, problems: Problems) -> Posterior:
-    warp, each = Warp.fit(problems), [problems]
+def _reference(procedure: Procedure, problems: Problems) -> Reference | None:
+    learner, imputed, plain = procedure.learner, [problems], None
     if procedure.incomplete.any():
-        each = list(imputed_problems(procedure, problems, _IMPUTATIONS, False))
-    fits = [additive_model(problems).fit(replace(one, x=warp.apply(one.x)), final=True) for one in each]
-    additive = pooled(fits) if len(fits) > 1 else fits[0]
-    assert additive.posterior and isinstance(additive.predictor, Linear)
-    return replace(additive.posterior, warp=warp, mean=additive.predictor)
+        count = min(_IMPUTATIONS, max(_AFFORDABLE // procedure.x.size, 2))
+        imputed = list(imputed_problems(procedure, problems, count, False))
+    if isinstance(learner, Regression):
+        plain = Spline(adaptive=True, knots=learner.knots) if isinstance(learner, Spline) else Regression(adaptive=True)
+    return fit_reference(imputed, plain)
 
 
 def _borrowed_for_quantity(procedure: Procedure, problems: Problems, fit: Fit) -> Posterior:
