@@ -47,7 +47,7 @@ class Case:
     mean: float
     """Over the truth; of the level for which that is farthest from 1."""
     covered: float
-    """How often an interval holds a risk; or, in the worst tenth of the predictions, a quantity. NaN if there is none."""
+    """How often an interval holds a risk; or a quantity, in the worst tenth of predictions. NaN if there is none."""
     width: float
 
 

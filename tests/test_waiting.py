@@ -18,7 +18,7 @@ def test_a_listener_hears_each_task_once_and_no_step_of_a_resample():
     with progress.heard_by(lambda *told: heard.append(told)):
         workup.fit(table, **flags, model="regression", resamples=10).model.explain(table)
     tasks = list(dict.fromkeys(task for task, _, _ in heard))
-    assert tasks == ["Reading", "Auditing", "Fitting", "Validating", "Scoring", "Explaining"]
+    assert tasks == ["Reading", "Auditing", "Fitting", "Imputing", "Validating", "Scoring", "Explaining"]
     assert ("Validating", 10, 10) in heard
 
 

@@ -50,8 +50,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         patients = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         learner, _ = choose_learner(self.model, self.settings or {}).usable()
         procedure = Procedure(Cohort(variables, np.array(x.T, order="C"), outcome, y, patients), learner)
+        seed = self.random_state
+        if not isinstance(seed, int):
+            seed = int(check_random_state(seed).randint(2**31))
         with one_thread():
-            development = develop(procedure, int(check_random_state(self.random_state).randint(2**31)))
+            development = develop(procedure, seed)
         self.model_ = Model.of(procedure, development, use_of(Study(), variables, outcome))
         return self
 

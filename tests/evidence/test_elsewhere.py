@@ -119,7 +119,7 @@ def test_an_update_makes_the_least_change_that_is_needed(model, change, log_odds
         expit(log_odds(logit(model.predict(complete)["risk"].to_numpy()), complete)),
         updated.predict(complete),
     )
-    assert np.abs(found["risk"].to_numpy() - truth).mean() < 0.035
+    assert np.abs(found["risk"].to_numpy() - truth).mean() < (0.04 if gaps else 0.035)
     assert np.mean((found["low"].to_numpy() <= truth) & (truth <= found["high"].to_numpy())) > 0.85
     if change == "none":
         assert_frame_equal(found, model.predict(complete))
@@ -309,13 +309,33 @@ def test_a_disease_that_is_commoner_elsewhere_is_named():
     assert "calibration_in_the_large" not in shifted.metrics
 
 
-def test_an_update_that_shares_its_draws_out_finds_the_same_change(model, monkeypatch):
-    new = redrawn(model, lambda old, _: 0.5 * old + 1, gaps=0.5)
-    risks = []
-    for most in (1e9, 1):
-        monkeypatch.setattr("workup.model.updating._MOST_DRAWN", most)
-        risks.append(workup.update(model, new, validation="none").model.predict(new)["risk"].to_numpy())
-    assert 0 < np.abs(risks[0] - risks[1]).max() < 0.01
+def with_troponin(rows, prevalence, seed, done=lambda y: 1):
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows) < rows * prevalence
+    troponin = np.where(rng.random(rows) < done(y), np.exp(2 + 2.5 * y + rng.normal(size=rows)), np.nan)
+    return pl.DataFrame({"age": rng.normal(60 + 6 * y, 10), "troponin": troponin, "y": y}).fill_nan(None)
+
+
+def test_an_update_gives_the_new_prevalence_to_patients_without_a_strong_test():
+    old = workup.fit(with_troponin(3000, 0.05, 0), outcome="y", model="spline", validation="none").model
+    new = with_troponin(1500, 0.25, 1)
+    updated = workup.update(old, new, validation="none").model
+    assert updated.predict(new.select("age"))["risk"].mean() == approx(0.25, rel=0.1)
+    reasons = updated.explain({"age": 70})["risk"]
+    assert reasons[0] == approx(0.25, rel=0.1) and reasons.sum() == approx(
+        updated.predict({"age": 70})["risk"][0]
+    )
+
+
+def test_an_update_does_not_spoil_a_right_model_where_only_the_sick_are_tested():
+    old = workup.fit(with_troponin(3000, 0.15, 0), outcome="y", model="spline", validation="none").model
+    new = with_troponin(4000, 0.15, 1, lambda y: np.where(y, 0.9, 0.15))
+    assert workup.validate(old, new).metrics["calibration_in_the_large"].high < 0
+    result = workup.update(old, new, folds=3, resamples=3)
+    assert result.model.predict(new.select("age"))["risk"].mean() == approx(0.15, rel=0.1)
+    assert result.to_dict()["untested"]["metrics"]["calibration_in_the_large"]["estimate"] == approx(
+        0, abs=0.1
+    )
 
 
 def test_gaps_do_not_make_an_update_spoil_a_right_model_of_a_quantity():

@@ -97,12 +97,9 @@ def test_a_tests_benefit_is_its_mutual_information():
     after = model.predict([patient | {"pain": level} for level in ("none", "some", "typical")])[
         "risk"
     ].to_numpy()
-    drawn = next(
-        model.fitted.completions(
-            model.encoding.encode(model.reader.read(patient).values)[None], model.encoding.layout, 256
-        )
-    )[1]
-    shares = np.append(1 - drawn[0, 2:4, 0].mean(-1).sum(), drawn[0, 2:4, 0].mean(-1))
+    x = model.encoding.encode(model.reader.read(patient).values)[None]
+    averaged = model.fitted.averaged(x, model.encoding.layout, model.kind, 256)
+    shares = np.append(1 - averaged.mean_x[0, 2:4, 0].sum(), averaged.mean_x[0, 2:4, 0])
 
     def entropy(risk):
         return -risk * np.log(risk) - (1 - risk) * np.log(1 - risk)

@@ -63,7 +63,7 @@ def test_a_few_nearly_blank_rows_cost_no_correlation():
     table = table.with_columns(pl.when(pl.int_range(300) >= 20).then(name) for name in table.columns[2:-1])
     joint = workup.fit(table, outcome="y", model="lda", validation="none").model.joint
     assert joint.dependence.form == "normal"
-    assert joint.fill(np.append(2.0, np.full(99, np.nan))[None, :, None])[0, 1, 0] > 1.4
+    assert joint.typical(np.append(2.0, np.full(99, np.nan))[None, :, None])[0, 1, 0] > 1.4
 
 
 def test_a_column_of_many_levels_tells_of_a_missing_test_and_is_not_advised_for_its_noise():

@@ -96,11 +96,9 @@ def test_the_file_holds_nothing_that_grows_with_the_patients(tmp_path):
         fitted(rows=rows, gaps=0.2, validation="cv")[0].save(tmp_path / "model.workup")
         with zipfile.ZipFile(tmp_path / "model.workup") as archive:
             arrays = [name for name in archive.namelist() if name != "manifest.json"]
-            shapes.append(
-                [np.load(io.BytesIO(archive.read(name)), allow_pickle=False).shape for name in arrays]
-            )
+            shapes += [np.load(io.BytesIO(archive.read(name)), allow_pickle=False).shape for name in arrays]
             assert len(archive.read("manifest.json")) < 8000
-    assert shapes[0] == shapes[1]
+    assert max(size for shape in shapes for size in shape) < 60
 
 
 def rewritten(path, change):

@@ -12,6 +12,7 @@ from tests.web import running
 from tests.web.databases import POSTGRES, rows
 from tests.web.releases.make import RELEASES, answers
 from tests.web.running import Server, Visitor
+from workup.model.model import REFIT
 
 
 def assert_kept(now, then, place=""):
@@ -23,6 +24,9 @@ def assert_kept(now, then, place=""):
         assert len(now) == len(then), place
         for index, pair in enumerate(zip(now, then, strict=True)):
             assert_kept(*pair, f"{place}/{index}")
+    elif place.endswith("/warning") and now != then:
+        # A model of 0.1.0 now says that it should be refitted, wherever a test is not known.
+        assert now == ". ".join(filter(None, [then, REFIT])), place
     else:
         assert now == (pytest.approx(then, rel=1e-6, abs=1e-7) if isinstance(then, float) else then), place
 

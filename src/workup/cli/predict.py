@@ -1,5 +1,6 @@
 """`workup predict`"""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,6 +61,7 @@ def predict(
         raise WorkupError("--reasons and --next-test give different tables. Ask for one at a time.")
     with progress_display("Reading"):
         from workup import api
+        from workup.model.model import REFIT
         from workup.model.predictions import as_frame
         from workup.tables.write import check_table_path, csv_pieces, write_table
 
@@ -79,6 +81,8 @@ def predict(
     rows = patients.values.shape[1]
     for finding in patients.findings:
         say(finding.message, aside=True)
+    if loaded.needs_refitting and math.isnan(patients.values[:, ~patients.refused].sum()):
+        say(f"{REFIT}.", aside=True)
     if patients.warnings:
         say(f"{len(patients.warnings):,} of {rows:,} rows have a warning in their prediction.", aside=True)
     if patients.refusals:

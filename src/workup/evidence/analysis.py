@@ -8,9 +8,11 @@ from workup.audit.prepare import Prepared, prepare
 from workup.errors import WorkupError
 from workup.evidence.curves import confusion
 from workup.evidence.existing_score import against_score
-from workup.evidence.groups import by_group, level_counts, miscalibration
+from workup.evidence.groups import by_group, level_counts
+from workup.evidence.miscalibration import miscalibration
 from workup.evidence.plan import plan_validation
 from workup.evidence.results import Results
+from workup.evidence.untested import beyond_the_history, untested_finding, untested_of
 from workup.evidence.validation import Evidence, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
@@ -85,7 +87,8 @@ def analyse(procedure: Procedure, prepared: Prepared, workers: Workers) -> Analy
     use = use_of(study, cohort.variables, cohort.outcome, prepared.left_out)
     tell("Fitting")
     development = develop(procedure, study.seed)
-    evidence = validate(procedure, study, development.models, workers)
+    withheld = beyond_the_history(cohort, procedure.kind, use) if study.validation.method != "none" else ()
+    evidence = validate(replace(procedure, withheld=withheld), study, development.models, workers)
     analysis = analysis_of("fit", procedure, study, development, use, evidence, prepared.findings)
     if not study.thorough:
         return analysis
@@ -127,6 +130,12 @@ def results_of(
     levels = level_counts(cohort, cohort.y)
     groups = by_group(cohort, kind, held_out, study.by) if held_out else ()
     rival = against_score(cohort, study.compare, kind, held_out) if held_out and study.compare else None
+    untested = untested_of(cohort, kind, evidence.from_history) if held_out else None
+    findings = [*findings, *evidence.findings]
+    if untested:
+        findings.append(untested_finding(untested, outcome.name))
+    if held_out:
+        findings += miscalibration(task, cohort, kind, held_out, evidence.metrics, groups, untested)
     return Results(
         workup=__version__,
         data_hash=data_hash(cohort),
@@ -146,9 +155,10 @@ def results_of(
         rival=rival,
         comparison=evidence.comparison,
         importance=evidence.importance,
-        findings=(*findings, *evidence.findings, *miscalibration(groups, {})),
+        findings=tuple(findings),
         widening=held_out.widening if held_out else 1.0,
         task=task,
+        untested=untested,
     )
 
 

@@ -8,15 +8,16 @@ import numpy as np
 from workup.audit.elsewhere import NewCohort
 from workup.errors import WorkupError
 from workup.evidence.analysis import Analysis, check_prevalence, evidence_summary, results_of
-from workup.evidence.groups import level_counts, miscalibrated_levels, miscalibration
+from workup.evidence.groups import level_counts
 from workup.evidence.metric import Interval, Metric, metrics_of
 from workup.evidence.plan import plan_validation
 from workup.evidence.results import CaseMix, Results
+from workup.evidence.untested import FromHistory, beyond_the_history
 from workup.evidence.validation import Evidence, Validation, validate
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.model.fingerprint import read_source, seen_before, sources
-from workup.model.model import Model
+from workup.model.model import REFIT, Model
 from workup.model.updating import Updating
 from workup.progress import tell
 from workup.stats.scoring import Scoring, as_population
@@ -34,10 +35,12 @@ def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
     evidence = Evidence(
         Validation("external", "prediction for new patients, with no refit", 0, 0), metrics, scoring, ()
     )
+    if withheld := beyond_the_history(cohort, model.kind, model.use):
+        predictions = model.numbers(cohort.without(withheld))[None, : model.kind.width]
+        from_history = FromHistory(withheld, replace(scoring, predictions=predictions, ranked={}))
+        evidence = replace(evidence, from_history=from_history)
     results = _results_elsewhere("validate", model, new, study, model.method, evidence)
-    findings = (*results.findings, *miscalibration([], metrics) * (cohort.centre is None))
-    if model.kind.n_slopes > 1:
-        findings += (*miscalibrated_levels(cohort, model.kind, scoring),)
+    findings = results.findings
     if backward := _backward(cohort, metrics):
         findings += (Finding("outcome-reversed", (cohort.outcome.name,), backward),)
     results = replace(results, findings=findings)
@@ -59,7 +62,7 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
     _, before = _as_at_the_bedside(model, cohort, study)
     if backward := _backward(cohort, before):
         raise WorkupError(f"{backward} An update would turn its predictions upside down.")
-    procedure = Updating.of(model, cohort)
+    procedure = Updating.of(model, cohort, beyond_the_history(cohort, model.kind, model.use))
     study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
     tell("Updating")
     updated, change = procedure.on_everyone()
@@ -87,6 +90,8 @@ def _results_elsewhere(
     task: str, model: Model, new: NewCohort, study: Study, method: str, evidence: Evidence, *notes: Finding
 ) -> Results:
     findings = (*new.findings, *_few(new.cohort), *notes)
+    if model.needs_refitting and np.isnan(new.cohort.values.sum()):
+        findings += (Finding("needs-refitting", (), f"{REFIT}."),)
     results = results_of(task, new.cohort, study, method, evidence, findings)
     return replace(results, case_mix=_case_mix(model, new.cohort))
 

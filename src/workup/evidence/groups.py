@@ -1,17 +1,13 @@
 """Performance within centres and subgroups, which a pooled figure can hide."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
 
 from workup.arrays import Floats
 from workup.audit.describe import bands, is_age, is_sex
 from workup.evidence.metric import Interval, interval_of
-from workup.evidence.thresholds import at_cuts
-from workup.findings import Finding
-from workup.stats.estimate import Z95
 from workup.stats.kinds import Kind
 from workup.stats.scoring import Scoring
 from workup.study.cohort import Cohort
@@ -62,31 +58,3 @@ def by_group(cohort: Cohort, kind: Kind, scoring: Scoring, by: Sequence[str]) ->
 
 def level_counts(cohort: Cohort, y: Floats) -> dict[str, int]:
     return {name: int(np.count_nonzero(y == level)) for level, name in enumerate(cohort.outcome.levels)}
-
-
-def miscalibration(groups: Sequence[Group], pooled: Mapping[str, Interval]) -> list[Finding]:
-    """Where predictions are plainly too low or too high: at a centre, or everywhere if there are none."""
-    places: list[tuple[str, Mapping[str, Interval]]] = [
-        (f" at {group.name}", group.metrics) for group in groups if group.by == "centre"
-    ] or [("", pooled)]
-    return _shifted(places)
-
-
-def _shifted(places: Iterable[tuple[str, Mapping[str, Interval]]]) -> list[Finding]:
-    findings = []
-    for place, metrics in places:
-        one = metrics.get("calibration_in_the_large")
-        if one and one.estimate and one.low is not None and one.high is not None and one.low * one.high > 0:
-            message = (
-                f"Predictions are too {'low' if one.estimate > 0 else 'high'}{place}: calibration in the large is "
-                f"{one.estimate:+.2f} ({one.low:+.2f} to {one.high:+.2f}). `workup update` can adapt the model."
-            )
-            findings.append(Finding("miscalibrated", (), message))
-    return findings
-
-
-def miscalibrated_levels(cohort: Cohort, kind: Kind, scoring: Scoring) -> list[Finding]:
-    """The same for each of several diseases. The intervals are widened for their number, by Bonferroni's rule."""
-    widening = scoring.widening * NormalDist().inv_cdf(1 - 0.025 / kind.n_levels) / Z95
-    cuts = at_cuts(replace(scoring, widening=widening), kind, cohort.outcome.levels, cohort.patients)
-    return _shifted((f" for {cut.event}", cut.metrics) for cut in cuts)

@@ -49,9 +49,10 @@ def optimism_bootstrap(procedure: Procedure, splits: Splits, threshold: float, w
     joined = {name: np.concatenate(parts) for name, parts in gaps.items()}
     # An optimism known from only a minority of the resamples would be that of the best-behaved ones.
     optimism = {name: float(gap.mean()) if 2 * gap.size > fitted else np.nan for name, gap in joined.items()}
+    # Predictions from the history alone are scored out of bag too, in enough resamples to reach every patient.
     few = held_out_predictions(
         procedure,
-        replace(splits, resamples=min(splits.resamples, 6)),
+        replace(splits, resamples=min(splits.resamples, 25 if procedure.withheld else 6)),
         threshold,
         Workers(1),
         "Ranking the predictors",

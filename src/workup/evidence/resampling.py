@@ -1,6 +1,6 @@
 """Repeating the whole procedure on resamples. This module only supplies weights and collects predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -94,6 +94,8 @@ class Resampled:
     firth: int
     """Resamples that needed Firth's method."""
     optimism: dict[str, float] | None = None
+    from_history: Scoring | None = None
+    """The same as `held_out`, without the procedure's withheld variables."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class _HeldOut:
     number: int
     rows: Bools
     predictions: Floats
+    from_history: Floats | None
     record: dict[str, Floats]
     shuffles: Shuffles | None
 
@@ -112,11 +115,14 @@ def held_out_predictions(
     members, (_, width, rows) = len(procedure.learner.members(procedure.kind)), procedure.baseline.shape
     repeats = splits.resamples // splits.per_repeat
     predictions, scored = np.tile(procedure.baseline, (repeats, 1 + members, 1)), np.zeros((repeats, rows))
+    from_history = np.tile(procedure.baseline, (repeats if procedure.withheld else 0, 1, 1))
     shuffles, weights, fitted, firth = [], np.zeros(members), 0, 0
     for answers in workers.run(task, partial(_held_out_block, procedure, splits), splits.blocks(procedure)):
         for answer in answers:
             repeat = answer.number // splits.per_repeat
             predictions[repeat][:, answer.rows], scored[repeat, answer.rows] = answer.predictions, 1
+            if answer.from_history is not None:
+                from_history[repeat][:, answer.rows] = answer.from_history
             fitted, firth = fitted + 1, firth + int(answer.record.get("firth", 0))
             weights += answer.record.get("weights", 0)
             shuffles += [answer.shuffles] if answer.shuffles else []
@@ -132,7 +138,12 @@ def held_out_predictions(
         strata=splits.strata,
         widening=splits.widening,
     )
-    return Resampled(scoring, each[1:], weights / max(fitted, 1), shuffles, splits.resamples - fitted, firth)
+    resampled = Resampled(
+        scoring, each[1:], weights / max(fitted, 1), shuffles, splits.resamples - fitted, firth
+    )
+    if procedure.withheld:
+        return replace(resampled, from_history=replace(scoring, predictions=from_history[usable], ranked={}))
+    return resampled
 
 
 _SHUFFLED = 10
@@ -147,11 +158,15 @@ def _held_out_block(procedure: Procedure, splits: Splits, block: slice) -> list[
     models, fit = procedure.fit(weights, seeds)
     predictions, shuffled = procedure.predict(models, held), numbers < max(_SHUFFLED, splits.per_repeat)
     shuffles = shuffle_each(procedure, models, held, splits.seed) if shuffled.any() else []
+    from_history = (
+        procedure.predict_withheld(models, held)[:, : procedure.kind.width] if procedure.withheld else None
+    )
     return [
         _HeldOut(
             int(numbers[index]),
             held[index],
             predictions[index][:, held[index]],
+            None if from_history is None else from_history[index][:, held[index]],
             {name: values[index] for name, values in fit.record.items() if name in ("firth", "weights")},
             shuffles[index] if shuffled[index] else None,
         )

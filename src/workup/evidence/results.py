@@ -8,6 +8,7 @@ from workup.evidence.existing_score import Rival
 from workup.evidence.groups import Group
 from workup.evidence.importance import Importance
 from workup.evidence.metric import Metric
+from workup.evidence.untested import Untested
 from workup.evidence.validation import Validation
 from workup.findings import Finding
 from workup.model.coefficients import Coefficient
@@ -64,4 +65,6 @@ class Results:
     case_mix: tuple[CaseMix, ...] = ()
     change: str | None = None
     """What an update did."""
+    untested: Untested | None = None
+    """Where the patients who had a test differ from those who did not."""
     thorough: "Thorough | None" = None

@@ -10,6 +10,7 @@ from workup.evidence.importance import Importance, importances
 from workup.evidence.metric import Metric, metrics_of
 from workup.evidence.optimism import optimism_bootstrap
 from workup.evidence.resampling import Resampled, Splits, held_out_predictions
+from workup.evidence.untested import FromHistory
 from workup.evidence.workers import Workers
 from workup.findings import Finding
 from workup.model.procedure import Procedure
@@ -38,6 +39,7 @@ class Evidence:
     findings: tuple[Finding, ...]
     comparison: tuple[Compared, ...] = ()
     importance: tuple[Importance, ...] = ()
+    from_history: FromHistory | None = None
 
 
 def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Workers) -> Evidence:
@@ -83,6 +85,7 @@ def validate(procedure: Procedure, study: Study, final: ModelStack, workers: Wor
         (*findings, *verdict_on_regression(comparison)),
         comparison,
         importance,
+        FromHistory(procedure.withheld, resampled.from_history) if resampled.from_history else None,
     )
 
 

@@ -11,7 +11,7 @@ from workup.errors import WorkupError
 from workup.learners.blending import blend_weights, calibrating_intercepts
 from workup.learners.discriminant import Discriminant
 from workup.learners.folds import Folds
-from workup.learners.forms import Blend, Member
+from workup.learners.forms import Blend, Member, Weighting
 from workup.learners.informed.prior import RulesAlone, WithRules
 from workup.learners.learner import CrossFit, Fit, FoldEnsemble, Learner
 from workup.learners.network.learner import Network
@@ -111,7 +111,9 @@ class AutoWithRules(Auto):
         fit = replace(blend.fit, record=blend.fit.record | {"belief_in_rules": belief})
         if not final:
             assert isinstance(fit.predictor, Blend)
-            alone = np.pad(_blend(folds, warp, fits, shares, False).fit.record["weights"], ((0, 0), (0, 2)))
+            without = _blend(folds, warp, fits, shares, False).fit.predictor
+            assert isinstance(without, Blend)
+            alone = Weighting(np.pad(without.weights, ((0, 0), (0, 2))), without.intercepts)
             weights = np.pad(fit.record["weights"], ((0, 0), (0, 1)))
             fit = replace(
                 fit, predictor=replace(fit.predictor, also=alone), record=fit.record | {"weights": weights}

@@ -19,6 +19,8 @@ class Discriminant(Learner):
     shrinkage: Annotated[float, Field(ge=0, le=1)] | Literal["tuned"] = "tuned"
     """How far the correlations within levels are pulled toward 0."""
 
+    calibrated = False
+
     @property
     def flexible(self) -> bool:
         return False

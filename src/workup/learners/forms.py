@@ -27,6 +27,12 @@ class Member:
 
 
 @dataclass(frozen=True)
+class Weighting:
+    weights: Stored
+    intercepts: Stored | None
+
+
+@dataclass(frozen=True)
 class Blend:
     """Scores are centre + the sum over members of weight x (the member's scores - centre)."""
 
@@ -36,8 +42,8 @@ class Blend:
     """(stack, members)"""
     centre: Stored
     """(stack, scores, 1)"""
-    also: Stored | None = None
-    """(stack, members): another weighting, which validation compares with this one."""
+    also: Weighting | None = None
+    """Another weighting, which validation compares with this one."""
     intercepts: Stored | None = None
     """(stack, scores, 1): added to the scores."""
     form: Literal["blend"] = "blend"
@@ -47,15 +53,14 @@ class Blend:
         warped = self.warp.apply(x) if self.warp else x
         return np.stack([one.predictor.scores(warped if one.warped else x, kind) for one in self.members])
 
-    def combine(self, each: Floats, weights: Floats | None = None) -> Floats:
-        weights = self.weights if weights is None else weights
-        scores = self.centre + np.einsum("sj,jsmn->smn", weights, each - self.centre)
+    def combine(self, each: Floats) -> Floats:
+        scores = self.centre + np.einsum("sj,jsmn->smn", self.weights, each - self.centre)
         return scores if self.intercepts is None else scores + self.intercepts
 
     def compared(self, x: Floats, kind: Kind) -> Floats:
         """The blend's scores, each member's, and those of any other weighting."""
         each = self.each(x, kind)
-        also = [] if self.also is None else [self.combine(each, self.also)]
+        also = [] if self.also is None else [replace(self, **vars(self.also)).combine(each)]
         return np.stack([self.combine(each), *each, *also])
 
     def scores(self, x: Floats, kind: Kind) -> Floats:

@@ -50,6 +50,9 @@ class Learner(BaseModel):
     failure: ClassVar[str] = "The fit did not converge."
     """What to tell a user whose final fit failed."""
 
+    calibrated: ClassVar[bool] = True
+    """Whether it is fitted by a likelihood of the outcome, which makes its mean prediction right."""
+
     @property
     def flexible(self) -> bool:
         """Whether it can memorise patients, which also makes it dear to fit and to run."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workup.arrays import Bools, Floats, Ints, of_stack
-from workup.learners.design import Design, triangle
+from workup.arrays import Bools, Floats, Ints, of_stack, triangle
+from workup.learners.design import Design
 from workup.stats.kinds import Kind
 
 

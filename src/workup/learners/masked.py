@@ -9,14 +9,15 @@ Its constants were chosen on the development cohorts of `benchmarks/hospitals.py
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, count, islice
 
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, Stored
 from workup.features.layout import Layout
+from workup.learners.design import Design
 from workup.learners.folds import FOLDS, Folds
 from workup.learners.network.backpropagation import Architecture, Dropout, Trace
 from workup.learners.network.objective import Objective
@@ -30,29 +31,29 @@ from workup.stats.logistic import SMALLEST_RISK
 MOST_COLUMNS, FEWEST_PATIENTS, _MOST_ROWS = 128, 100, 20_000
 _HIDDEN = (64, 64)
 _PATTERNS, _BATCH, _HELD_OUT = 384, 256, 2_048
-_RATE, _PENALTY = 0.01, 0.7
-_CHECK_EVERY, _MOST_CHECKS, _PATIENCE = 50, 30, 3
-_TRUST = 30.0
-"""Times the share of the discriminant's held-out loss that the network saves."""
-_FAR = 12.0
-"""Log likelihood ratios are not believed beyond this."""
-_SKIP = 0.5
-_CALIBRATION_STEPS = 3
+_RATE, _PENALTY = 0.01, 0.3
+_CHECK_EVERY, _MOST_CHECKS, _PATIENCE = 50, 40, 4
+_FAR = 4.0
+"""The discriminant's log likelihood ratios grow only logarithmically beyond this, as with heavy tails."""
+_START = 0.5
+"""The multiple of the discriminant's scores from which training starts: it is often too sure."""
+_CALIBRATION_STEPS, _OFFSET_RIDGE = 4, 0.02
 
 
 @dataclass(frozen=True)
 class MaskedNetworks:
     parameters: Stored
     """(stack, networks, parameters). The networks' probabilities are averaged."""
-    trust: Stored
-    """(stack,): how fast a prediction moves to theirs as more is unknown. 0 if they beat no discriminant."""
+    offsets: Stored
+    """(stack, strata, columns + 1): see `_calibrating_offsets`."""
 
     def log_ratios(self, z: Floats, known: Bools, linear: Floats) -> Floats:
         """(networks, stack, rows, strata), from (stack, columns, rows) and the discriminant's own log ratios."""
         network = _Residual(z.shape[1], linear.shape[-1])
         scores = network.forward(self.parameters.astype(float), network.inputs(z, known, linear))[0]
         ratios = np.maximum(network.kind.of_every_level(network.kind.predict(scores)), SMALLEST_RISK)
-        return np.log(ratios).transpose(1, 0, 3, 2)
+        offsets = self.offsets[..., :-1] @ known + self.offsets[..., -1:]
+        return (np.log(ratios) + offsets[:, None]).transpose(1, 0, 3, 2)
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class _Residual:
 
     def inputs(self, z: Floats, known: Bools, linear: Floats) -> Floats:
         """(stack, inputs, rows): the discriminant's scores, the known values, which those are, and ones."""
-        scores = self.kind.from_logits(np.maximum(linear - linear.max(-1, keepdims=True), -_FAR).mT)
+        scores = self.kind.from_logits(-_FAR * np.log1p((linear.max(-1, keepdims=True) - linear) / _FAR).mT)
         return np.concatenate([scores / 3, z * known, known - 0.5, np.ones_like(z[:, :1])], 1, dtype=z.dtype)
 
     def initial(self, rng: np.random.Generator, networks: int) -> Floats:
@@ -109,8 +110,11 @@ def can_mask(problems: Problems) -> bool:
     )
 
 
-def fit_masked(problems: Problems, joint: Joint, networks: int) -> MaskedNetworks:
-    """For completed problems and their joint distributions. Each network leaves out a fold of the patients."""
+def fit_masked(problems: Problems, joint: Joint, networks: int) -> tuple[MaskedNetworks, Floats]:
+    """For completed problems and their joint distributions. Each network leaves out a fold of the patients.
+
+    Also gives the (stack,) share of the discriminant's held-out loss that the networks save.
+    """
     z, folds, fits = joint.standardised(problems.x), Folds.deal(problems), []
     for index, seed in enumerate(problems.seeds):
         rng = np.random.default_rng([seed, 2])
@@ -118,8 +122,8 @@ def fit_masked(problems: Problems, joint: Joint, networks: int) -> MaskedNetwork
             problems.take(slice(index, index + 1)), folds.fold[index], z[index], joint.related, rng
         )
         fits.append(_train(rows, networks, rng))
-    parameters, gains = zip(*fits, strict=True)
-    return MaskedNetworks(np.stack(parameters), _TRUST * np.array(gains))
+    parameters, offsets, gains = zip(*fits, strict=True)
+    return MaskedNetworks(np.stack(parameters), np.stack(offsets)), np.array(gains)
 
 
 @dataclass(frozen=True)
@@ -167,22 +171,22 @@ class _MaskedRows:
         return cls(y, weights, fold, weights.sum() / repeated[0], z, known, fold_z, slopes, intercepts)
 
     def batches(
-        self, network: _Residual, among: Bools, size: int, count: int, rng: np.random.Generator
+        self, network: _Residual, among: Bools, size: int, number: int, rng: np.random.Generator
     ) -> Iterator[Objective]:
-        """`count` batches for each network, from its own of the (networks, rows).
+        """`number` batches for each network, from its own of the (networks, rows).
 
         Rare levels are drawn more often, and weighted down to match.
         """
         boost = (np.bincount(self.y.astype(np.intp), self.weights) ** -0.5)[self.y.astype(np.intp)]
         odds = among * self.weights * boost
-        rows = np.stack([rng.choice(len(boost), size * count, p=own / own.sum()) for own in odds])
+        rows = np.stack([rng.choice(len(boost), size * number, p=own / own.sum()) for own in odds])
         patterns, fold = rng.integers(len(self.known), size=rows.shape), self.fold[rows]
         linear = np.vecmat(self.fold_z[rows], self.slopes[fold, patterns]) + self.intercepts[fold, patterns]
         x = network.inputs(self.z[rows].mT, self.known[patterns].mT, linear)
         shares = (1 / boost[rows] / (1 / boost[rows]).sum(-1, keepdims=True)).astype(np.float32)
         decay = np.append(0, network.network.penalised * _PENALTY / self.patients).astype(np.float32)
         whole = Objective(network, x, self.y[rows][:, None].astype(np.float32), shares[:, None], decay)
-        return (whole.rows(slice(start, start + size), count) for start in range(0, size * count, size))
+        return (whole.rows(slice(start, start + size), number) for start in range(0, size * number, size))
 
 
 def _patterns(layout: Layout, strength: Floats, rng: np.random.Generator) -> Bools:
@@ -190,63 +194,74 @@ def _patterns(layout: Layout, strength: Floats, rng: np.random.Generator) -> Boo
     from scipy.special import ndtri
 
     variable = np.unique(layout.variable, return_inverse=True)[1]
-    count = variable.max() + 1
-    rank = ndtri((np.argsort(np.argsort(np.bincount(variable, strength))) + 0.5) / count)
+    variables = variable.max() + 1
+    rank = ndtri((np.argsort(np.argsort(np.bincount(variable, strength))) + 0.5) / variables)
     leaning = rng.random((_PATTERNS, 1))
-    keys = leaning * rank + np.sqrt(1 - leaning**2) * rng.standard_normal((_PATTERNS, count))
-    hidden = 1 + (rng.random((_PATTERNS, 1)) * (count - 1)).astype(np.intp)
+    keys = leaning * rank + np.sqrt(1 - leaning**2) * rng.standard_normal((_PATTERNS, variables))
+    hidden = 1 + (rng.random((_PATTERNS, 1)) * variables).astype(np.intp)
     return (np.argsort(np.argsort(-keys)) >= hidden)[:, variable]
 
 
-def _train(rows: _MaskedRows, networks: int, rng: np.random.Generator) -> tuple[Floats, float]:
-    """The (networks, parameters) running means of Adam's steps at the least held-out loss, and the share saved."""
-    shares = np.bincount(rows.y.astype(np.intp), rows.weights)
-    network = _Residual(rows.z.shape[1], len(shares))
-    prior = network.kind.from_logits(np.log(shares)[:, None]).astype(np.float32)
-    network, held = (
-        _Residual(network.columns, network.strata, prior),
-        rows.fold == np.arange(networks)[:, None],
-    )
-    best = network.initial(rng, networks)
+def _train(rows: _MaskedRows, networks: int, rng: np.random.Generator) -> tuple[Floats, Floats, float]:
+    """The parameters of least held-out loss, their offsets, and the share of the discriminant's loss that is saved."""
+    counts = np.bincount(rows.y.astype(np.intp), rows.weights)
+    network = _Residual(rows.z.shape[1], len(counts))
+    network = replace(network, prior=network.kind.from_logits(np.log(counts)[:, None]).astype(np.float32))
+    held = rows.fold == np.arange(networks)[:, None]
+    discriminant = network.initial(rng, networks)
     if not held.any(-1).all():
-        return best[:, 0], 0.0
+        return discriminant[:, 0], np.zeros((len(counts), network.columns + 1)), 0.0
     check = next(rows.batches(network, held, _HELD_OUT, 1, rng))
-
-    def loss(parameters: Floats) -> float:
-        return float(np.vecdot(check.losses(parameters), check.shares).sum())
-
-    batches = (
-        one for _ in range(_MOST_CHECKS) for one in rows.batches(network, ~held, _BATCH, _CHECK_EVERY, rng)
-    )
-    start = best.copy()
-    start[..., 0] = _SKIP
-    steps, mean = enumerate(adam_steps(batches, start, _RATE), 1), best.copy()
-    first = least = max(loss(best), 1e-12)
-    waited = 0
-    for _ in range(_MOST_CHECKS):
-        for step, parameters in islice(steps, _CHECK_EVERY):
-            mean += max(2 / (step + 1), 0.015) * (parameters - mean)
+    first = _loss(check, discriminant)
+    best, least, waited = discriminant, np.inf, 0
+    for parameters in islice(_running_means(rows, network, ~held, discriminant, rng), _MOST_CHECKS):
         waited += 1
-        if (now := loss(mean)) < least * (1 - 1e-3):
-            least, best, waited = now, mean.copy(), 0
-        # A network that has not yet gained anything seldom does.
-        if waited >= _PATIENCE or (least == first and waited >= 2):
+        if (loss := _loss(check, parameters)) < least * (1 - 1e-3):
+            best, least, waited = parameters.copy(), loss, 0
+        # A network that is behind the discriminant, and has stopped gaining on it, seldom recovers.
+        if waited >= (_PATIENCE if least < first else 2):
             break
-    return _calibrated(
-        best, next(rows.batches(network, held, 2 * _HELD_OUT, 1, rng)), shares
-    ), 1 - least / first
+    if least >= first:
+        best, least = discriminant, first
+    held_out = next(rows.batches(network, held, 2 * _HELD_OUT, 1, rng))
+    offsets = _calibrating_offsets(best, held_out, counts / counts.sum(), network.columns)
+    return best[:, 0], offsets, 1 - least / first
 
 
-def _calibrated(parameters: Floats, held_out: Objective, shares: Floats) -> Floats:
-    """(networks, parameters) with intercepts by which their mean held-out probabilities are the levels' shares.
+def _loss(batch: Objective, parameters: Floats) -> float:
+    return max(float(np.vecdot(batch.losses(parameters), batch.shares).sum()), 1e-12)
 
-    A network that is stopped early, and has learned some of a rare disease's cases by heart, finds too few in others.
+
+def _running_means(
+    rows: _MaskedRows, network: _Residual, training: Bools, start: Floats, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """After every `_CHECK_EVERY` of Adam's steps, the mean of the recent ones, which is steadier than the last."""
+    batches = chain.from_iterable(rows.batches(network, training, _BATCH, _CHECK_EVERY, rng) for _ in count())
+    mean, start = start.copy(), start.copy()
+    start[..., 0] = _START
+    for step, parameters in enumerate(adam_steps(batches, start, _RATE), 1):
+        mean += max(2 / (step + 1), 0.015) * (parameters - mean)
+        if step % _CHECK_EVERY == 0:
+            yield mean
+
+
+def _calibrating_offsets(parameters: Floats, held_out: Objective, shares: Floats, columns: int) -> Floats:
+    """(strata, columns + 1): logits to add for each known column, and for all rows, found by damped Newton steps.
+
+    They make the mean held-out probabilities the levels' shares, among the rows that have any given column. A network
+    that is stopped early, and has learned some of a rare disease's cases by heart, finds too few in others.
     """
-    kind, scores = held_out.architecture.kind, held_out.architecture.forward(parameters, held_out.x)[0][:, 0]
-    shift = np.zeros((len(parameters), kind.n_scores, 1))
+    kind, weights = held_out.architecture.kind, held_out.shares.ravel() / len(parameters)
+    scores = held_out.architecture.forward(parameters, held_out.x)[0][:, 0]
+    start = np.hstack([*kind.of_every_level(kind.predict(scores.astype(float)))]) + SMALLEST_RISK
+    terms = np.hstack([*held_out.x[:, -columns - 1 :]]).astype(float)
+    terms[:-1] += 0.5
+    offsets = np.zeros((len(shares), len(terms)))
+    ridge = np.diag([_OFFSET_RIDGE] * columns + [1e-6]) * (shares * (1 - shares))[:, None, None]
     for _ in range(_CALIBRATION_STEPS):
-        mean = np.matvec(kind.predict(scores + shift), held_out.shares[:, 0]).mean(0)[:, None]
-        shift += kind.from_logits(np.log(shares / shares.sum())[:, None] - np.log(kind.of_every_level(mean)))
-    calibrated = parameters[:, 0].copy()
-    calibrated[:, -kind.n_scores :] += shift[..., 0]
-    return calibrated
+        chances = start * np.exp(offsets @ terms)
+        chances /= chances.sum(0)
+        gradient = (shares[:, None] - chances) * weights @ terms.T - np.matvec(ridge, offsets)
+        hessian = Design(terms[None]).gram((chances * (1 - chances) * weights)[:, None])[:, 0] + ridge
+        offsets += np.clip(np.linalg.solve(hessian, gradient[..., None])[..., 0], -1, 1) / 2
+    return offsets

@@ -64,7 +64,7 @@ class Penalty:
 
 @dataclass(frozen=True)
 class Tuning:
-    rows_per_patient: Floats
+    overcount: Floats
     variables: Floats | None
     """For an adaptive penalty, (penalised directions, sets): the directions that grow or shrink together."""
 
@@ -76,7 +76,7 @@ class Tuning:
         A group's prior variance becomes its sum of squared coefficients over its `effective` number of
         coefficients.
         """
-        kind, weights, repeated = likelihood.kind, likelihood.weights, self.rows_per_patient[members]
+        kind, weights, repeated = likelihood.kind, likelihood.weights, self.overcount[members]
         root, groups, relative = penalty.root, penalty.groups, penalty.relative
         slopes = likelihood.slopes(coefficients)
         squares = np.square(slopes if root is None else slopes @ root.mT).sum(1)

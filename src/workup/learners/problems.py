@@ -28,7 +28,7 @@ class Problems:
     """(stack,)"""
     knowledge: Knowledge | None = None
     measured: Bools | None = None
-    """(columns, rows), where some of `x` was imputed: the values that were not."""
+    """(columns, rows), where some of `x` was drawn: the values that were not."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -59,6 +59,14 @@ class Problems:
     @cached_property
     def rows_per_patient(self) -> Floats:
         return rows_per_patient(self.weights, self.patients)
+
+    @cached_property
+    def overcount(self) -> Floats:
+        """(stack,): how far a likelihood overstates the evidence, since drawn values only repeat the measured ones."""
+        if self.measured is None:
+            return self.rows_per_patient
+        shares = self.weights @ self.measured.T / self.weights.sum(-1, keepdims=True)
+        return self.rows_per_patient / np.maximum(shares.mean(-1), 0.25)
 
 
 def rows_per_patient(weights: Floats, patients: Ints) -> Floats:

@@ -95,9 +95,7 @@ class Regression(Learner):
             start, tolerance = _pilot(basis.likelihood, penalty), ROUGH if self.penalty else tolerance
         if self.penalty == 0:
             return maximum_likelihood(basis.likelihood, basis.root, tolerance, self.firth, start)
-        tune = (
-            Tuning(problems.rows_per_patient, basis.variables if self.adaptive else None) if tuned else None
-        )
+        tune = Tuning(problems.overcount, basis.variables if self.adaptive else None) if tuned else None
         return newton(basis.likelihood, penalty, tolerance, tune=tune, start=start)
 
     def _descend(self, basis: Basis, exact: Solution) -> tuple[Solution, Floats]:

@@ -145,14 +145,7 @@ def _calibrate(folds: Folds, decisions: Floats, rows: Ints) -> tuple[Linear, Flo
     problems = folds.problems
     x = np.take_along_axis(decisions, np.maximum(folds.fold[0, rows], 0)[None, None], 0)
     layout = Layout(np.arange(x.shape[1]), np.zeros(x.shape[1], bool))
-    sample = replace(
-        problems,
-        x=x,
-        y=problems.y[rows],
-        weights=problems.weights[:, rows],
-        layout=layout,
-        patients=problems.patients[rows],
-    )
+    sample = replace(problems.with_rows(rows), x=x, layout=layout, measured=None)
     head = Regression().fit(sample).predictor
     assert isinstance(head, Linear)
     scores = head.scores(x, problems.kind)

@@ -42,6 +42,8 @@ class Imputer:
     """(columns, rows), with NaN for unknown."""
     layout: Layout
     stratum: Ints
+    weights: Floats
+    """(stack, rows): of the rows that the distributions were learned from."""
     predictors: int
     """How many of the columns are."""
 
@@ -67,9 +69,10 @@ class Imputer:
         if not kind.n_levels:
             x, stratum = np.vstack([x, y]), np.zeros(len(y), np.intp)
             layout = Layout(np.append(layout.variable, -2), np.append(layout.indicator, False))
-        return cls(
-            _fit(x, stratum, kind.ordered, layout, weights, repeated, exact), x, layout, stratum, predictors
-        )
+        joint, rows = _fit(x, stratum, kind.ordered, layout, weights, repeated, exact)
+        used = np.zeros(weights.shape)
+        used[:, rows] = weights[:, rows]
+        return cls(joint, x, layout, stratum, used, predictors)
 
     def joint(self, shares: Floats | None = None) -> Joint:
         """The distribution of the predictors alone; given `shares`, in a population with those of each stratum."""
@@ -81,12 +84,9 @@ class Imputer:
         if self.predictors == len(self.x):
             return joint
         assert scores is not None
-        tables = (
-            one[:, :-1] for one in (scores.values, scores.scores, scores.centre, scores.spread, scores.cuts)
-        )
         margins, strata = joint.margins, joint.strata
         return Joint(
-            NormalScores(scores.numeric[:-1], *tables),
+            scores.without_last(),
             Margins(*(one[:, :-1] for one in (margins.mean, margins.scale, margins.least, margins.greatest))),
             joint.related[:-1],
             joint.dependence.without_last(),
@@ -97,15 +97,38 @@ class Imputer:
 
     def impute(self, seeds: Ints) -> Floats:
         """(stack, columns, rows): the predictors, with each gap drawn given the rest of its row and the outcome."""
-        joint, lacking = self.with_outcome, np.flatnonzero(np.isnan(self.x.sum(0)))
+        joint, incomplete = self.with_outcome, np.isnan(self.x.sum(0))
         completed = np.repeat(self.x[None, : self.predictors], len(seeds), 0)
         rngs = [np.random.default_rng(seed) for seed in seeds]
-        for some in blocks(len(lacking), len(seeds) * joint.lines * 8, 16 * BLOCK):
-            rows = lacking[some]
-            normal = np.stack([rng.standard_normal((len(rows), joint.lines)).T for rng in rngs])
-            drawn = joint.draw_within(self.x[None, :, rows], self.layout, self.stratum[rows], normal)
-            completed[..., rows] = drawn[:, : self.predictors]
+        # Every row has its own random numbers, so its draws do not depend on which others have gaps.
+        for some in blocks(len(incomplete), len(seeds) * joint.lines * 4, 16 * BLOCK):
+            normal = np.stack([rng.standard_normal((some.stop - some.start, joint.lines)).T for rng in rngs])
+            if (rows := some.start + np.flatnonzero(incomplete[some])).size:
+                x, stratum = self.x[None, :, rows], self.stratum[rows]
+                drawn = joint.draw_within(x, self.layout, stratum, normal[..., incomplete[some]])
+                completed[..., rows] = drawn[:, : self.predictors]
+        self._take_from_donors(
+            completed, np.stack([rng.uniform(1e-9, 1 - 1e-9, len(incomplete)) for rng in rngs])
+        )
         return completed
+
+    def _take_from_donors(self, completed: Floats, uniform: Floats) -> None:
+        """Replace each drawn bin's mean by a real value in that bin, as a hot deck does, by (stack, rows) numbers.
+
+        A learner that can bend would recognise the means, and so learn who was not tested.
+        """
+        scores, unknown = self.with_outcome.scores, np.isnan(self.x)
+        assert scores is not None
+        for column in np.flatnonzero(scores.numeric & unknown.any(1)).tolist():
+            gaps, values = np.flatnonzero(unknown[column]), self.x[column]
+            donors = np.argsort(values)[: len(values) - len(gaps)]
+            running = self.weights[:, donors].cumsum(-1)
+            for member in np.flatnonzero(running.any(-1)).tolist():
+                own = completed[member, column]
+                ranks = scores.ranks_within(
+                    member, column, own[gaps], uniform[member].take(gaps + column, mode="wrap")
+                )
+                own[gaps] = values[donors[running[member].searchsorted(ranks * running[member, -1])]]
 
     def conditional_means(self) -> Floats:
         """The same with each gap at its mean given the rest of its row, whatever the outcome."""
@@ -133,7 +156,8 @@ def has_many_gaps(unknown: Bools) -> bool:
 
 def _fit(
     x: Floats, stratum: Ints, ordered: bool, layout: Layout, weights: Floats, repeated: Floats, exact: bool
-) -> Joint:
+) -> tuple[Joint, Ints | slice]:
+    """With the rows that it was learned from."""
     unknown, terms = np.isnan(x[:, sample_rows(x.shape[-1], 1_000)]), layout.siblings.sum(1)
     apart = (terms >= MOST_LEVELS) & (terms * unknown.mean(-1) > MANY_GAPS / 4)
     related = ~apart | (exact or apart[layout.variable >= 0].all())
@@ -141,6 +165,7 @@ def _fit(
     members = stratum[:, None] == np.arange(stratum.max() + 1)
     shares = weights @ members / weights.sum(-1, keepdims=True)
     rows = sample_strata(members, FACTORED_ROWS if factored else MOST_ROWS)
+    shares_of_levels = mean_and_sd(x[None, ~related], weights, gaps=True)[0] if not related.all() else 0
     x, weights, stratum, members = x[:, rows], weights[:, rows], stratum[rows], members[rows]
 
     scores = NormalScores.fit(x, weights, ~layout.indicator, stratum, FEWEST_PATIENTS * repeated)
@@ -166,6 +191,7 @@ def _fit(
     centre = np.matvec(means, shares)
     means -= centre[..., None]
     mean[:, related] += centre * scale[:, related]
+    mean[:, ~related] = shares_of_levels
     patients = weights @ members / repeated[:, None]
     measured = weights @ ~np.isnan(x[related]).T / weights.sum(-1, keepdims=True)
     noise, freedom = (sd[:, related] > 0) / np.maximum(measured, 0.25), members.shape[1] - 1.0
@@ -173,7 +199,7 @@ def _fit(
         means, freedom = toward_trend(means, patients, dependence.precision, noise)
     ends = (np.where(layout.indicator, end, far) + 0 * mean for end, far in ((0, -np.inf), (1, np.inf)))
     strata = Strata(shares, means, patients, noise * freedom, stretch_of(z, weights, stratum, repeated))
-    return Joint(scores, Margins(mean, scale, *ends), related, dependence, strata)
+    return Joint(scores, Margins(mean, scale, *ends), related, dependence, strata), rows
 
 
 def sample_strata(members: Bools, size: int) -> Ints | slice:

@@ -131,6 +131,21 @@ class Joint:
 
         return self._draw(x, layout, given, expected, stratum[:, None], normals)[..., 0]
 
+    def synthetic(self, layout: Layout, count: int, rng: np.random.Generator) -> Floats:
+        """(1, columns, count): made-up patients, from one distribution."""
+
+        def normals(_member: Ints, _row: Ints, lines: int) -> Floats:
+            return rng.standard_normal((1, lines, size))
+
+        blank, parts = np.full((1, len(self.related), 1), np.nan), []
+        found = self.conditional(self.standardised(blank))
+        for stratum, size in enumerate(np.ceil(count * self.strata.shares[0]).astype(np.intp)):
+            means = found.means[..., stratum, None]
+            parts.append(
+                self._draw(blank, layout, found.given, means, np.full((1, size), stratum), normals)[:, :, 0]
+            )
+        return np.concatenate(parts, -1)
+
     @property
     def lines(self) -> int:
         """The most normal numbers that one draw can take."""

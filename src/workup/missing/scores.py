@@ -9,19 +9,21 @@ The way back does not assume that model. Each stratum has its own histogram, so 
 widely spread and as often zero as that stratum's were. Only the bins' means are kept, which are no patient's own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, Stored, blocks
+from workup.missing.strata import within_strata
 
 _EDGES = np.linspace(-3.4, 3.4, 35)
 """Of the bins, as normal quantiles. Rounding to their means loses 0.3% of a normal variable's variance."""
 FEWEST_PATIENTS = 3
 """In a bin."""
-_MODEL_ROWS = 10.0
-"""A stratum's histogram is smoothed by this many rows' worth of the probit model."""
+_MODEL_ROWS = 5.0
+"""A stratum's histogram is smoothed by at least this many rows' worth of the probit model."""
+_CHANCE = 0.6
 _PROBIT_STEPS = 8
 _CELLS, _REACH = 256, 6.0
 """Draws are looked up in a table of this many cells, which reach this many SDs each side of a stratum's mean."""
@@ -34,6 +36,8 @@ class NormalScores:
     values: Stored
     scores: Stored
     """Each (stack, measurements, bins), ascending. A bin that is not needed repeats its neighbour."""
+    ranks: Stored
+    """(stack, measurements, bins): the share of the values up to the end of each bin."""
     centre: Stored
     """(stack, measurements, strata): the mean score."""
     spread: Stored
@@ -53,16 +57,30 @@ class NormalScores:
             counts[:, some], sums[:, some] = _histograms(x[some], weights, stratum, strata)
         _merge_small_bins(counts, sums, fewest[:, None])
         scores, modelled = _ordered_probit(counts)
-        pooled, rows = counts.sum(2), counts.sum(-1, keepdims=True)
-        shares = (counts + _MODEL_ROWS * modelled) / (rows + _MODEL_ROWS)
+        pooled = counts.sum(2)
+        shares = _smoothed(counts, modelled)
         centre = np.vecdot(shares, scores[:, :, None])
-        squares = (rows * shares * np.square(scores[:, :, None] - centre[..., None])).sum((2, 3))
-        spread = np.sqrt(np.maximum(squares / np.maximum(pooled.sum(-1), 1e-12), 1e-12))
         cuts = ndtri(np.clip(shares.cumsum(-1)[..., :-1], 1e-12, 1 - 1e-12))
         values = _without_rounding_error(sums / np.maximum(pooled, 1e-300))
         nearest = _nearest_used(pooled > 0)
         values, scores = (np.take_along_axis(one, nearest, -1) for one in (values, scores))
-        return cls(numeric, values, scores, centre, spread, cuts)
+        ranks = pooled.cumsum(-1) / np.maximum(pooled.sum(-1, keepdims=True), 1e-300)
+        unspread = cls(numeric[numeric], values, scores, ranks, centre, np.ones(centre.shape[:2]), cuts)
+        rows, squares = within_strata(unspread.forward(x[None]), weights, stratum)
+        spread = np.sqrt(np.maximum(squares.sum(-1) / np.maximum(rows.sum(-1), 1e-12), 1e-12))
+        return replace(unspread, numeric=numeric, spread=spread)
+
+    def without_last(self) -> "NormalScores":
+        """Without the last column, which is a measurement."""
+        tables = self.values, self.scores, self.ranks, self.centre, self.spread, self.cuts
+        return NormalScores(self.numeric[:-1], *(table[:, :-1] for table in tables))
+
+    def ranks_within(self, member: int, column: int, values: Floats, uniform: Floats) -> Floats:
+        """For some of a column's bins' means, ranks spread evenly over those bins by uniform numbers."""
+        place = member, np.count_nonzero(self.numeric[:column])
+        ends = np.append(0, self.ranks[place])
+        low, high = (ends[self.values[place].searchsorted(values, side)] for side in ("left", "right"))
+        return low + uniform * (high - low)
 
     def forward(self, x: Floats) -> Floats:
         """(stack or 1, columns, rows) values as (stack, columns, rows) scores. NaN stays."""
@@ -99,7 +117,8 @@ class NormalScores:
 def _histograms(x: Floats, weights: Floats, stratum: Ints, strata: int) -> tuple[Floats, Floats]:
     """The (stack, columns, strata, bins) weights and the (stack, columns, bins) weighted sums of values.
 
-    A value's bin follows from its midrank, so equal values are never parted.
+    A value's bin follows from its midrank, so equal values are never parted. A small stratum counts for more in that
+    rank, or the cases of a rare disease would all fall in a few bins.
     """
     from scipy.special import ndtr
 
@@ -110,8 +129,10 @@ def _histograms(x: Floats, weights: Floats, stratum: Ints, strata: int) -> tuple
     first = np.maximum.accumulate(place * np.pad(differs, ((0, 0), (1, 0))), -1)
     last = np.where(np.pad(differs, ((0, 0), (0, 1))), place, place[-1])
     last = np.minimum.accumulate(last[:, ::-1], -1)[:, ::-1]
-    running, column = own.cumsum(-1), np.arange(len(x))[:, None]
-    midrank = ((running - own)[:, column, first] + running[:, column, last]) / 2
+    sizes = weights @ (stratum[:, None] == np.arange(strata))
+    placing = own * (np.maximum(sizes, 1) ** -0.5)[:, stratum[order]]
+    running, column = placing.cumsum(-1), np.arange(len(x))[:, None]
+    midrank = ((running - placing)[:, column, first] + running[:, column, last]) / 2
     in_bin = np.searchsorted(ndtr(_EDGES), midrank / np.maximum(running[..., -1:], 1e-300))
     line = np.arange(len(weights) * len(x)).reshape(len(weights), -1, 1)
     counts = np.bincount(
@@ -120,7 +141,8 @@ def _histograms(x: Floats, weights: Floats, stratum: Ints, strata: int) -> tuple
     sums = np.bincount(
         (line * bins + in_bin).ravel(), (own * np.nan_to_num(ranked)).ravel(), line.size * bins
     )
-    return counts.reshape(len(weights), -1, strata, bins), sums.reshape(len(weights), -1, bins)
+    shape = len(weights), len(x)
+    return counts.astype(float).reshape(*shape, strata, bins), sums.astype(float).reshape(*shape, bins)
 
 
 def _merge_small_bins(counts: Floats, sums: Floats, fewest: Floats) -> None:
@@ -173,6 +195,19 @@ def _ordered_probit(counts: Floats) -> tuple[Floats, Floats]:
     moments = shifts * shares - np.diff(density, prepend=0, append=0)
     scores = (mixture * moments).sum(2) / np.maximum((mixture * shares).sum(2), 1e-12)
     return scores, shares / np.maximum(shares.sum(-1, keepdims=True), 1e-12)
+
+
+def _smoothed(counts: Floats, modelled: Floats) -> Floats:
+    """Each stratum's shares of the bins, departing from the probit model's only as far as the evidence goes.
+
+    The evidence is Anderson and Darling's A^2, which is seldom over `_CHANCE` where the model is right.
+    """
+    rows = counts.sum(-1, keepdims=True)
+    observed, below = counts / np.maximum(rows, 1e-12), modelled.cumsum(-1)
+    squares = np.square(observed.cumsum(-1) - below) / np.maximum(below * (1 - below), 1e-6)
+    evidence = rows * np.vecdot(squares[..., :-1], (modelled[..., 1:] + modelled[..., :-1]) / 2)[..., None]
+    kept = np.maximum(1 - _CHANCE / np.maximum(evidence, 1e-12), 0) * rows / (rows + _MODEL_ROWS)
+    return modelled + kept * (observed - modelled)
 
 
 def _nearest_used(used: Bools) -> Ints:

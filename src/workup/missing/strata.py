@@ -75,18 +75,28 @@ def starting_means(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) 
     Each column's are shrunk toward 0 as far as chance could explain them. EM then undoes that at the rate at
     which the column was measured, so a test done in five patients cannot become a strong predictor.
     """
-    members = weights[:, :, None] * (stratum[:, None] == np.arange(stratum.max() + 1))
+    members = _members(weights, stratum)
     rows = ~np.isnan(z) @ members
     means = np.nan_to_num(z) @ members / np.maximum(rows, 1e-12)
     chi_square = np.vecdot(rows, np.square(means))[..., None] / repeated[:, None, None]
     return means * _james_stein(chi_square, members.shape[-1] - 1.0)
 
 
+def within_strata(z: Floats, weights: Floats, stratum: Ints) -> tuple[Floats, Floats]:
+    """Each (stack, columns, strata): the weight of the known values, and their sum of squares about their mean."""
+    members = _members(weights, stratum)
+    rows, z = ~np.isnan(z) @ members, np.nan_to_num(z)
+    return rows, np.square(z) @ members - np.square(z @ members) / np.maximum(rows, 1e-12)
+
+
+def _members(weights: Floats, stratum: Ints) -> Floats:
+    """(stack, rows, strata)"""
+    return weights[:, :, None] * (stratum[:, None] == np.arange(stratum.max() + 1))
+
+
 def stretch_of(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> Floats:
     """(stack, columns): see `Strata.stretch`. A small stratum's variance is pulled toward the pooled one."""
-    members = weights[:, :, None] * (stratum[:, None] == np.arange(stratum.max() + 1))
-    rows, z = ~np.isnan(z) @ members, np.nan_to_num(z)
-    squares = np.square(z) @ members - np.square(z @ members) / np.maximum(rows, 1e-12)
+    rows, squares = within_strata(z, weights, stratum)
     prior = _PRIOR_PATIENTS * repeated[:, None, None]
     pooled = (squares.sum(-1, keepdims=True) + prior) / (rows.sum(-1, keepdims=True) + prior)
     return np.sqrt(np.mean((squares / pooled + prior) / (rows + prior), -1))

@@ -12,7 +12,7 @@ from workup.learners.learner import Fit
 from workup.learners.linear import Discriminants, Linear
 from workup.learners.problems import Problems
 from workup.learners.regression import Regression
-from workup.missing.imputation import MANY_GAPS, has_many_gaps
+from workup.missing.imputation import MANY_GAPS
 from workup.model.coefficients import (
     Coefficient,
     coefficient_table,
@@ -22,7 +22,7 @@ from workup.model.coefficients import (
 from workup.model.filling import Filling, compare_filling, gaps_finding
 from workup.model.identifiability import examine
 from workup.model.intervals import Uncertainty
-from workup.model.pooling import imputations_for, imputed_problems, pooled
+from workup.model.pooling import imputations_for, imputed_problems, inflation_for, pooled
 from workup.model.population import Population
 from workup.model.procedure import Procedure
 from workup.model.stack import ModelStack
@@ -57,10 +57,12 @@ def develop(procedure: Procedure, seed: int) -> Development:
     assert joint is not None
     # Coefficients of settings that were chosen from the data would need wider intervals than Wald's.
     wald = isinstance(learner, Regression) and learner.penalty == 0 and learner.solver == "newton"
-    too_many_gaps = wald and has_many_gaps(np.isnan(procedure.x))
+    too_many_gaps = wald and procedure.has_many_gaps
     wald = wald and not too_many_gaps
     fits = _fits(procedure, problems, wald)
-    fit = pooled(fits) if len(fits) > 1 else fits[0]
+    fit = fits[0]
+    if len(fits) > 1:
+        fit = pooled(fits, 1.0 if wald else inflation_for(problems))
     if fit.failed[0]:
         raise WorkupError(learner.failure)
     findings = gaps_finding(procedure, len(fits))
@@ -101,9 +103,11 @@ def _fits(procedure: Procedure, problems: Problems, wald: bool) -> list[Fit]:
     several = (
         isinstance(learner, Regression)
         and learner.solver == "newton"
-        and (wald or procedure.impute != "mean")
+        and (wald or not procedure.imputes_means)
     )
     if not several or not procedure.incomplete.any():
         return [learner.fit(problems, final=True)]
     each = imputed_problems(procedure, problems, imputations_for(procedure, wald), wald)
-    return [learner.fit(one, final=True) for one in each]
+    fits = [learner.fit(one, final=True) for one in each]
+    converged = [fit for fit in fits if not fit.failed[0]]
+    return converged if 2 * len(converged) > len(fits) else fits

@@ -49,13 +49,7 @@ def extract_rules(model: Model) -> Extraction:
             f"Rules can be extracted only from a model fitted with --model kbann; this is {model.method}."
         )
     # The model holds no patient, so its units are studied on draws from its joint distribution.
-    rng, blank = np.random.default_rng(0), np.full((1, len(model.encoding.terms), 1), np.nan)
-    x = model.joint.draw(
-        blank,
-        model.encoding.layout,
-        SYNTHETIC_PATIENTS,
-        lambda _member, row, lines: rng.standard_normal((len(row), lines, SYNTHETIC_PATIENTS)),
-    )[:, :, 0]
+    x = model.joint.synthetic(model.encoding.layout, SYNTHETIC_PATIENTS, np.random.default_rng(0))
     reviser = _Reviser(network, model, x)
     original = network.knowledge.bound.knowledge
     revised = replace(

@@ -59,7 +59,7 @@ def gaps_finding(procedure: Procedure, imputations: int) -> list[Finding]:
         return []
     if imputations > 1:
         how = f"was drawn {imputations} times, given the rest of its row and the outcome"
-    elif procedure.impute == "mean":
+    elif procedure.imputes_means:
         how = "was filled with its expected value given the rest of its row"
     else:
         how = "was drawn at random, given the rest of its row and the outcome"

@@ -43,7 +43,8 @@ class Uncertainty:
         """
         x, weights, learned = averaged.x[0], averaged.weights[0], averaged.learned[0, 0]
         own, shares = _log_odds_of_mean(learned + models.shift[0, 0], weights)
-        centre, drawn = own, 0.0
+        centre = own
+        drawn: Floats = np.zeros(len(own))
         if averaged.conditional:
             centre = own + logit(averaged.unrevised[0, 0]) - logit(expit(own))
             drawn = _error_of_draws(models, averaged, own)
@@ -100,7 +101,7 @@ def _log_sum_exp(logs: Floats) -> Floats:
     return top + np.log(np.exp(logs - top).sum(-1, keepdims=True))
 
 
-def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) -> Floats | float:
+def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) -> Floats:
     """(rows,): the SD that an average's log odds get from the strata's probabilities being estimates.
 
     A linear discriminant's log odds have variance near the sum over strata of (1 + D^2) / n, where D is the patient's
@@ -110,7 +111,7 @@ def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) ->
     joint, weights = models.joint, averaged.weights[0]
     assert joint is not None and averaged.conditional is not None
     if joint.n_strata == 1:
-        return 0.0
+        return np.zeros(len(log_odds))
     variance = ((1 + joint.distances(averaged.conditional.means)) / joint.strata.patients[0]).sum(-1)
     risks = expit(averaged.learned[0, 0] + models.shift[0, 0])
     cases = np.s_[:, weights.shape[-1] // 2 :]

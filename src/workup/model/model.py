@@ -224,10 +224,8 @@ class Model:
         if not isinstance(self.kind, OneNumber):
             return prediction
         assert self.uncertainty is not None
-        interval, least, most = (
-            self.uncertainty.interval(self.fitted, averaged, self.kind),
-            *prediction[[0, 0]],
-        )
+        interval = self.uncertainty.interval(self.fitted, averaged, self.kind)
+        least = most = prediction[0]
         if averaged.conditional:
             each = self.fitted.predict_draws(averaged, self.kind)
             least, most = central_range(

@@ -31,22 +31,36 @@ def imputations_for(procedure: Procedure, exact: bool) -> int:
 def imputed_problems(procedure: Procedure, problems: Problems, count: int, exact: bool) -> Iterator[Problems]:
     """The one problem, with its gaps drawn anew each time.
 
-    Each imputation comes from a joint distribution that was fitted to a bootstrap sample, which carries the
-    uncertainty of that distribution, as Rubin's rules need.
+    For `exact` standard errors, each imputation comes from a joint distribution that was fitted to a bootstrap sample,
+    which carries the uncertainty of that distribution, as Rubin's rules need. Otherwise all come from the one.
     """
     seed = int(problems.seeds[0])
     members = problems.y == np.arange(problems.kind.n_levels)[:, None]
+    everyone = None if exact else procedure.imputer(problems.weights)
     for some in counted("Imputing", blocks(count, problems.x.size, 2_000_000)):
-        weights = bootstrap_counts(problems.patients, seed, some)
-        # A rare level that was not drawn would have no distribution to impute its patients from.
-        weights = weights + (weights @ members.T == 0) @ members
         seeds = seed + 1 + np.arange(some.start, some.stop)
-        for completed in procedure.imputer(weights, exact=exact).impute(seeds):
-            yield replace(problems, x=completed[None])
+        if everyone:
+            completed = [everyone.impute(one[None])[0] for one in seeds]
+        else:
+            weights = bootstrap_counts(problems.patients, seed, some)
+            # A rare level that was not drawn would have no distribution to impute its patients from.
+            weights = weights + (weights @ members.T == 0) @ members
+            completed = list(procedure.imputer(weights, exact=True).impute(seeds))
+        yield from (replace(problems, x=x[None], measured=~np.isnan(procedure.x)) for x in completed)
 
 
-def pooled(fits: Sequence[Fit]) -> Fit:
-    """The mean coefficients, with covariance W + (1 + 1/m) B: the m fits' mean own, and that between them."""
+def inflation_for(problems: Problems) -> float:
+    """Imputations from one distribution vary too little, by about the share of a column that was measured."""
+    assert problems.measured is not None
+    shares = problems.measured.mean(-1)
+    return 1 / max(float(np.average(shares, weights=1 + 1e-9 - shares)), 0.25)
+
+
+def pooled(fits: Sequence[Fit], inflation: float = 1.0) -> Fit:
+    """The mean coefficients, with covariance W + (1 + 1/m) B: the m fits' mean own, and that between them.
+
+    B is multiplied by `inflation`, where the imputations all came from one distribution.
+    """
     first, vectors = fits[0], np.stack([coefficients_of(fit) for fit in fits])
     assert isinstance(first.predictor, Linear)
     intercepts, slopes = np.split(vectors.mean(0), [first.predictor.intercepts.size])
@@ -57,7 +71,7 @@ def pooled(fits: Sequence[Fit]) -> Fit:
     if posterior:
         move = np.linalg.inv(_to_zero(first))
         within = np.mean([covariance_of(fit) for fit in fits], 0)
-        total = within + (1 + 1 / len(fits)) * np.cov(vectors.T)
+        total = within + (1 + 1 / len(fits)) * inflation * np.cov(vectors.T)
         residual = float(np.mean([fit.posterior.residual_variance for fit in fits if fit.posterior]))
         posterior = replace(posterior, covariance=move @ total @ move.T, residual_variance=residual)
     record = {name: np.mean([fit.record[name] for fit in fits], 0) for name in first.record}

@@ -12,7 +12,8 @@ from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
 from workup.learners.masked import can_mask, fit_masked
 from workup.learners.problems import Problems, rows_per_patient
-from workup.missing.imputation import Imputer
+from workup.learners.regression import Regression
+from workup.missing.imputation import Imputer, has_many_gaps
 from workup.missing.joint import Joint
 from workup.model.stack import ModelStack, WithMembers
 from workup.stats.kinds import KINDS, Kind
@@ -27,6 +28,8 @@ MASKED_NETWORKS = 3
 """Of a delivered model. A resample has one, which can only make the figures look worse too."""
 _MASKED_SHARE = 0.05
 """Of rows that are incomplete. With fewer, resamples do without the masked network, which serves no others."""
+_RARE, _TRUST_IF_BIASED, _TRUST_PER_SAVING = 0.12, 1.5, 4.0
+"""Chosen on the development cohorts of `benchmarks/hospitals.py`."""
 
 
 def kind_of(outcome: Outcome) -> Kind:
@@ -38,7 +41,7 @@ class Procedure:
     cohort: Cohort
     learner: Learner
     impute: Literal["mean", "draw"] | None = None
-    """None is a draw."""
+    """None leaves it to `imputes_means`."""
     knowledge: Knowledge | None = None
     prevalence: float | None = None
     """Of the event in the population, if the cohort is a case-control sample."""
@@ -60,6 +63,16 @@ class Procedure:
     @cached_property
     def incomplete(self) -> Bools:
         return np.isnan(self.cohort.values.sum(0))
+
+    @cached_property
+    def has_many_gaps(self) -> bool:
+        return bool(self.incomplete.any()) and has_many_gaps(np.isnan(self.x))
+
+    @property
+    def imputes_means(self) -> bool:
+        """Without a penalty, dozens of values drawn given the outcome would between them give it away."""
+        unpenalised = isinstance(self.learner, Regression) and self.learner.penalty == 0
+        return self.impute == "mean" or (self.impute is None and unpenalised and self.has_many_gaps)
 
     @cached_property
     def baseline(self) -> Floats:
@@ -103,25 +116,33 @@ class Procedure:
         joint = imputer.joint(
             None if self.prevalence is None else np.array([1 - self.prevalence, self.prevalence])
         )
-        if self.incomplete.any():
-            completed = imputer.conditional_means() if self.impute == "mean" else imputer.impute(seeds)
-            problems = replace(problems, x=completed, measured=~np.isnan(self.x))
-        return joint, problems
+        if not self.incomplete.any():
+            return joint, problems
+        if self.imputes_means:
+            return joint, replace(problems, x=imputer.conditional_means())
+        return joint, replace(problems, x=imputer.impute(seeds), measured=~np.isnan(self.x))
 
     def assemble(
         self, joint: Joint | None, problems: Problems, fit: Fit, *, final: bool = False
     ) -> ModelStack:
         """The models, from the learner's fit to the posed problems."""
-        masked = None
-        wanted = final or self.incomplete.mean() >= _MASKED_SHARE or bool(self.withheld)
-        if joint and wanted and self.learner.bends and can_mask(problems):
-            masked = fit_masked(problems, joint, MASKED_NETWORKS if final else 1)
-        if masked and final and not masked.trust.any():
-            masked = None
         form = WithMembers if self.learner.members(self.kind) and not final else ModelStack
-        return form(
-            joint, fit.predictor, self.shift(problems.weights), masked, self.kind.floor(self.cohort.y)
+        models = form(
+            joint, fit.predictor, self.shift(problems.weights), floor=self.kind.floor(self.cohort.y)
         )
+        if joint is None or joint.n_strata == 1:
+            return models
+        # The average over draws errs in three ways. Much of a rare level's comes from the far tail of a common one,
+        # which few draws reach. It inherits any bias of the learner. And where masked networks beat a linear
+        # discriminant, the draws are not quite like real patients either.
+        trust = np.maximum(1 - joint.strata.shares.min(-1) / _RARE, 0)
+        if not self.learner.calibrated:
+            trust += _TRUST_IF_BIASED
+        wanted = final or self.incomplete.mean() >= _MASKED_SHARE or bool(self.withheld)
+        if not (wanted and self.learner.bends and can_mask(problems)):
+            return replace(models, trust=trust)
+        masked, saved = fit_masked(problems, joint, MASKED_NETWORKS if final else 1)
+        return replace(models, masked=masked, trust=trust + np.minimum(_TRUST_PER_SAVING * saved, 1))
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
         joint, problems = self.pose(weights, seeds)
@@ -134,8 +155,7 @@ class Procedure:
 
     def predict_withheld(self, models: ModelStack, wanted: Bools) -> Floats:
         """The same, as if no patient's `withheld` variables were known."""
-        hidden = np.isin(self.encoding.layout.variable, self.withheld)
-        return self._predict(models, np.where(hidden[:, None], np.nan, self.x), wanted)
+        return self._predict(models, self.encoding.encode(self.cohort.without(self.withheld)), wanted)
 
     def typical(self, models: ModelStack, rows: Ints) -> Floats:
         """(stack, columns, rows): each model's own (stack, rows) of the cohort, with gaps at typical values."""

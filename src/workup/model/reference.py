@@ -16,7 +16,7 @@ from workup.learners.problems import Problems
 from workup.learners.regression import Regression, Spline
 from workup.learners.warp import Warp
 from workup.missing.imputation import sample_strata
-from workup.model.pooling import pooled
+from workup.model.pooling import inflation_for, pooled
 from workup.stats.kinds import Kind
 
 _KNOTS, _MOST_CURVED, _STRONGEST = 6, 60, 10
@@ -70,7 +70,9 @@ class Terms:
         """The products, and each column's steps, go in as one more variable's levels: one penalty, and no spline."""
         layout, sizes = problems.layout, [self.pairs.shape[1], *[len(_STEPS)] * len(self.stepped)]
         added = layout.variable.max() + 1 + np.arange(len(sizes)).repeat(sizes)
-        layout = Layout(np.append(layout.variable, added), np.append(layout.indicator, np.ones(len(added), bool)))
+        layout = Layout(
+            np.append(layout.variable, added), np.append(layout.indicator, np.ones(len(added), bool))
+        )
         return replace(problems, x=self.of(problems.x), layout=layout)
 
 
@@ -106,7 +108,8 @@ def fit_reference(imputed: Sequence[Problems], plain: Regression | None) -> Refe
     best = int(np.argmin(criteria))
     terms, fit = candidates[best], fits[best]
     if others:
-        fit = pooled([fit, *(learner.fit(terms.expand(problems), final=True) for problems in others)])
+        each = [fit, *(learner.fit(terms.expand(problems), final=True) for problems in others)]
+        fit = pooled(each, inflation_for(first))
     assert fit.posterior and isinstance(fit.predictor, Linear)
     return Reference(
         terms, replace(fit.predictor, intercepts=fit.predictor.intercepts + offset), fit.posterior

@@ -19,6 +19,8 @@ from workup.stats.estimate import Z95
 _FEWEST_ROWS, _MOST_ROWS = 25, 20_000
 _RANKS = np.linspace(-2.4, 2.4, 25)
 """The normal quantiles of the predictions at which location and scale are kept."""
+_DRAWS_MISFIT = 1.2
+"""Widens what unknown values add, since a learner is less right at the edges that their draws reach."""
 _CLEARLY_BETTER = 4.0
 """The gain in log likelihood for which normal errors of one variance are given up."""
 
@@ -85,20 +87,42 @@ class Residuals:
         location = np.interp(each, self.predictions, self.location) + _beyond(
             each, self.predictions, self.bend
         )
-        centre = np.vecdot(location, weights)
-        own = np.vecdot(np.square(np.interp(each, self.predictions, self.scale)), weights) * np.minimum(
-            inflation, 4
+        centre = np.vecdot(location, weights)[:, None]
+        location = centre + _DRAWS_MISFIT * (location - centre)
+        scale = (
+            np.interp(each, self.predictions, self.scale) * np.sqrt(np.minimum(inflation, 4))[:, None] / Z95
         )
-        unknown = Z95**2 * np.vecdot(np.square(location - centre[:, None]), weights)
-        low, high = (
-            centre - np.sqrt(self.lower**2 * own + unknown),
-            centre + np.sqrt(self.upper**2 * own + unknown),
-        )
+        low = -_upper_limit(-location, -self.lower * scale, weights)
+        high = _upper_limit(location, self.upper * scale, weights)
         return (
             (self.bend * np.sinh(low), self.bend * np.sinh(np.minimum(high, 300)))
             if self.bend
             else (low, high)
         )
+
+
+def normal_interval_serves(predicted: Floats, y: Floats, variance: float, multiple: float) -> bool:
+    """Whether it seldom goes below 0 if y never does, and in no fifth of the predictions misses clearly over 5%."""
+    from scipy.special import bdtrc
+
+    half = multiple * np.sqrt(variance)
+    if y.min() >= 0 and np.mean(predicted < half) > 0.2:
+        return False
+    fifths = np.array_split(np.abs(y - predicted)[np.argsort(predicted)] > half, 5)
+    return all(bdtrc(missed.sum() - 1, len(missed), 0.05) > 0.01 for missed in fifths)
+
+
+def _upper_limit(means: Floats, sds: Floats, weights: Floats) -> Floats:
+    """(rows,): the 97.5% point of a mixture of (rows, draws) normals, by bisection."""
+    from scipy.special import ndtr
+
+    sds = np.maximum(sds, 1e-100)
+    low, high = (means + Z95 * sds).min(-1), (means + Z95 * sds).max(-1)
+    for _ in range(12 if means.shape[-1] > 1 else 0):
+        middle = (low + high) / 2
+        short = np.vecdot(ndtr((middle[:, None] - means) / sds), weights) < 0.975
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    return high
 
 
 def _transformed(y: Floats, bend: float) -> Floats:

@@ -13,7 +13,6 @@ from workup.learners.revision import Revision
 from workup.missing.joint import Conditional, Joint
 from workup.stats.kinds import Kind
 
-_MOST_SHARE = 0.75
 _TILTS = 4
 
 
@@ -48,6 +47,8 @@ class ModelStack:
     shift: Stored
     """(stack or 1, 1, 1): added to the log odds where the sample's prevalence is not the population's."""
     masked: MaskedNetworks | None = None
+    trust: Stored | None = None
+    """(stack,): in the strata's own probabilities, against the average over the draws. See `_toward_strata`."""
     floor: float | None = None
     """0 for a quantity that was never negative."""
     revisions: tuple[Revision, ...] = ()
@@ -90,7 +91,7 @@ class ModelStack:
         results likelier too. Each step is Bayes' rule for such a change of prior.
         """
         weights = averaged.weights
-        if not kind.n_levels or not (self.revisions or (self.joint and self.joint.n_strata > 1)):
+        if not kind.n_levels or (self.trust is None and not self.revisions):
             return weights
         each, target = kind.of_every_level(each, 1), kind.of_every_level(averaged.prediction, 1)
         for _ in range(_TILTS):
@@ -136,8 +137,8 @@ class ModelStack:
         learned = self._compared(drawn.reshape(*drawn.shape[:2], -1), kind)
         each = kind.predict(learned + self.shift).reshape(*learned.shape[:2], -1, *drawn.shape[2:])
         means = np.vecdot(each, weights[:, None])
-        if self.joint.n_strata > 1:
-            means = _toward_strata(means, each, weights, strata, self._trust, kind)
+        if self.trust is not None:
+            means = _toward_strata(means, each, weights, strata, self.trust, kind)
         unrevised = prediction = np.concatenate([*means], 1)
         if self.revisions:
             prediction = kind.predict(
@@ -145,17 +146,6 @@ class ModelStack:
             )
         learned = learned[0].reshape(len(drawn), -1, *drawn.shape[2:])
         return Averaged(drawn, weights, learned, unrevised, self.floored(prediction), found)
-
-    @property
-    def _trust(self) -> Floats:
-        """(stack,): in the strata's own probabilities, against the average over the draws. The average errs in two ways.
-
-        Much of a rare level's average comes from the far tail of a common one, which few draws reach. And where masked
-        networks beat a linear discriminant, the draws are not quite like real patients either.
-        """
-        assert self.joint is not None
-        rarity = 1 - self.joint.n_strata * self.joint.strata.shares.min(-1)
-        return rarity + self.masked.trust if self.masked else rarity
 
     def _compared(self, x: Floats, kind: Kind) -> Floats:
         """(models, stack, scores, rows): the predictor's scores, and those of any that it is compared with."""
@@ -183,6 +173,6 @@ def _toward_strata(
     """
     explained = np.vecdot(np.square(each - means[..., None]), weights[:, None]).sum(-2, keepdims=True)
     variance = (means * (1 - means)).sum(-2, keepdims=True)
-    share = np.minimum(trust[:, None, None] * np.sqrt(explained / np.maximum(variance, 1e-12)), _MOST_SHARE)
+    share = np.minimum(trust[:, None, None] * np.sqrt(explained / np.maximum(variance, 1e-12)), 1)
     scores = kind.link(means)
     return kind.predict(scores + share * (kind.link(strata.mT[:, -kind.width :]) - scores))

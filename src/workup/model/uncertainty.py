@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from workup.learners.auto import additive_model
-from workup.learners.learner import Fit
+from workup.learners.learner import Fit, Learner
 from workup.learners.linear import Posterior
 from workup.learners.problems import Problems
 from workup.learners.regression import Regression, Spline
@@ -14,7 +14,7 @@ from workup.model.intervals import Uncertainty
 from workup.model.pooling import imputed_problems
 from workup.model.procedure import Procedure
 from workup.model.reference import Reference, fit_reference
-from workup.model.residuals import Residuals
+from workup.model.residuals import Residuals, normal_interval_serves
 
 _IMPUTATIONS, _AFFORDABLE = 6, 20_000_000
 
@@ -27,7 +27,7 @@ def uncertainty_of(procedure: Procedure, problems: Problems, fit: Fit) -> Uncert
         reference = _reference(procedure, problems)
         return Uncertainty(None if reference else fit.posterior, reference)
     posterior = fit.posterior or _borrowed_for_quantity(procedure, problems, fit)
-    return Uncertainty(posterior, residuals=_residuals(problems, fit, posterior))
+    return Uncertainty(posterior, residuals=_residuals(procedure.learner, problems, fit, posterior))
 
 
 def _reference(procedure: Procedure, problems: Problems) -> Reference | None:
@@ -36,7 +36,11 @@ def _reference(procedure: Procedure, problems: Problems) -> Reference | None:
         count = min(_IMPUTATIONS, max(_AFFORDABLE // procedure.x.size, 2))
         imputed = list(imputed_problems(procedure, problems, count, False))
     if isinstance(learner, Regression):
-        plain = Spline(adaptive=True, knots=learner.knots) if isinstance(learner, Spline) else Regression(adaptive=True)
+        plain = (
+            Spline(adaptive=True, knots=learner.knots)
+            if isinstance(learner, Spline)
+            else Regression(adaptive=True)
+        )
     return fit_reference(imputed, plain)
 
 
@@ -59,11 +63,15 @@ def _borrowed_for_quantity(procedure: Procedure, problems: Problems, fit: Fit) -
     )
 
 
-def _residuals(problems: Problems, fit: Fit, posterior: Posterior) -> Residuals | None:
+def _residuals(learner: Learner, problems: Problems, fit: Fit, posterior: Posterior) -> Residuals | None:
     """From held-out predictions; or, for a regression, from its own with allowance for its degrees of freedom."""
     if fit.held_out is not None:
         scored = ~np.isnan(fit.held_out[0, 0])
         return Residuals.fit(fit.held_out[0, 0, scored], problems.y[scored])
     predicted = fit.predictor.scores(problems.x, problems.kind)[0, 0]
+    # Least squares gives the interval that other programs give, for as long as that does its job.
+    least_squares = isinstance(learner, Regression) and learner.penalty == 0
+    if least_squares and normal_interval_serves(predicted, problems.y, *posterior.noise):
+        return None
     apparent = max(float(np.mean(np.square(problems.y - predicted))), 1e-300)
     return Residuals.fit(predicted, problems.y, max(posterior.residual_variance / apparent, 1) ** 0.5)

@@ -57,6 +57,35 @@ class OldPredictions:
         return old
 
 
+@dataclass(frozen=True)
+class Ordering:
+    """Who had the tests, where that goes with the outcome.
+
+    A right model then looks too high in the untested and too low in the tested. An update must not take that for a
+    fault: it would spoil the risk of a patient whose test is merely not done yet.
+    """
+
+    known: Floats
+    """(tests, rows)"""
+    from_history: OldPredictions
+
+    def offset(self, problems: Problems, old: OldPredictions) -> Floats:
+        """(stack, scores, rows): the part of the old scores' error that comes from who was tested.
+
+        That is the error which `known` predicts, less that of the history alone, in which nobody was selected.
+        """
+        with_tests = _fitted_error(problems, self.known, old.scores)
+        return with_tests - _fitted_error(problems, np.zeros_like(self.known[:1]), self.from_history.scores)
+
+
+def _fitted_error(problems: Problems, terms: Floats, scores: Floats) -> Floats:
+    """What a regression on (terms, rows), with a slight ridge, adds to these scores."""
+    likelihood = Likelihood(Design(terms[None]), problems.y, problems.weights, problems.kind, scores)
+    penalty = Penalty.even(np.tile(np.eye(len(terms)), (len(problems), 1, 1)), np.ones((len(terms), 1)), 0.25)
+    start = np.zeros_like(likelihood.null_coefficients())
+    return likelihood.scores(newton(likelihood, penalty, ROUGH, start=start).coefficients) - scores
+
+
 @dataclass(frozen=True, kw_only=True)
 class Choice(Fit):
     """Each problem's update. The predictor is the old model's, as it was."""
@@ -73,6 +102,8 @@ class Update(Learner):
     """The old `Model`."""
     old: Any
     """Its `OldPredictions` for the problems' rows."""
+    ordering: Any = None
+    """An `Ordering`, where tests were ordered for a reason."""
 
     @property
     def flexible(self) -> bool:
@@ -88,7 +119,8 @@ class Update(Learner):
         """Vergouwe's closed test: the first of `CHANGES` that is not clearly worse than the last."""
         from scipy.special import chdtrc
 
-        recalibration, stack = _Recalibration(problems, self.old), np.arange(len(problems))
+        offset = self.ordering.offset(problems, self.old) if self.ordering else 0.0
+        recalibration, stack = _Recalibration(problems, self.old, offset), np.arange(len(problems))
         fits = [recalibration.unchanged()]
         for sizes in _PRIOR_SDS.values():
             fits.append(recalibration.changed(sizes, fits[-1]))
@@ -115,11 +147,17 @@ class Updating(Procedure):
 
     model: Model
     old: OldPredictions
+    ordering: Ordering | None
 
     @classmethod
-    def of(cls, model: Model, cohort: Cohort) -> "Updating":
+    def of(cls, model: Model, cohort: Cohort, withheld: tuple[int, ...]) -> "Updating":
         old = OldPredictions.of(model, cohort.values)
-        return cls(cohort, Update(model=model, old=old), model=model, old=old)
+        ordering = None
+        if withheld:
+            known = 1.0 - np.isnan(cohort.values[list(withheld)])
+            ordering = Ordering(known, OldPredictions.of(model, cohort.without(withheld)))
+        learner = Update(model=model, old=old, ordering=ordering)
+        return cls(cohort, learner, withheld=withheld, model=model, old=old, ordering=ordering)
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Choice]:
         cohort, fitted = self.cohort, self.model.fitted
@@ -140,11 +178,21 @@ class Updating(Procedure):
 
     def predict(self, models: ModelStack, wanted: Bools | None = None) -> Floats:
         """The updated predictions; if just some are `wanted`, followed by those of the two members."""
-        scores = self.old.scores
+        updated = self._revised(models, self.old)
+        if wanted is None:
+            return updated
+        before = self._revised(self.model.fitted, self.old)
+        return np.concatenate(np.broadcast_arrays(updated, updated, before), 1)
+
+    def predict_withheld(self, models: ModelStack, wanted: Bools) -> Floats:
+        assert self.ordering is not None
+        return self._revised(models, self.ordering.from_history)
+
+    def _revised(self, models: ModelStack, old: OldPredictions) -> Floats:
+        scores = old.scores
         for revision in models.revisions[len(self.model.fitted.revisions) :]:
-            scores = revision.apply(scores, self.old.x, self.kind)
-        updated, before = (models.floored(self.kind.predict(one)) for one in (scores, self.old.scores))
-        return updated if wanted is None else np.concatenate(np.broadcast_arrays(updated, updated, before), 1)
+            scores = revision.apply(scores, old.x, self.kind)
+        return models.floored(self.kind.predict(scores))
 
     def on_everyone(self) -> tuple[Model, str]:
         """The updated model, and the change that was chosen."""
@@ -174,15 +222,15 @@ class _Change(NamedTuple):
 class _Recalibration:
     """Regressions of the outcome on the old score and the columns, with the old score as an offset."""
 
-    def __init__(self, problems: Problems, old: OldPredictions) -> None:
+    def __init__(self, problems: Problems, old: OldPredictions, offset: Floats | float) -> None:
         kind, self.unknown = problems.kind, old.unknown
         self.weights = weights = problems.weights / problems.rows_per_patient[:, None]
         terms, precisions = revision_terms(old.scores, old.x, kind), weights
         if not kind.n_levels:
-            errors = problems.y - old.scores[0]
+            errors = problems.y - (old.scores + offset)[:, 0]
             errors = errors - np.vecdot(errors, weights)[:, None] / weights.sum(-1, keepdims=True)
             precisions = weights / (_own_variance(errors, old.unknown, weights)[:, None] + old.unknown)
-        self.likelihood = Likelihood(Design(terms), problems.y, precisions, kind, old.scores)
+        self.likelihood = Likelihood(Design(terms), problems.y, precisions, kind, old.scores + offset)
         indicator = np.append(np.zeros(kind.n_slopes), problems.layout.indicator)
         sd = np.where(indicator, 0.5, mean_and_sd(terms, weights)[1])
         unit = kind.unit(problems.y, weights)[:, None] * kind.per_log_odds

@@ -21,6 +21,7 @@ from workup.report.sections import (
     stability,
     thresholds,
     tripod,
+    untested,
     update,
 )
 from workup.report.sections.verdict import verdict, worries
@@ -56,6 +57,7 @@ def model_document(subject: Subject) -> Document:
         *section("update", "The update", update.update(subject)),
         *section("comparison", "Models compared", learners.comparison(subject)),
         *section("performance", "Performance", performance.performance(subject)),
+        *section("untested", "The tested and the untested", untested.untested(subject)),
         *section("thresholds", "Thresholds", thresholds.thresholds(subject)),
         *section(
             "subgroups",

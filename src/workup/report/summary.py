@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len, set_cell_size
 
 from workup.evidence.analysis import Analysis
-from workup.report.wording import METRICS, exact_percent, metric_rows, who, with_interval
+from workup.report.wording import METRICS, exact_percent, from_history, metric_rows, who, with_interval
 from workup.stats.kinds import Kind
 from workup.tables.names import counted
 
@@ -36,6 +36,8 @@ def summary_text(analysis: Analysis, width: int = 100) -> str:
                 f"  A patient is called positive at a risk of {exact_percent(results.threshold)} or more."
             )
     kind = analysis.model.kind
+    if before_tests := from_history(results, kind.skill_name):
+        lines += ["", fill(before_tests, width)]
     if centres := [group for group in results.groups if group.by == "centre"]:
         names = [name for name in (kind.skill_name, "calibration_in_the_large") if name in centres[0].metrics]
         table = [("Centre", "Rows", *(METRICS[name][0] for name in names))]

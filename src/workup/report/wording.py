@@ -119,6 +119,20 @@ def who(results: Results) -> str:
     return words + f"; {results.outcome} = {named}" * bool(named)
 
 
+def from_history(results: Results, skill: str, label: Callable[[str], str] = str) -> str:
+    """How the model does on everyone before any test; empty where that was not asked."""
+    if not results.untested or not (metrics := results.untested.metrics):
+        return ""
+    figures = [f"{METRICS[skill][0]} {with_interval(skill, metrics[skill])}"]
+    figures += [
+        f"{METRICS[name][0].lower()} {with_interval(name, metrics[name])}"
+        for name in ("calibration_slope", "calibration_in_the_large")
+        if name in metrics
+    ]
+    history = in_words([label(name) for name in results.untested.history])
+    return f"From the history alone ({history}), in all the patients: {', '.join(figures)}."
+
+
 def beyond_chance(difference: Interval, above: str, below: str, neither: str) -> str:
     """The words for where a difference's interval lies."""
     return above if (difference.low or 0) > 0 else below if (difference.high or 0) < 0 else neither

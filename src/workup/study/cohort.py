@@ -1,5 +1,6 @@
 """The patients of a study as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +32,12 @@ class Cohort:
     @property
     def n_patients(self) -> int:
         return int(self.patients.max()) + 1 + self.twins
+
+    def without(self, variables: Sequence[int]) -> Floats:
+        """The values, as if these variables were known for nobody."""
+        values = self.values.copy()
+        values[list(variables)] = np.nan
+        return values
 
     def with_variables(self, indices: Ints) -> "Cohort":
         return replace(

@@ -10,6 +10,7 @@ from typing import Any
 from django.utils.functional import cached_property
 
 from workup import api
+from workup.model.model import REFIT
 from workup.model.next_tests import NextTest
 from workup.rules.bind import bind
 from workup.rules.bound import BoundRules
@@ -49,6 +50,17 @@ class Advice:
     @cached_property
     def prediction(self) -> dict[str, Any] | None:
         return _predict(self.model, self.inputs) if self.has_result else None
+
+    @property
+    def needs_refitting(self) -> bool:
+        """Whether an old model's result rests on its faulty way with unknown values."""
+        return self.has_result and self.model.needs_refitting and None in self.inputs.values()
+
+    @property
+    def unusual(self) -> str:
+        """How the patient is unlike those that the model learned from; empty if not."""
+        warning = (self.prediction or {}).get("warning") or ""
+        return warning.removesuffix(REFIT).removesuffix(". ")
 
     @cached_property
     def levels(self) -> list[tuple[str, float]]:

@@ -40,7 +40,7 @@ def save(case: Case, version: ModelVersion, advice: Advice, author: Person) -> A
         prediction=advice.prediction,
         predicted=advice.predicted,
         level=advice.level,
-        unlike=bool(advice.prediction and advice.prediction["warning"]),
+        unlike=bool(advice.unusual),
     )
     with transaction.atomic():
         if case.pk is None:

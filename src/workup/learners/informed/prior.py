@@ -79,7 +79,7 @@ def average_over(
     companions, spilt = _companions(claimed, problems)
     claimed = (1 - spill) * claimed + spill * spilt
     x = np.concatenate([np.broadcast_to(own.design.x, (stack, columns, rows)), claimed], 1)
-    weights = problems.weights / (noise * problems.rows_per_patient)[:, None]
+    weights = problems.weights / (noise * problems.overcount)[:, None]
     root = np.zeros((stack, columns + sets, columns + sets))
     root[:, :columns, :columns], root[:, columns:, columns:] = basis.root / unit[:, None, None], np.eye(sets)
     groups = np.repeat(np.eye(2), [columns, sets], 0)
@@ -199,8 +199,7 @@ class WithRules(Learner):
         noise = _noise(problems, alone)
         fit = average_over(hypotheses, problems, self.regression.basis(problems), cuts, noise, SPILL)
         record = {"belief_in_rules": fit.record["belief"][:, : len(SLOPE_SIZES)].sum(-1)}
-        fit = replace(fit, record=record, held_out_loss=noise / 2)
-        fit = replace(fit, posterior=alone.posterior)
+        fit = replace(fit, record=record, held_out_loss=noise / 2, posterior=alone.posterior)
         if final or not self.compared:
             return fit
         members = tuple(Member(one.predictor, False) for one in (fit, RulesAlone().fit(problems), alone))

@@ -105,6 +105,8 @@ def _reading_notes(subject: Subject) -> Iterator[str]:
             "The score of the rules has soft thresholds and needs the model file, and the other coefficients are "
             "only what remains beside it. For an equation to work by hand, fit without the rules."
         )
+    if subject.model.fitted.floor is not None:
+        yield "The quantity was never negative, so a score below 0 is given as 0."
     if subject.study.prevalence:
         yield "The intercept allows for the stated prevalence."
     if "shrinkage" in results.training:

@@ -79,13 +79,29 @@ def _data(subject: Subject) -> Iterator[str]:
         yield "In the rows analysed, no value of the model's predictors was missing."
     else:
         if subject.developed:
-            yield (
-                "Rows that lacked only some predictors were kept. In fitting, gaps were filled from a joint "
-                "distribution of the predictors, estimated on the rows being fitted."
-            )
-        yield "A prediction for an incomplete patient was averaged over what the missing values could be."
-    if results.imputations:
-        yield f"Standard errors were pooled over {results.imputations} imputations by Rubin's rules."
+            yield from _imputation(subject)
+        yield (
+            "The prediction for an incomplete patient was averaged over the distribution of the missing values, given "
+            "the known ones and not the outcome. Whether a value was missing was not a predictor."
+        )
+
+
+def _imputation(subject: Subject) -> Iterator[str]:
+    results = subject.results
+    yield "Rows that lacked only some predictors were kept."
+    copula = "a Gaussian copula for each level of the outcome" if results.levels else "a Gaussian copula"
+    too_many = subject.study.model.impute is None and any(
+        one.code == "no-standard-errors" for one in results.findings
+    )
+    if (subject.study.model.impute == "mean" or too_many) and not results.imputations:
+        yield f"In fitting, missing values were replaced by their conditional means under {copula}."
+    else:
+        yield f"In fitting, missing values were drawn from {copula}, given the other predictors and the outcome."
+    yield "It was estimated by EM on the rows being fitted, and assumes that values are missing at random given those."
+    if any(row.inference for row in results.coefficients):
+        yield f"Coefficients and standard errors were pooled over {results.imputations} imputations by Rubin's rules."
+    elif results.imputations:
+        yield f"Coefficients were averaged over {results.imputations} imputations."
 
 
 def _model(subject: Subject) -> Iterator[str]:
@@ -156,6 +172,8 @@ def _validation(subject: Subject) -> Iterator[str]:
         yield f"95% intervals are from influence functions with the patient as the unit{widened}."
         if results.levels:
             yield "Those of proportions are Wilson's, for the effective number of patients."
+    if results.untested and results.untested.metrics:
+        yield "Since the tested and untested differed, every patient was also predicted from the history alone."
     if groups := list(dict.fromkeys(subject.label(group.by) for group in results.groups)):
         yield f"Results are also given by {in_words(groups)}."
     if results.rival:

@@ -11,6 +11,7 @@ from workup.report.sections.groups import FEWEST_IN_GROUP
 from workup.report.subject import Subject
 from workup.report.wording import (
     exact_percent,
+    from_history,
     in_words,
     percent,
     rounder,
@@ -38,7 +39,8 @@ _ROUTINE = {
 _ROUTINE_IF_FEW = ("no-outcome", "no-predictors", "outside-range")
 _GRAVE = (
     *("outcome-reversed", "preselected", "outcome-leak", "rules-contradicted", "bootstrap-flatters"),
-    *("copied-rows", *_ROUTINE_IF_FEW, "miscalibrated", "rare-class", "absent-columns", "sample-size"),
+    *("needs-refitting", "copied-rows", *_ROUTINE_IF_FEW, "tested-differ", "miscalibrated"),
+    *("rare-class", "absent-columns", "sample-size"),
 )
 """Worst first. A finding that is in neither list comes after these."""
 _MOST_WORRIES = 4
@@ -66,6 +68,8 @@ def verdict(subject: Subject) -> Verdict:
     tone, headline = _judgement(subject)
     if results.metrics:
         answers += [*_how_well(subject), ("How sure", _how_sure(subject))]
+    if before_tests := from_history(results, subject.kind.skill_name, subject.label):
+        answers.append(("Before tests", before_tests))
     return Verdict(tone, headline, answers, worries(results.findings, _own_worries(subject)))
 
 

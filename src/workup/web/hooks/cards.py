@@ -50,7 +50,12 @@ def _summary(advice: Advice) -> str:
     if not said:
         return f"{_short(outcome.label, _LONGEST_LABEL)}: no result, as inputs are missing"
     label = _short(outcome_words(outcome, advice.level), _LONGEST_LABEL)
-    return _short(f"{label}: {_result(advice)}{'; unusual patient' * bool(said['warning'])}", 139)
+    parts = [f"{label}: {_result(advice)}"]
+    if advice.unusual:
+        parts.append("unusual patient")
+    if advice.needs_refitting:
+        parts.append("model should be refitted")
+    return _short("; ".join(parts), 139)
 
 
 def _short(text: str, most: int) -> str:
