@@ -317,8 +317,8 @@ def with_troponin(rows, prevalence, seed, done=lambda y: 1):
 
 
 def test_an_update_gives_the_new_prevalence_to_patients_without_a_strong_test():
-    old = workup.fit(with_troponin(3000, 0.05, 0), outcome="y", model="spline", validation="none").model
-    new = with_troponin(1500, 0.25, 1)
+    old = workup.fit(with_troponin(10_000, 0.05, 0), outcome="y", model="spline", validation="none").model
+    new = with_troponin(5000, 0.25, 1)
     updated = workup.update(old, new, validation="none").model
     assert updated.predict(new.select("age"))["risk"].mean() == approx(0.25, rel=0.1)
     reasons = updated.explain({"age": 70})["risk"]

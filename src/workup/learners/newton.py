@@ -14,7 +14,8 @@ EXACT = 1e-14
 """A tolerance: the square of the error that may be left, in standard errors."""
 ROUGH = 1e-5
 """Enough for a resample, whose sampling error is three hundred times as large."""
-MAX_STEPS = 100
+MAX_STEPS, MAX_FIRTH_STEPS = 100, 1_000
+"""Firth's Hessian is approximate, so with many terms it closes in slowly."""
 TUNING_STEPS = 40
 TUNING_TOLERANCE = 0.03
 
@@ -55,7 +56,7 @@ def newton(
     unit = kind.unit(likelihood.y, likelihood.weights)
     scores, ridge = likelihood.scores(coefficients), penalty.matrix()
     hessian, drift = None, np.zeros(stack)
-    for count in range(MAX_STEPS):
+    for count in range(MAX_FIRTH_STEPS if firth else MAX_STEPS):
         first, second = (
             _firth_derivatives(likelihood, scores, ridge) if firth else kind.derivatives(scores, likelihood.y)
         )

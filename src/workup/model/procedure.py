@@ -28,7 +28,7 @@ MASKED_NETWORKS = 3
 """Of a delivered model. A resample has one, which can only make the figures look worse too."""
 _MASKED_SHARE = 0.05
 """Of rows that are incomplete. With fewer, resamples do without the masked network, which serves no others."""
-_RARE, _TRUST_IF_BIASED, _TRUST_PER_SAVING = 0.12, 1.5, 4.0
+_RARE, _TRUST_IF_BIASED, _TRUST_PER_SAVING = 0.3, 1.5, 4.0
 """Chosen on the development cohorts of `benchmarks/hospitals.py`."""
 
 
@@ -135,7 +135,7 @@ class Procedure:
         # The average over draws errs in three ways. Much of a rare level's comes from the far tail of a common one,
         # which few draws reach. It inherits any bias of the learner. And where masked networks beat a linear
         # discriminant, the draws are not quite like real patients either.
-        trust = np.maximum(1 - joint.strata.shares.min(-1) / _RARE, 0)
+        trust = np.maximum(1 - joint.strata.shares.min(-1) * (joint.n_strata - 1) / _RARE, 0)
         if not self.learner.calibrated:
             trust += _TRUST_IF_BIASED
         wanted = final or self.incomplete.mean() >= _MASKED_SHARE or bool(self.withheld)
