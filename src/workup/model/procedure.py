@@ -10,7 +10,7 @@ from workup.arrays import Bools, Floats, Ints
 from workup.features.encoding import Encoding
 from workup.learners.knowledge import Knowledge
 from workup.learners.learner import Fit, Learner
-from workup.learners.masked import can_mask, fit_masked
+from workup.learners.masked.training import FINAL, IN_A_RESAMPLE, can_mask, fit_masked
 from workup.learners.problems import Problems, rows_per_patient
 from workup.learners.regression import Regression
 from workup.missing.imputation import Imputer, has_many_gaps
@@ -24,8 +24,6 @@ from workup.study.variables import Outcome
 
 VALIDATION_DRAWS = 32
 """Fewer than a delivered model uses. The added noise can only make the validated figures look worse."""
-MASKED_NETWORKS = 3
-"""Of a delivered model. A resample has one, which can only make the figures look worse too."""
 _MASKED_SHARE = 0.05
 """Of rows that are incomplete. With fewer, resamples do without the masked network, which serves no others."""
 _RARE, _TRUST_IF_BIASED, _TRUST_PER_SAVING = 0.3, 1.5, 4.0
@@ -141,7 +139,7 @@ class Procedure:
         wanted = final or self.incomplete.mean() >= _MASKED_SHARE or bool(self.withheld)
         if not (wanted and self.learner.bends and can_mask(problems)):
             return replace(models, trust=trust)
-        masked, saved = fit_masked(problems, joint, MASKED_NETWORKS if final else 1)
+        masked, saved = fit_masked(problems, joint, FINAL if final else IN_A_RESAMPLE)
         return replace(models, masked=masked, trust=trust + np.minimum(_TRUST_PER_SAVING * saved, 1))
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:

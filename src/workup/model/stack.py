@@ -8,7 +8,7 @@ import numpy as np
 from workup.arrays import Bools, Floats, Stored
 from workup.features.layout import Layout
 from workup.learners.forms import Blend, Predictor
-from workup.learners.masked import MaskedNetworks
+from workup.learners.masked.network import MaskedNetworks
 from workup.learners.revision import Revision
 from workup.missing.joint import Conditional, Joint
 from workup.stats.kinds import Kind

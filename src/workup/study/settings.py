@@ -41,8 +41,7 @@ class ModelSettings(Section):
     name: str = Field(default="auto", description="The learner.")
     impute: Literal["mean", "draw"] | None = Field(
         default=None,
-        description="Fill a gap in training by its conditional mean, or by a random draw; by default, the "
-        "learner chooses.",
+        description="Fill a gap in training by a draw given the outcome, as is the default, or by its mean.",
     )
 
 
