@@ -12,6 +12,7 @@ from workup.audit.cautions import patients_needed
 from workup.audit.many_levels import MANY_LEVELS
 from workup.audit.prepare import Audit
 from workup.audit.samples import count_distinct, known
+from workup.core.questions import Question
 from workup.errors import WorkupError
 from workup.study.cohort import Cohort
 from workup.study.columns import FEW_CODES, holds_numbers, read_levels, read_numbers
@@ -79,6 +80,7 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
         "outcome_by": groups,
         "sample_size": size,
         "findings": [asdict(finding) | {"columns": list(finding.columns)} for finding in audit.findings],
+        "questions": [one.to_dict() for one in audit.findings if isinstance(one, Question)],
         "objection": audit.objection or None,
     }
 

@@ -11,6 +11,7 @@ from workup.audit.copies import copies_dropped, first_of_each
 from workup.audit.left_out import blank_rows, without_outcome, without_predictors
 from workup.audit.roles import centres_of, group_rows, with_exact_names
 from workup.audit.variables import repaired, with_own_codes
+from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding, RowsFinding
 from workup.study.cohort import Cohort
@@ -65,6 +66,7 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
     patients = reader.read(table, ignore=study.ignore, decimal=study.decimal)
     owners, grouping = group_rows(table, plain, y)
     findings += [*filter(None, [grouping]), *patients.findings]
+    stop_if_unsettled(findings)
     rows = _usable_rows(table, name, y, patients, findings)
     blank = blank_rows((values[rows] for values in patients.values), len(rows))
     if blank.all():

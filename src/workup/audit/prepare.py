@@ -14,6 +14,7 @@ from workup.audit.left_out import blank_rows, level_lost, without_outcome, witho
 from workup.audit.many_levels import MANY_LEVELS, alike_within
 from workup.audit.roles import centres_of, group_rows, may_name_patients, unnamed_centre, with_exact_names
 from workup.audit.variables import Predictor, overruled, read_predictor, repaired, settings_of, with_own_codes
+from workup.core.questions import in_words, objections_among
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
@@ -100,6 +101,8 @@ class Audit:
             )
         if not as_given:
             self._add_cautions()
+        if objections := objections_among(self.findings):
+            self.objection = f"{in_words(objections)}\n{self.objection}".strip()
 
     def _note(self, code: str, name: str, message: str) -> None:
         self.findings.append(Finding(code, (name,), message))

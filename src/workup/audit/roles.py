@@ -7,6 +7,7 @@ import numpy as np
 
 from workup.arrays import Floats, Ints
 from workup.audit.identifiers import continues_above, names_patients, number_patients
+from workup.core.questions import shell_quoted
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.columns import Levels
@@ -14,7 +15,7 @@ from workup.study.measurements import words
 from workup.study.settings import Study
 from workup.study.variables import Variable
 from workup.tables.cells import quote
-from workup.tables.names import counted, find, find_all, shell_quoted
+from workup.tables.names import counted, find, find_all
 from workup.tables.table import Column, Table
 
 _CENTRE = re.compile(

@@ -36,6 +36,7 @@ def check(
     ignore: options.Ignore = None,
     keep: options.Keep = None,
     missing: options.Missing = None,
+    answer: options.Answer = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,

@@ -14,7 +14,7 @@ def example(
     folder: Annotated[Path | None, typer.Argument(help="By default, named as the example.")] = None,
 ) -> None:
     """Write a ready study: public data, a study file and rules."""
-    from workup.tables.names import shell_quoted
+    from workup.core.questions import shell_quoted
 
     study = write_example(name, folder or Path(name))
     source, out = (shell_quoted(path.as_posix()) for path in (study, study.parent / "results"))

@@ -34,6 +34,7 @@ Ignore = Annotated[list[str] | None, listing("Columns", "Columns to leave out.")
 Keep = Annotated[list[str] | None, listing("Columns", "Columns to use although the audit would not.")]
 
 Missing = Annotated[list[str] | None, listing("Reading", "Further codes that mean a missing value.")]
+Answer = Annotated[list[str] | None, listing("Reading", "Answers to questions, each as COLUMN=CODE.")]
 Columns = Annotated[list[str] | None, listing("Reading", "Names, for a file without a header.")]
 Sheet = Annotated[str | None, option("Reading", "The sheet of a workbook.", "NAME")]
 Encoding = Annotated[str | None, option("Reading", "Of a text file, if it is not UTF-8.", "NAME")]

@@ -42,6 +42,7 @@ def predict(
     ] = None,
     ignore: options.Ignore = None,
     missing: options.Missing = None,
+    answer: options.Answer = None,
     columns: options.Columns = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,

@@ -24,13 +24,15 @@ _TABLE_FLAGS = {
 _IN_ORDER = (
     *("title", "credit", "data", "sheet", "encoding", "decimal", "header_row", "columns"),
     *("outcome", "kind", "positive", "levels", "patient", "centre", "ignore", "keep", "missing", "overrule"),
-    *("rules", "within", "by", "preselected", "compare", "prevalence"),
+    *("answer", "rules", "within", "by", "preselected", "compare", "prevalence"),
     *("population", "setting", "reference_standard", "required"),
     *("rule_out", "treat", "unlikely", "threshold", "thorough", "seed"),
 )
 _ALWAYS_WRITTEN = ("ignore", "keep", "missing", "overrule")
 _OFFERED = ("title", "centre", "rules", "population", "setting", "reference_standard")
 """Most studies want these, so one that lacks them gets a line to fill in."""
+_ADDED_TO = {"ignore": "keep", "keep": "ignore", "missing": "", "overrule": "", "answer": ""}
+"""Lists that add to the file's, each with its opposite: a second --ignore must not let the first column back in."""
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _Settings = TypeVar("_Settings", bound=BaseModel)
 
@@ -80,8 +82,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     merged = {name: value for name, value in written.items() if name not in _outdated(written, flags)} | flags
-    # These lists add to the file's: a second --ignore must not let the first column back in.
-    for name, opposite in (("ignore", "keep"), ("keep", "ignore"), ("missing", ""), ("overrule", "")):
+    for name, opposite in _ADDED_TO.items():
         withdrawn = {name_key(item) for item in as_list(flags.get(opposite))}
         earlier = [item for item in as_list(written.get(name)) if name_key(item) not in withdrawn]
         if not isinstance(flags.get(name), Mapping):

@@ -35,7 +35,6 @@ class Measurement:
     possible: tuple[float, float]
     middle: tuple[float, float]
     """Where the median of any group of patients lies."""
-    loinc: tuple[str, ...]
 
     def unit_named(self, text: str) -> Unit | None:
         return next((unit for unit in self.units if _unit_key(unit.name) == _unit_key(text)), None)
@@ -105,7 +104,6 @@ def _by_name() -> dict[str, Measurement]:
             tuple(units),
             tuple(entry["possible"]),
             tuple(entry["middle"]),
-            tuple(entry.get("loinc", ())),
         )
         found |= {bare_name(alias): measurement for alias in (name, *entry["names"].split(", "))}
     return found

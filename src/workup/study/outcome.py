@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workup.arrays import Floats
+from workup.core.questions import shell_quoted
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.columns import FEW_CODES, Levels, level_finder, level_of, read_levels
 from workup.study.settings import Study
 from workup.study.variables import KindName
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, are_answers, key, quote
-from workup.tables.names import listed, rejoin, shell_quoted
+from workup.tables.names import listed, rejoin
 from workup.tables.table import Column, Table
 
 MOST_LEVELS = 50

@@ -1,6 +1,7 @@
 """Everything that a study says: the contents of study.toml."""
 
 import csv
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, TypeAlias
 
@@ -19,6 +20,19 @@ def as_list(given: object) -> tuple[str, ...]:
         raise ValueError("it should be a list")
     items = given if isinstance(given, Iterable) else [given]
     return tuple(filter(None, map(cell_text, items)))
+
+
+def as_answers(given: object) -> tuple[str, ...]:
+    """A list of `COLUMN=CODE`, mended where it was cut at a comma in a column's name."""
+    answers, parts = [], []
+    for part in as_list(given):
+        parts.append(part)
+        if re.search(r"\S ?= ?[\w.-]+$", part):
+            answers.append(", ".join(parts))
+            parts.clear()
+    if parts:
+        raise ValueError('an answer is written "COLUMN=CODE", as its question shows')
+    return tuple(answers)
 
 
 Name: TypeAlias = Annotated[str, BeforeValidator(cell_text)]
@@ -129,10 +143,13 @@ class FileSettings(Section):
         default=None,
         description="The column that tells whose row each is; by default, a patient number that repeats.",
     )
+    answer: Annotated[tuple[str, ...], BeforeValidator(as_answers)] = Field(
+        default=(), description='Answers to questions about columns, each as "COLUMN=CODE".'
+    )
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.columns, self.sheet, self.encoding, self.decimal, self.header_row)
+        return Reading(self.columns, self.sheet, self.encoding, self.decimal, self.header_row, self.answer)
 
 
 class Study(FileSettings):

@@ -21,11 +21,6 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(map(quote, names[:most])) + more
 
 
-def shell_quoted(text: str) -> str:
-    """For a command to be copied. Double quotes serve in sh, cmd and PowerShell alike."""
-    return text if re.fullmatch(r"[\w./:+-]+", text) else f'"{text}"'
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -24,6 +24,14 @@ def read_table(data: Any, reading: Reading) -> Table:
     """`data` is a path, a pandas or polars frame, or a table that has been read."""
     if isinstance(data, Table):
         return data
+    table = _read(data, reading)
+    if not reading.answers:
+        return table
+    columns = {name: replace(column, said=reading.said_of(name)) for name, column in table.columns.items()}
+    return replace(table, columns=columns)
+
+
+def _read(data: Any, reading: Reading) -> Table:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame) or is_pandas(data):

@@ -8,6 +8,7 @@ import numpy as np
 from workup.arrays import Bools, Floats, Ints
 from workup.findings import Finding
 from workup.tables.cells import PLAIN_NUMBER, Mark, key, number_text, quote
+from workup.tables.names import name_key
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Reading:
     encoding: str | None = None
     decimal: Mark | None = None
     header_row: int | None = None
+    answers: tuple[str, ...] = ()
+    """To questions about columns, each as `COLUMN=CODE`."""
+
+    def said_of(self, name: str) -> tuple[str, ...]:
+        """The codes of the answers that were given for a column."""
+        pairs = (answer.rpartition("=") for answer in self.answers)
+        return tuple(key(code) for column, _, code in pairs if name_key(column) == name_key(name))
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Column:
     """The codes that the file declares to mean "not known". Their cells are gaps already."""
     order: tuple[str, ...] = ()
     """The order that the source declares for its levels."""
+    said: tuple[str, ...] = ()
+    """The codes of the user's answers to questions about it."""
 
     def filled(self) -> Bools:
         known = ~np.isnan(self.numbers)

@@ -1,6 +1,9 @@
 """Where in a health record each of a model's inputs is found. A doubtful match is no match."""
 
+import tomllib
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 from zlib import crc32
@@ -80,7 +83,12 @@ def usual(variable: Variable) -> Source:
         return Source(variable)
     if measurement.name == "age":
         return Source(variable, of_patient="birthDate")
-    return Source(variable, tuple(f"{LOINC}|{code}" for code in measurement.loinc))
+    return Source(variable, tuple(f"{LOINC}|{code}" for code in _loinc().get(measurement.name, ())))
+
+
+@cache
+def _loinc() -> dict[str, list[str]]:
+    return tomllib.loads(Path(__file__).with_name("loinc.toml").read_text(encoding="utf-8"))
 
 
 def levels_by_gender(variable: Variable) -> dict[str, str]:
