@@ -7,7 +7,7 @@ import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
 from workup.findings import Finding
-from workup.tables.cells import PLAIN_NUMBER, Mark, key, number_text, quote
+from workup.tables.cells import PLAIN_NUMBER, Mark, key, limit_of, number_text, quote
 from workup.tables.names import name_key
 
 
@@ -55,6 +55,12 @@ class Column:
     def filled(self) -> Bools:
         known = ~np.isnan(self.numbers)
         return known if self.codes is None else known | (self.codes >= 0)
+
+    @property
+    def censored(self) -> Bools | None:
+        """Which cells are written as a limit, as >99.9 is: results, never codes. None if no cell is."""
+        limits = [index for index, text in enumerate(self.texts) if limit_of(text)]
+        return np.isin(self.codes, limits) if limits and self.codes is not None else None
 
     def cell(self, index: int) -> str:
         if self.codes is not None and self.codes[index] >= 0:
