@@ -1,17 +1,15 @@
-"""Reading new values of one variable, and judging them by what training saw."""
+"""Reading new values of one variable as its training data were read."""
 
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
 from workup.arrays import Floats
-from workup.errors import WorkupError
-from workup.study.codes import stands_apart
 from workup.study.columns import POOLED, as_number, level_finder, level_of
-from workup.study.measurements import measurement_named
+from workup.study.number_judge import UNKNOWN, Cell, NumberJudge
 from workup.study.variables import Variable
 from workup.tables.cells import (
     ANSWERS,
@@ -30,19 +28,12 @@ from workup.tables.cells import (
 from workup.tables.names import listed
 from workup.tables.table import Column
 
-Cell: TypeAlias = tuple[float, str, str]
-"""The value, a reason to refuse the patient, and a warning."""
-UNKNOWN: Cell = (math.nan, "", "")
-OTHER_UNIT = "but the model takes"
-"""These words mark a refusal for the unit."""
-
 
 class CellReader:
     def __init__(self, variable: Variable, codes: Sequence[str] = (), mark: Mark | None = None) -> None:
         self.variable, self.mark = variable, mark
         self.codes = {*variable.missing, *codes}
-        self.coded = {float(code) for code in self.codes if PLAIN_NUMBER.fullmatch(code)}
-        self.low, self.high = variable.seen or (math.inf, -math.inf)
+        self.numbers = NumberJudge(variable, codes)
         finder = level_finder(variable.levels, variable.spellings)
         self.finder = {text: index for text, index in finder.items() if key(text) not in self.codes}
         self.numbered = {
@@ -52,15 +43,18 @@ class CellReader:
     def read(self, cell: Any) -> Cell:
         kind = type(cell)
         if kind is float or kind is int:
-            if self.low <= cell <= self.high and cell not in self.coded:
+            if self.numbers.is_ordinary(cell):
                 return cell, "", ""
             if cell in self.numbered:
                 return self.numbered[cell], "", ""
         elif kind is str and cell in self.finder:
             return self.finder[cell], "", ""
         if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cast(float, cell)) < TOO_LARGE:
+            number = cell if isinstance(cell, float) else float(cell)
             return (
-                self._level(number_text(float(cell))) if self.variable.levels else self._number(float(cell))
+                self._level(number_text(float(number)))
+                if self.variable.levels
+                else self.numbers.judge(number)
             )
         text = cell_text(cell)
         return self._level(text) if self.variable.levels else self._text(text, self.mark)
@@ -81,42 +75,26 @@ class CellReader:
         word = key(text)
         if word in GAPS or word in GAPS_AMONG_NUMBERS or word in self.codes:
             return UNKNOWN
-        if word in ANSWERS and (self.low, self.high) == (0, 1) and word not in ("t", "f"):
-            return self._number(ANSWERS[word])
+        if word in ANSWERS and self.variable.seen == (0, 1) and word not in ("t", "f"):
+            return self.numbers.judge(ANSWERS[word])
         number = as_number(text, mark)
-        return self._refusal(why_no_number(text)) if number is None else self._number(number)
-
-    def _number(self, number: float) -> Cell:
-        if number in self.coded:
-            return UNKNOWN
-        if self.low <= number <= self.high:
-            return number, "", ""
-        bounds, shown = self.variable.bounds, number_text(number)
-        if bounds and (unit := bounds.likelier_unit(number)):
-            return self._refusal(f"{shown} looks like {unit}, {OTHER_UNIT} {bounds.unit}")
-        remedy = f'; if it means "not known", give --missing {quote(f"{self.variable.name}={shown}")}'
-        if bounds and bounds.possible and not bounds.possible[0] <= number <= bounds.possible[1]:
-            return self._refusal(f"{shown} is not a possible value{remedy}")
-        if not bounds and not -1 <= number <= 100 and stands_apart(number, self.low, self.high):
-            return self._refusal(f"{shown} looks like a code, far from every value in training{remedy}")
-        seen = f"{self.low:.6g} to {self.high:.6g}"
-        return number, "", f"{self.variable.name}: {shown} is outside the range seen in training ({seen})"
+        return self._refusal(why_no_number(text)) if number is None else self.numbers.judge(number)
 
     def _refusal(self, reason: str) -> Cell:
         return math.nan, f"{self.variable.name}: {reason}", ""
 
     def read_column(self, column: Column) -> tuple[Floats, list[tuple[int, Cell]]]:
         """All the values, and the rows that have something to be said of them."""
-        self._check_unit(column)
+        self.numbers.check_unit(column)
         numbers = column.numbers
-        plain = (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, list(self.coded))
+        plain = self.numbers.are_ordinary(numbers)
         rows = np.flatnonzero(~plain & column.filled())
         rest = column.take(rows)
         texts, codes = rest.distinct()
         if self.variable.levels:
             cells = [self._level(self._meant(text, column)) for text in texts]
         else:
-            cells = [self._number(float(text)) for text in texts[: len(texts) - len(rest.texts)]]
+            cells = [self.numbers.judge(float(text)) for text in texts[: len(texts) - len(rest.texts)]]
             # A text that a table has left although it looks like a number could be either of two.
             cells += [
                 self._refusal(why_no_number(text)) if readings(text) else self._text(text, column.mark)
@@ -135,12 +113,3 @@ class CellReader:
             label = column.value_labels.get(key(text), "")
             return label if key(label) in ANSWERS else text
         return column.value_labels.get(key(text), text)
-
-    def _check_unit(self, column: Column) -> None:
-        measurement, bounds = measurement_named(self.variable.name), self.variable.bounds
-        stated = measurement and measurement.unit_named(column.unit)
-        if stated and bounds and stated.name in [unit.name for unit in bounds.other_units]:
-            raise WorkupError(
-                f"The data give {quote(column.name)} in {stated.name}, {OTHER_UNIT} {bounds.unit}. "
-                "Convert the column."
-            )

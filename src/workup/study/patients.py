@@ -11,10 +11,11 @@ import polars as pl
 from workup.arrays import Bools, Floats, Ints
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.study.cell_reader import OTHER_UNIT, UNKNOWN, Cell, CellReader
+from workup.study.cell_reader import CellReader
 from workup.study.columns import codes_by_column
 from workup.study.file import checked
 from workup.study.headers import match_headers, misnamed, near_misses
+from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
 from workup.study.settings import FileSettings
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
