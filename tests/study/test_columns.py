@@ -101,6 +101,15 @@ def test_conversions_agree_with_published_thresholds():
         ("HbA1c", "mmol/mol", 6.5, 48),
         ("creatinine", "umol/L", 1, 88.4),
         ("temperature", "F", 37, 98.6),
+        ("sodium", "meq/L", 140, 140),
+        ("magnesium", "meq/L", 2.43, 2.0),
+        ("magnesium", "mmol/L", 2.43, 1.0),
+        ("calcium", "mEq/L", 10, 5.0),
+        ("BUN", "mmol/L", 20, 7.1),
+        ("urea", "mg/dL", 7, 42),
+        ("D-dimer", "µg/L", 0.5, 500),
+        ("TSH", "µIU/mL", 4, 4),
+        ("Bạch cầu", "G/L", 11, 11),
     ]:
         assert measurement_named(name).unit_named(unit).of((first, first))[0] == pytest.approx(
             converted, rel=0.01

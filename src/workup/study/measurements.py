@@ -35,11 +35,15 @@ class Measurement:
     possible: tuple[float, float]
     middle: tuple[float, float]
     """Where the median of any group of patients lies."""
+    spellings: tuple[tuple[str, str], ...]
+    """Each way to write a unit, its own name included, and that name."""
 
     def unit_named(self, text: str) -> Unit | None:
-        return next((unit for unit in self.units if _unit_key(unit.name) == _unit_key(text)), None)
+        name = next((name for spelt, name in self.spellings if _unit_key(spelt) == _unit_key(text)), None)
+        return next((unit for unit in self.units if unit.name == name), None)
 
 
+@lru_cache(maxsize=1024)
 def _unit_key(text: str) -> str:
     plain = re.sub(r"[\s\[\]°^]|deg(rees?)?", "", fold(text)).replace("μ", "u").replace("iu", "u")
     return _dictionary_file()["unit_spellings"].get(plain, plain)
@@ -76,7 +80,7 @@ def _look_up(name: str) -> tuple[Measurement | None, str]:
     parts = [word for word in words(name) if word not in _QUALIFIERS]
     for end in range(len(parts), max(len(parts) - 3, 0), -1):
         if measurement := _by_name().get("".join(parts[:end])):
-            units = {"": ""} | {"".join(words(unit.name)) or "pct": unit.name for unit in measurement.units}
+            units = {"": ""} | {"".join(words(spelt)) or "pct": spelt for spelt, _ in measurement.spellings}
             asides = _BRACKETS.findall(unicodedata.normalize("NFKC", name))
             if (ending := "".join(parts[end:])) in units and all(_fits(text, measurement) for text in asides):
                 return measurement, units[ending]
@@ -104,6 +108,7 @@ def _by_name() -> dict[str, Measurement]:
             tuple(units),
             tuple(entry["possible"]),
             tuple(entry["middle"]),
+            (*((unit.name, unit.name) for unit in units), *entry.get("spellings", {}).items()),
         )
         found |= {bare_name(alias): measurement for alias in (name, *entry["names"].split(", "))}
     return found
