@@ -41,6 +41,13 @@ def with_exact_names(study: Study, table: Table) -> Study:
     for (role, name), (other, same) in combinations(claims, 2):
         if name == same:
             raise WorkupError(f"{quote(name)} is given as both --{role} and --{other}. Choose one.")
+    # What the file's format says of a column holds unless the study gives it another use.
+    used = {*roles.values(), *keep}
+    for role, own in (("patient", table.patient), ("centre", table.centre)):
+        if own and own not in used and own not in ignore:
+            roles.setdefault(role, own)
+    spare = [name for name in table.bookkeeping if name not in used and name not in roles.values()]
+    ignore = tuple(dict.fromkeys((*ignore, *spare)))
     variables = {
         find(name, table.columns, absent("[variables]")): said for name, said in study.variables.items()
     }

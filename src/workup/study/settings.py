@@ -149,7 +149,17 @@ class FileSettings(Section):
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.columns, self.sheet, self.encoding, self.decimal, self.header_row, self.answer)
+        return Reading(
+            columns=self.columns,
+            sheet=self.sheet,
+            encoding=self.encoding,
+            decimal=self.decimal,
+            header_row=self.header_row,
+            answers=self.answer,
+            ignore=self.ignore,
+            patient=self.patient,
+            outcome=getattr(self, "outcome", None),
+        )
 
 
 class Study(FileSettings):

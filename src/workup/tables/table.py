@@ -13,7 +13,7 @@ from workup.tables.names import name_key
 
 @dataclass(frozen=True)
 class Reading:
-    """What a user may have to say about a file."""
+    """What a user may have to say about a file, and what is looked for in it."""
 
     columns: tuple[str, ...] = ()
     sheet: str | None = None
@@ -22,6 +22,11 @@ class Reading:
     header_row: int | None = None
     answers: tuple[str, ...] = ()
     """To questions about columns, each as `COLUMN=CODE`."""
+    ignore: tuple[str, ...] = ()
+    patient: str | None = None
+    outcome: str | None = None
+    wanted: Mapping[str, str] = field(default_factory=dict)
+    """A model's variables, each with its `Column.picked`. Empty where there is no model yet."""
 
     def said_of(self, name: str) -> tuple[str, ...]:
         """The codes of the answers that were given for a column."""
@@ -49,6 +54,10 @@ class Column:
     """The codes that the file declares to mean "not known". Their cells are gaps already."""
     order: tuple[str, ...] = ()
     """The order that the source declares for its levels."""
+    graded: bool = False
+    """Whether the source declares that order to be one of rank, and not just of listing."""
+    picked: str = ""
+    """Which of a patient's several values each cell is, such as "first", if the table was reshaped."""
     said: tuple[str, ...] = ()
     """The codes of the user's answers to questions about it."""
 
@@ -133,6 +142,12 @@ class Table:
     """The array in which the columns' numbers were laid end to end, for a last user to write over."""
     bare_rows: tuple[int, ...] = ()
     """Rows of separators alone, which were passed over. Each may be a patient of whom nothing is known."""
+    patient: str | None = None
+    """The column by which rows were joined, if they were. `rows` then has the first row of each patient."""
+    centre: str | None = None
+    """The column that the file's own format declares to be the site."""
+    bookkeeping: tuple[str, ...] = ()
+    """Columns that tell of the records and not of the patients, such as a form's status."""
 
     def take(self, rows: Bools | Ints | slice) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
