@@ -12,24 +12,73 @@ Mark: TypeAlias = Literal["point", "comma"]
 TOO_LARGE = 1e100
 """No measurement is this large, and sums of its squares would overflow."""
 
-GAPS = frozenset(
-    {"", "?", "??", ".", "..", "...", "na", "n/a", "n.a", "<na>", "nan", "nat", "null", "missing", "unknown"}
-    | {"not done", "not known", "not recorded", "not measured", "not available"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
-    | {"không rõ", "未知", "不详", "未查", "缺失"}
+
+def unaccented(text: str) -> str:
+    """Vietnamese as it is typed on a keyboard without its marks."""
+    letters = unicodedata.normalize("NFD", text.replace("đ", "d"))
+    return "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
+
+
+def vocabulary(*texts: str) -> frozenset[str]:
+    """The keys in these comma-separated lists, with and without their accents."""
+    keys = [word for text in texts for word in text.split(", ")]
+    return frozenset((*keys, *map(unaccented, keys)))
+
+
+# A language model wrote the Vietnamese and Chinese words.
+BLANKS = frozenset({"", ".", "na", "n/a", "n.a", "<na>", "nan", "nat", "null"})
+"""What programs write for an empty cell."""
+_ERRORS = vocabulary(
+    "#n/a, #div/0!, #value!, #ref!, #name?, #num!, #null!, #spill!, #calc!, #getting_data",
+    "#nv, #brak, #yok, #hiányzik, #není_k_dispozici, #nedostupný",
 )
-GAPS_AMONG_NUMBERS = frozenset({"-", "--", "---", "–", "—", "/", "*", "nd", "n/d", "nk"})
+_REDCAP = {
+    "ni": "no information",
+    "inv": "invalid",
+    "unk": "unknown",
+    "nask": "not asked",
+    "asku": "asked but unknown",
+    "nav": "temporarily unavailable",
+    "msk": "masked",
+    "na": "not applicable",
+    "navu": "not available",
+    "np": "not present",
+}
+"""Its standard missing data codes. A labelled export writes "Not asked (NASK)"."""
+GAPS = (
+    BLANKS
+    | _ERRORS
+    | {f"{label} ({code})" for code, label in _REDCAP.items()}
+    | vocabulary(
+        "?, ??, ???, .., ..., missing, unknown, unk, nask, asku, navu, no data, no information, no result",
+        "not done, not known, not recorded, not measured, not available, not tested, not performed, not asked",
+        "not assessed, not examined, not documented, not reported, not stated, not collected",
+        "not taken, not ordered, notdone, not_done, not-done, untested, unavailable, unrecorded, don't know",
+        "không rõ, không biết, chưa rõ, không làm, chưa làm, ko làm, k làm, không đo, chưa đo, không thực hiện",
+        "chưa thực hiện, không xét nghiệm, chưa xét nghiệm, không xn, chưa xn, không làm xét nghiệm, không khám",
+        "không có kết quả, chưa có kết quả, không có thông tin, không có dữ liệu, không ghi nhận được",
+        "未知, 不详, 不詳, 不明, 不清楚, 未查, 缺失, 未做, 未测, 未測, 未检, 未檢, 未检测, 未檢測, 未检查, 未檢查",
+        "未测量, 未化验, 未记录, 未記錄, 没做, 沒做, 没查, 无数据, 无记录, 无结果, 无资料, 拒查, 拒检",
+    )
+)
+MISSING_CODES = frozenset(_REDCAP) | {"nd", "n/d", "n.d", "nk"}
+"""Beside other words these may mean something: MSK is a kind of pain."""
+GAPS_AMONG_NUMBERS = MISSING_CODES | {"-", "--", "---", "–", "—", "——", "/", "\\", "*"}
 """Among levels these may mean something: a dash is often a negative test."""
 
 ANSWERS = {
-    **dict.fromkeys(("0", "no", "n", "false", "f", "không", "否", "无"), 0),
-    **dict.fromkeys(("1", "yes", "y", "true", "t", "có", "是", "有"), 1),
+    **dict.fromkeys(
+        sorted(vocabulary("0, no, n, false, f, unchecked, không, ko, 否, 无, 無, 没有, 沒有")), 0
+    ),
+    **dict.fromkeys(sorted(vocabulary("1, yes, y, true, t, checked, có, 是, 有")), 1),
 }
 SEXES = {
-    **dict.fromkeys(("female", "f", "woman", "women", "nữ", "女"), 0),
-    **dict.fromkeys(("male", "m", "man", "men", "nam", "男"), 1),
+    **dict.fromkeys(sorted(vocabulary("female, f, woman, women, nữ, 女, 女性")), 0),
+    **dict.fromkeys(sorted(vocabulary("male, m, man, men, nam, 男, 男性")), 1),
 }
 
+# As #WERT!, #¿NOMBRE?, #Н/Д, LibreOffice's Err:502, and the ##### of a column that was too narrow.
+_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/. ]{0,24}[!?]|#[^\W\d]/[^\W\d]|(err|fehler|lỗi|错误) ?: ?\d{3}|#{3,}")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ufeff]")
 # A whole number of 16 digits or more is a record number, which a float would round into its neighbour's.
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d{1,15}|\d*\.\d+|\d+\.)(?:[eE][+-]?\d+)?", re.ASCII)
@@ -69,6 +118,18 @@ def fold(text: str) -> str:
     """The text without what a typist varies: letter case, character width and a closing full stop."""
     folded = unicodedata.normalize("NFKC", tidy(text)).casefold()
     return folded.rstrip(".。") or folded
+
+
+def is_error(text: str) -> bool:
+    """Whether it is what a spreadsheet shows for a formula that failed, in whatever language."""
+    folded = fold(text)
+    return folded in _ERRORS or bool(_ERROR.fullmatch(folded))
+
+
+def is_gap(text: str) -> bool:
+    """Whether it says "not known", in a column of any kind."""
+    folded = fold(text)
+    return folded in GAPS or bool(_ERROR.fullmatch(folded))
 
 
 def number_text(number: float) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 
 from workup.arrays import Floats, Ints
 from workup.findings import Finding
-from workup.tables.cells import GAPS, TOO_LARGE, Mark, fold, limit_of, read_number, readings, tidy
+from workup.tables.cells import BLANKS, TOO_LARGE, Mark, fold, is_gap, limit_of, read_number, readings, tidy
 from workup.tables.table import Column, Table
 
 _FEW = 2_000
@@ -77,9 +77,7 @@ def split(series: pl.Series, rows: int) -> tuple[Floats, pl.Series | None]:
 
 def _are_words(cells: pl.Series) -> bool:
     first = set(filter(None, cells.head(100).to_list()))
-    return any(fold(text) not in GAPS for text in first) and not any(
-        readings(limit_of(t) or t) for t in first
-    )
+    return not all(map(is_gap, first)) and not any(readings(limit_of(t) or t) for t in first)
 
 
 def raw_column(name: str, numbers: Floats, pieces: Sequence[tuple[int, pl.Series]]) -> Column:
@@ -150,10 +148,18 @@ def _read_texts(column: Column, usual: Mark | None) -> Column:
         number = read_number(text, column.mark or (None if "," in text else usual))
         if number is not None:
             return number
-        return np.nan if fold(text) in GAPS else tidy(text)
+        return np.nan if is_gap(text) else tidy(text)
 
     if len(column.texts) > 5 * _FEW and not any(map(readings, column.texts[:_FEW])):
         # Record numbers or notes: only the gaps among them matter, and those are short.
         meanings = [meaning(text) if len(text) < 4 else text.strip() for text in column.texts]
         return column if meanings == column.texts else column.recode(meanings)
-    return column.recode([meaning(text) for text in column.texts])
+    meanings = [meaning(text) for text in column.texts]
+    spoken = [
+        tidy(text) if meant is np.nan and fold(text) not in BLANKS else np.nan
+        for text, meant in zip(column.texts, meanings, strict=True)
+    ]
+    if all(text is np.nan for text in spoken):
+        return column.recode(meanings)
+    gaps = Column(column.name, np.broadcast_to(np.nan, len(column.numbers)), column.texts, column.codes)
+    return replace(column.recode(meanings), gaps=gaps.recode(spoken))

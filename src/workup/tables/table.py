@@ -60,6 +60,8 @@ class Column:
     """Which of a patient's several values each cell is, such as "first", if the table was reshaped."""
     said: tuple[str, ...] = ()
     """The codes of the user's answers to questions about it."""
+    gaps: "Column | None" = None
+    """The same cells, with only the texts of gaps that are not blank: "not done", or a spreadsheet's error."""
 
     def filled(self) -> Bools:
         known = ~np.isnan(self.numbers)
@@ -77,9 +79,8 @@ class Column:
         return "" if np.isnan(self.numbers[index]) else number_text(self.numbers[index])
 
     def take(self, rows: Bools | Ints | slice) -> "Column":
-        if self.codes is None:
-            return replace(self, numbers=self.numbers[rows])
-        return replace(self, numbers=self.numbers[rows]).with_texts(self.texts, self.codes[rows])
+        taken = replace(self, numbers=self.numbers[rows], gaps=self.gaps and self.gaps.take(rows))
+        return taken if self.codes is None else taken.with_texts(self.texts, self.codes[rows])
 
     def with_texts(self, texts: Sequence[str], codes: Ints) -> "Column":
         """The column with these texts, less any that no cell holds."""

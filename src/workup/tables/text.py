@@ -17,7 +17,7 @@ import polars as pl
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
-from workup.tables.cells import GAPS, PLAIN_NUMBER, Mark, readings
+from workup.tables.cells import BLANKS, PLAIN_NUMBER, Mark, readings
 from workup.tables.collect import Collector
 from workup.tables.layout import HEAD, Layout, find_layout, finish, proved_marks
 from workup.tables.limits import check_size
@@ -130,8 +130,9 @@ class _Body:
         for index in range(self.width):
             cells = {row[index] for row in sample if index < len(row)}
             others = {cell for cell in cells if not PLAIN_NUMBER.fullmatch(cell.replace(",", "."))}
-            self.gaps |= {cell for cell in others if cell and cell.lower() in GAPS}
-            self.numeric.append(others <= {"", *self.gaps})
+            # Other gaps are read as text, which keeps what they say.
+            self.numeric.append(all(cell == "?" or cell.lower() in BLANKS for cell in others))
+            self.gaps |= others - {""} if self.numeric[-1] else set()
 
     def read(self, blocks: Iterator[str]) -> None:
         """The next blocks are parsed while this one is stored, which keeps polars's threads busy."""
