@@ -16,7 +16,6 @@ from workup.progress import Progress, watched
 from workup.results_folder import Origin
 from workup.study.file import load_study
 from workup.study.settings import ModelSettings, Study
-from workup.tables.read import read_table
 
 if TYPE_CHECKING:
     from workup.audit.elsewhere import NewCohort
@@ -179,11 +178,12 @@ def _file_of(model: Model | str | Path) -> Path | None:
 
 def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study]":
     from workup.audit.elsewhere import read_new_cohort
+    from workup.audit.reading import read_with_index
 
     model, (study, data) = _opened(model), load_study(data, **flags)
     said = {"title": model.title, "threshold": model.evidence.get("threshold", 0.5)}
     study = study.model_copy(
         update={key: value for key, value in said.items() if key not in study.model_fields_set}
     )
-    table = read_table(data, study.reading)
+    table = read_with_index(data, study)
     return model, read_new_cohort(model.variables, model.outcome, study, table), study

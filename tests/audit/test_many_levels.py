@@ -7,7 +7,7 @@ import pytest
 import workup
 from tests.reading import assert_same_cohort, cohort_with, found, names, prepared, saved, values
 from workup.audit.many_levels import MOST_OWN_LEVELS
-from workup.audit.prepare import Audit
+from workup.audit.prepare import AS_GIVEN, audited
 from workup.study.columns import POOLED
 from workup.study.file import load_study, study_toml
 
@@ -66,7 +66,5 @@ def test_people_who_recur_are_still_left_out(name, text, more):
 
 
 def test_nothing_is_pooled_where_nothing_is_learned():
-    audit = Audit(
-        *load_study(pl.DataFrame(cohort_with(600, ward=CLINICS))), only_checking=True, as_given=True
-    )
+    audit = audited(*load_study(pl.DataFrame(cohort_with(600, ward=CLINICS))), AS_GIVEN, describing=True)
     assert set(audit.variables[-1].levels) == set(CLINICS)

@@ -17,7 +17,9 @@ def test_no_cohort_of_the_suite_loses_a_patient_or_a_real_value(shared):
         path = shared / f"data/suite/{about['name']}.csv"
         flags = {name: about.get(name) for name in ("outcome", "kind", "positive")}
         result, frame = prepared(path, ignore="fold", **flags), pd.read_csv(path)
-        assert result.cohort.n_patients == len(frame)
+        assert len(result.cohort.y) == len(frame)
+        # Its rows are stretches of fewer recordings.
+        assert result.cohort.n_patients == len(frame) or about["name"] == "ctg_nsp"
         assert not found(result, "outcome-leak") | found(result, "identifier")
         for name in frame.columns.drop([about["outcome"], "fold"]):
             gone = frame[name][np.isnan(values(result, name))] if name in names(result) else frame[name]

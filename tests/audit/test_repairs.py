@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from tests.reading import assert_same_cohort, cohort_with, found, names, prepared, values
-from workup.audit.leaks import fisher_tail
+from workup.audit.fills import fisher_tail
 from workup.errors import WorkupError
 
 
@@ -42,11 +42,13 @@ def test_chance_repeats_are_patients(seed):
 
 
 @pytest.mark.parametrize(("rows", "copies"), [(200, 20), (40, 400), (6000, 1000)])
-def test_copies_count_once(rows, copies):
+def test_copies_are_kept_as_one_patient(rows, copies):
     real = pl.DataFrame(cohort_with(rows, sex=np.arange(rows) % 2, gap=[None, 2.5, 3.5, 1.0] * (rows // 4)))
-    padded = pl.concat([real, real.sample(copies, with_replacement=True, seed=0)]).with_row_index("id")
-    assert_same_cohort(prepared(padded, outcome="y"), prepared(real, outcome="y"))
-    assert prepared(padded, outcome="y", overrule="copied-rows").cohort.n_patients == rows + copies
+    origin = np.append(np.arange(rows), np.random.default_rng(0).integers(rows, size=copies))
+    padded = real[origin].with_row_index("id")
+    assert prepared(padded, outcome="y").cohort.patients.tolist() == origin.tolist()
+    overruled = prepared(padded, outcome="y", overrule="copied-rows,repeated-patients")
+    assert overruled.cohort.n_patients == rows + copies
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_measurements_are_no_identifiers():
         "site_id": rng.integers(1, 4, 60),
         "cost": rng.integers(10**4, 10**6, 60),
         "age": np.arange(20, 80),
-        "days to date": rng.integers(400, size=60),
+        "days ill": rng.integers(400, size=60),
     }
     assert names(prepared(cohort_with(60, **columns), outcome="y"))[2:] == list(columns)
 
@@ -139,7 +141,7 @@ def test_a_column_that_determines_the_outcome_stops_the_fit(rows):
         (amount * 18, amount),
     ):
         data = cohort_with(rows, leak=leak, y=y)
-        with pytest.raises(WorkupError, match=r"straight from 'leak'.*--ignore.*--keep"):
+        with pytest.raises(WorkupError, match=r"(?s)straight from 'leak'.*--ignore.*--keep"):
             prepared(data, outcome="y")
         assert names(prepared(data, outcome="y", ignore="leak")) == ["u", "v"]
         assert "leak" in names(prepared(data, outcome="y", keep="leak"))
@@ -197,7 +199,8 @@ def test_copies_are_found_where_no_column_is_varied(gaps):
     cells = rng.random((40, 300))
     cells = np.where(cells < 0.5, np.nan, cells) if gaps else cells < 0.4
     real = pl.DataFrame(cells.T * 1.0).with_columns(y=rng.integers(2, size=300))
-    assert_same_cohort(prepared(pl.concat([real, real[:100]]), outcome="y"), prepared(real, outcome="y"))
+    cohort = prepared(pl.concat([real, real[:100]]), outcome="y").cohort
+    assert cohort.patients.tolist() == [*range(300), *range(100)]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_what_is_read(cells, flags, kind, y):
         ([0, 1, 2], {}, "--kind"),
         ([0, 1, 2], {"kind": "binary"}, "--positive"),
         ([0, 1, 2], {"kind": "ordinal", "positive": 1}, "only one"),
-        ([0, 1, 9], {"positive": 1}, "--missing 'y=9'"),
+        ([0, 1, 9], {"positive": 1}, "--missing y=9"),
         (["none", "mild", "severe"], {"kind": "ordinal"}, "--levels"),
         (["none", "mild", "severe"], {"levels": "none,mild"}, "row 3.*'severe' is not among"),
         (["yes", "no", "yse"], {}, "something else"),

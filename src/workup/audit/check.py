@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from workup.audit.describe import describe
-from workup.audit.prepare import Audit
+from workup.audit.prepare import audited
+from workup.core.questions import Question
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.overwriting import write_once
@@ -24,6 +25,11 @@ class Check:
     description: dict[str, Any]
     cohort: Cohort | None
     """None without an outcome."""
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """What must be answered before a fit. Each has `answers`, with the `settings` that they stand for."""
+        return tuple(finding for finding in self.findings if isinstance(finding, Question))
 
     def __repr__(self) -> str:
         size = (
@@ -57,7 +63,7 @@ def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
     flags
         The command line's flags, such as ``outcome="disease"``. They override a study file.
     """
-    audit = Audit(*load_study(source, **flags), only_checking=True)
+    audit = audited(*load_study(source, **flags), describing=True)
     return Check(
         audit.study, tuple(audit.findings), audit.objection, describe(audit, as_list(by)), audit.cohort
     )

@@ -1,7 +1,6 @@
 """A description of audited data, as plain values that JSON can hold. It quotes no identifier."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
@@ -10,9 +9,9 @@ import numpy as np
 from workup.arrays import Floats
 from workup.audit.cautions import patients_needed
 from workup.audit.many_levels import MANY_LEVELS
-from workup.audit.prepare import Audit
 from workup.audit.samples import count_distinct, known
-from workup.core.questions import Question
+from workup.audit.state import Audit
+from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 from workup.study.cohort import Cohort
 from workup.study.columns import FEW_CODES, holds_numbers, read_levels, read_numbers
@@ -39,7 +38,7 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
     if outcome := audit.outcome:
         read[outcome.name] = outcome.label, outcome.unit, outcome.levels, audit.y
         roles[outcome.name] = "outcome"
-    elif by:
+    elif by and not audit.study.outcome:
         raise WorkupError("--by shows the outcome in each group, so it needs --outcome.")
     if audit.study.centre and audit.centres and audit.centres.names:
         read[audit.study.centre] = audit.study.centre, "", audit.centres.names, audit.centres.values
@@ -72,16 +71,17 @@ def describe(audit: Audit, by: Sequence[str] = ()) -> dict[str, Any]:
         "source": table.source,
         "rows_read": audit.rows_read,
         "rows": len(table.rows),
-        "patients": int(audit.patients.max()) + 1,
+        "patients": int(audit.patients.max()) + 1 + audit.twins,
         "outcome": audit.study.outcome,
         "kind": audit.study.kind,
         "predictors": [variable.name for variable in audit.variables],
         "columns": columns,
         "outcome_by": groups,
         "sample_size": size,
-        "findings": [asdict(finding) | {"columns": list(finding.columns)} for finding in audit.findings],
-        "questions": [one.to_dict() for one in audit.findings if isinstance(one, Question)],
-        "objection": audit.objection or None,
+        "findings": [
+            {"code": one.code, "columns": list(one.columns), "message": one.message} for one in audit.findings
+        ],
+        **Unsettled(audit.objections).to_dict(),
     }
 
 

@@ -1,16 +1,18 @@
 """Reading patients with known outcomes for a model that exists already."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from workup.arrays import Floats, Ints
-from workup.audit.copies import copies_dropped, first_of_each
 from workup.audit.left_out import blank_rows, without_outcome, without_predictors
-from workup.audit.roles import centres_of, group_rows, with_exact_names
-from workup.audit.variables import repaired, with_own_codes
+from workup.audit.repeats import group_by_patient_number, group_by_values
+from workup.audit.roles import centres_of, with_exact_names
+from workup.audit.state import Audit
+from workup.audit.variables import Predictor, repaired, with_own_codes
 from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding, RowsFinding
@@ -64,8 +66,7 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
         outcome.model_copy(update={"name": name}),
     )
     patients = reader.read(table, ignore=study.ignore, decimal=study.decimal)
-    owners, grouping = group_rows(table, plain, y)
-    findings += [*filter(None, [grouping]), *patients.findings]
+    findings += patients.findings
     stop_if_unsettled(findings)
     rows = _usable_rows(table, name, y, patients, findings)
     blank = blank_rows((values[rows] for values in patients.values), len(rows))
@@ -77,23 +78,55 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
     if blank.any():
         findings.append(without_predictors(blank, outcome, y[rows]))
         rows = rows[~blank]
-    informative = [values[rows] for values in patients.values if not np.isnan(values).all()]
-    if "copied-rows" not in study.overrule and (first := first_of_each([*informative, y[rows]])) is not None:
-        findings.append(copies_dropped(len(rows), len(first)))
-        rows = rows[first]
+    audit = _with_repeats(plain, table, outcome, y, zip(variables, patients.values, strict=True), rows)
+    stop_if_unsettled(audit.findings)
+    findings += audit.findings
+    rows = np.searchsorted(table.rows, audit.table.rows)
     centres, centre = centres_of(read_levels(table.columns[plain.centre], table) if plain.centre else None)
+    comparator, remarks = read_numbers(table.columns[plain.compare], table) if plain.compare else (None, ())
+    stop_if_unsettled(remarks)
     cohort = Cohort(
         variables,
         patients.values.take(rows, axis=1),
         outcome,
-        y[rows],
-        np.unique(owners[rows], return_inverse=True)[1],
+        audit.y,
+        audit.patients,
+        audit.twins,
         centres=centres,
         centre=None if centre is None else centre[rows],
-        comparator=read_numbers(table.columns[plain.compare], table)[0][rows] if plain.compare else None,
+        comparator=None if comparator is None else comparator[rows],
     )
     findings += _outside_range(cohort)
     return NewCohort(cohort, tuple(dict.fromkeys(findings)), len(table.rows))
+
+
+def _with_repeats(
+    study: Study,
+    table: Table,
+    outcome: Outcome,
+    y: Floats,
+    read: Iterable[tuple[Variable, Floats]],
+    rows: Ints,
+) -> Audit:
+    """These rows, grouped by patient as for a fit. The model's own columns are never left out."""
+    predictors = {
+        variable.name: Predictor(variable, values, VariableSettings())
+        for variable, values in read
+        if not np.isnan(values).all()
+    }
+    used = {
+        name for one in (*predictors, study.outcome or outcome.name) for name in matches(one, table.columns)
+    }
+    rest = {name: column for name, column in table.columns.items() if name not in used}
+    unused = {name: "ignored" for name in rest if name not in (study.centre, study.compare)}
+    study = study.model_copy(update={"keep": tuple(predictors)})
+    everyone = np.arange(len(y))
+    audit = Audit(study, replace(table, columns=rest), len(y), {}, [], unused, everyone, outcome=outcome, y=y)
+    audit.predictors = predictors
+    group_by_patient_number(audit)
+    audit.keep_rows(rows)
+    group_by_values(audit)
+    return audit
 
 
 def _outside_range(cohort: Cohort) -> list[Finding]:

@@ -5,39 +5,38 @@ import re
 import numpy as np
 
 from workup.arrays import Floats, Ints
+from workup.audit.likeness import in_order_of_appearance
 from workup.audit.many_levels import MANY_LEVELS, names_codes, recurs
+from workup.audit.people import are_names, are_names_of_staff
 from workup.audit.samples import count_distinct, known, sorted_sample
 from workup.findings import Finding
 from workup.study.measurements import measurement_named, words
 from workup.tables.cells import is_date, limit_of, quote, readings
 from workup.tables.table import Column
 
-_NUMBER = "(id|no|nr|num|number|code|identifier)"
+_NUMBER = "(id|no|nr|nbr|num|number|code|identifier|key|ref)"
 _PATIENT = re.compile(
     rf"(patient|pat|pt|subject|subj|participant|person|case|record|nhs|medical ?record) ?{_NUMBER}|"
     r"patient|subject|participant|id|pid|mrn|usubjid|seqn|(study|id) ?(id|no|number|patient)|"
-    r"hospital ?(no|number)|ma ?(bn|benh ?nhan|benh ?an|y ?te)|so ?(benh ?an|ho ?so)|"
+    r"hosp(ital)? ?(no|nr|num|number)|uhid|ip ?no|ma ?(bn|benh ?nhan|benh ?an|y ?te)|so ?(benh ?an|ho ?so)|"
     r"(患者|病人)(id|编号)|住院号|病案号|病历号|门诊号|身份证号?"
 )
 _RECORD = re.compile(
     r".* id|id .*|.*(编号|序号)|stt|uuid|(row|serial|sample|visit|accession|phone) ?(id|no|number)|"
     r"phone|ssn|zip ?(code)?|post ?code|(so )?dien thoai|电话"
 )
+_ANY_NUMBER = re.compile(rf"(.* )?({_NUMBER}|nbr|key|ref|index|ma|so)( .*)?|.*(id|num|no|nr|nbr)|.*号")
 _COUNTER = re.compile(r"no|nr|row|index|obs|rownames|unnamed \d+|column 1|x|")
-_PERSONAL = re.compile(
-    r"((patient|first|last|full|given|family|sur) ?)?name|initials|address|e ?mail|ho (va )?ten|dia chi|"
-    r"(患者)?姓名|地址|住址"
-)
-_PEOPLE = re.compile(
-    r"(.* )?(doctor|dr|physician|surgeon|consultant|gp|nurse|operator|provider|clinician|reader|by)( .*)?|"
-    r"(?!(clinic|hospital|site|cent|practice|ward|drug|diagnos)).*name|.*(bac si|医生|医师).*"
-)
-_TITLED = re.compile(r"(dr|prof|mr|mrs|ms|miss|bs)\b\.? ", re.IGNORECASE)
 _JOINED_NUMBER = re.compile(r"[\d.,]+ ?[^\d\s]\D{0,9}\d?|\d{2,3} ?/ ?\d{2,3}")
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?)|ghi chu|备注")
 _REMARK = re.compile(r"(\S+\s+){6}\S|(\d[ -]?){7}|\w@\w")
 """A sentence, a telephone or record number, or an e-mail address."""
 _DATES = re.compile(r"(.* )?(date|dob|timestamp|datetime)( .*)?|ngay .*|.*(日期|时间)")
+
+
+def says_number(name: str) -> bool:
+    """Whether a header has a word for a number or a code. So has "no of visits", so the values must decide."""
+    return bool(_ANY_NUMBER.fullmatch(" ".join(words(name))))
 
 
 def names_patients(column: Column) -> bool:
@@ -76,7 +75,7 @@ def what_identifies(column: Column, alone: bool) -> str | None:
         return None
     if 2 * sum(map(is_date, texts)) >= len(texts):
         return "dates or times"
-    if _PERSONAL.fullmatch(name):
+    if are_names(name, texts):
         return "names or addresses"
     distinct = len(column.texts) * len(texts) / min(len(column.texts), 200)
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.texts))
@@ -89,11 +88,11 @@ def what_identifies(column: Column, alone: bool) -> str | None:
     if distinct > 15 and all(map(_JOINED_NUMBER.fullmatch, texts)):
         return "numbers joined to a unit or to each other (each number needs a cell to itself)"
     many = distinct > min(MANY_LEVELS, max(10, cells / 2))
-    if many and (_PEOPLE.fullmatch(name) or any(map(_TITLED.match, texts))):
+    if many and are_names_of_staff(name, texts):
         return "names or addresses"
     if many and 2 * sum(bool(_REMARK.search(text)) for text in texts) > len(texts):
         return "free text or record numbers"
-    if (many and not recurs(column)) or distinct == len(column.codes) >= 6:
+    if ((many or distinct > 20) and not recurs(column)) or distinct == len(column.codes) >= 6:
         return f"{len(column.texts):,} different texts, which recur too seldom to be categories"
     return None
 
@@ -152,5 +151,4 @@ def number_patients(column: Column, y: Floats) -> Ints:
         places: dict[str, int] = {}
         merged = np.array([places.setdefault(text.casefold(), len(places)) for text in column.texts])
         owners = np.where(column.codes >= 0, len(numbers) + merged[column.codes], owners)
-    _, first, owners = np.unique(owners, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[owners]
+    return in_order_of_appearance(owners)

@@ -2,12 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
-from workup.arrays import Floats
-from workup.audit.samples import SAMPLE, count_distinct, sample_rows, sorted_sample
+from workup.audit.samples import count_distinct, sorted_sample
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.columns import POOLED, Levels
@@ -81,22 +79,3 @@ def pooling(name: str, levels: Levels) -> list[Finding]:
         f"{counted(rows, 'row')}, are pooled as {POOLED}, and so is any new one."
     )
     return [Finding("pooled-levels", (name,), message)]
-
-
-def alike_within(groups: Floats, columns: Iterable[tuple[str, Floats]]) -> str | None:
-    """A column in which rows of one level are so alike that they may be one patient's.
-
-    The share of its variance that lies between levels is the adjusted R² of a one-way analysis of variance.
-    """
-    rows = sample_rows(len(groups), 10 * SAMPLE)
-    groups = groups[rows]
-    for name, column in columns:
-        known = ~np.isnan(groups + column[rows])
-        codes, values = groups[known].astype(np.intp), column[rows][known]
-        sizes = np.bincount(codes)
-        if (freedom := len(values) - np.count_nonzero(sizes)) < 50:
-            continue
-        within = values - (np.bincount(codes, values) / np.maximum(sizes, 1))[codes]
-        if within @ within / freedom < 0.5 * values.var():
-            return name
-    return None

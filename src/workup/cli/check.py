@@ -1,5 +1,6 @@
 """`workup check`"""
 
+from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from workup.cli import options
 from workup.cli.folder import tell_what_was_kept, try_folder
 from workup.cli.options import option
 from workup.cli.terminal import emit, progress_display, say, show_table
+from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 
 _LEVELS_SHOWN = 8
@@ -54,7 +56,12 @@ def check(
         from workup import api
 
         kept = try_folder(out, "check", source, flags, png) if out else None
-        checked = api.check(source, **flags)
+        try:
+            checked = api.check(source, **flags)
+        except Unsettled as unsettled:
+            if json:
+                emit(dumps(unsettled.to_dict(), indent=1, ensure_ascii=False) + "\n")
+            raise
     if write:
         checked.write(write)
     report = out and checked.save(out, png=png)
@@ -68,7 +75,7 @@ def check(
     if report:
         say(f"\nReport: {report}", aside=json)
     if checked.objection:
-        raise WorkupError(f"A fit would stop here. {checked.objection}")
+        raise WorkupError(f"A fit would stop here.\n{checked.objection}")
 
 
 def _show(description: dict[str, Any]) -> None:
@@ -103,12 +110,12 @@ def _show(description: dict[str, Any]) -> None:
                 for group in breakdown["groups"]
             ],
         )
-    if description["findings"]:
-        show_table(
-            ["Finding", "What was seen and done"],
-            [[f["code"], f["message"]] for f in description["findings"]],
-        )
-    else:
+    # What stops a fit is told last, with its answers.
+    if told := [
+        one for one in description["findings"] if one["message"] not in (description["objection"] or "")
+    ]:
+        show_table(["Finding", "What was seen and done"], [[one["code"], one["message"]] for one in told])
+    elif not description["objection"]:
         say("\nThe audit found nothing to report.")
     if description["outcome"]:
         say(

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 from shutil import get_terminal_size
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from workup.cli import options
+from workup.cli.asking import answering
 from workup.cli.folder import tell_what_was_kept, try_folder
 from workup.cli.options import option
 from workup.cli.terminal import emit, progress_display, say
@@ -172,13 +173,17 @@ def _carry_out(task: str, context: typer.Context, out: Path, *inputs: Path) -> N
     """Every option but these is a keyword of the library's function of the same name."""
     own = ("out", "png", "json", *(("source",) if len(inputs) == 1 else ("model", "data")))
     flags = {name: value for name, value in context.params.items() if name not in own}
-    with progress_display():
-        from workup import api
+    model, png = inputs[0] if len(inputs) > 1 else None, context.params["png"]
 
-        model = inputs[0] if len(inputs) > 1 else None
-        kept = try_folder(out, task, inputs[-1], flags, context.params["png"], model)
-        result = getattr(api, task)(*inputs, **flags)
-        report = result.save(out, png=context.params["png"])
+    def work(flags: dict[str, Any]) -> tuple[Path | None, Any, Path]:
+        with progress_display():
+            from workup import api
+
+            kept = try_folder(out, task, inputs[-1], flags, png, model)
+            result = getattr(api, task)(*inputs, **flags)
+            return kept, result, result.save(out, png=png)
+
+    kept, result, report = answering(work, flags)
     tell_what_was_kept(kept)
     if context.params["json"]:
         emit(result.to_json())

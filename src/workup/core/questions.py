@@ -102,6 +102,14 @@ class Unsettled(WorkupError):
     def questions(self) -> tuple[Question, ...]:
         return tuple(one for one in self.objections if isinstance(one, Question))
 
+    def to_dict(self) -> dict[str, Any]:
+        """As in a description of the data."""
+        return {
+            "questions": [question.to_dict() for question in self.questions],
+            "faults": [one.message for one in self.objections if one not in self.questions],
+            "objection": str(self) or None,
+        }
+
 
 def objections_among(findings: Iterable[Finding]) -> tuple[Objection, ...]:
     return tuple(dict.fromkeys(finding for finding in findings if isinstance(finding, Objection)))

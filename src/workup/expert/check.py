@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from workup.audit.prepare import Audit
-from workup.expert.data import AsGiven, as_knowledge, bind_alone, outcome_name, relevant
+from workup.audit.prepare import audited
+from workup.expert.data import AsGiven, as_knowledge, bind_alone, outcome_name, relevant, stop_if_unreadable
 from workup.findings import Finding
 from workup.progress import tell, watched
 from workup.rules.bind import bind
@@ -76,13 +76,14 @@ def _against_data(knowledge: KnowledgeBase, source: Any, flags: dict[str, Any]) 
     table = read_table(data, study.reading)
     outcome = outcome_name(knowledge, study, list(table.columns))
     if study.outcome or outcome in table.columns:
-        audit = Audit(study.model_copy(update={"outcome": study.outcome or outcome}), table)
+        audit = audited(study.model_copy(update={"outcome": study.outcome or outcome}), table)
+        stop_if_unreadable(audit)
         assert audit.outcome
         bound = bind(knowledge, audit.variables, audit.outcome, audit.left_out, declared=audit.declared)
         values = audit.values
     else:
-        audit = AsGiven(knowledge, study, table)
-        bound, values = audit.bound()
+        given = AsGiven(knowledge, study, table)
+        audit, (bound, values) = given.audit, given.bound()
         message = f"The data have no column {quote(outcome)}, so they cannot test the rules."
         audit.findings.append(Finding("no-outcome", (), message))
     counts = rule_counts(bound, values, audit.cohort)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from workup.arrays import Floats
-from workup.audit.prepare import Audit
+from workup.audit.prepare import AS_GIVEN, audited
+from workup.audit.state import Audit
+from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.rules.bind import bind
@@ -19,6 +21,7 @@ from workup.study.settings import Study
 from workup.tables.names import matches, name_key
 
 _FEW_PATIENTS = 30
+_STOP_ONLY_A_FIT = ("outcome-leak", "follow-up-time", "copied-rows", "no-columns", "no-predictors")
 _ABOUT_FITTING = ("centre", "collinear", "rare-class", "rare-level", "sample-size")
 
 
@@ -45,7 +48,12 @@ def outcome_name(knowledge: KnowledgeBase, study: Study, columns: list[str]) -> 
     return next(iter(matches(name, columns)), name)
 
 
-class AsGiven(Audit):
+def stop_if_unreadable(audit: Audit) -> None:
+    """What stands in the way of a fit alone does not stop rules from being run or checked."""
+    stop_if_unsettled(one for one in audit.objections if one.code not in _STOP_ONLY_A_FIT)
+
+
+class AsGiven:
     """The audit for running rules, which reads and repairs cells but keeps every row and column.
 
     Copied rows and constant columns would spoil a fit, but each row here wants its answer, and the sex of a
@@ -56,15 +64,16 @@ class AsGiven(Audit):
         # New patients have no outcome, so what the study says of that column must not make it a need.
         variables = {name: said for name, said in study.variables.items() if name != study.outcome}
         without_outcome = study.model_copy(update={"outcome": None, "variables": variables})
-        super().__init__(without_outcome, data, only_checking=True, as_given=True)
+        self.audit = audited(without_outcome, data, AS_GIVEN, describing=True)
+        stop_if_unreadable(self.audit)
         self._knowledge, self._written = knowledge, study
-        self.columns = list(self.as_read.columns if self.as_read else ())
+        self.columns = list(self.audit.as_read.columns if self.audit.as_read else ())
 
     def bound(self) -> tuple[BoundRules, Floats]:
         """The rules, and the values of their variables."""
         name, kind = outcome_name(self._knowledge, self._written, self.columns), self._written.kind
-        known = [not np.isnan(row).all() for row in self.values]
-        for index, variable in enumerate(self.variables):
+        known = [not np.isnan(row).all() for row in self.audit.values]
+        for index, variable in enumerate(self.audit.variables):
             if variable.name == name:
                 kind = kind or ("ordinal" if known[index] and not is_yes_no(variable) else None)
                 known[index] = False
@@ -72,13 +81,13 @@ class AsGiven(Audit):
         said = self._written.variables.get(name)
         bound = bind(
             self._knowledge,
-            [variable for variable, kept in zip(self.variables, known, strict=True) if kept],
+            [variable for variable, kept in zip(self.audit.variables, known, strict=True) if kept],
             outcome.model_copy(update={"label": said.label or name}) if said else outcome,
             self.columns,
-            declared=self.declared,
-            few_patients=self.values.shape[1] < _FEW_PATIENTS,
+            declared=self.audit.declared,
+            few_patients=self.audit.values.shape[1] < _FEW_PATIENTS,
         )
-        return bound, self.values[known]
+        return bound, self.audit.values[known]
 
 
 def relevant(findings: list[Finding], bound: BoundRules) -> tuple[Finding, ...]:

@@ -29,14 +29,15 @@ class RulesRun:
     def __init__(self, rules: Any, source: Any, flags: dict[str, Any]) -> None:
         knowledge = as_knowledge(rules)
         study, data = load_study(source, **flags)
-        audit = AsGiven(knowledge, study, data)
+        given = AsGiven(knowledge, study, data)
+        audit = given.audit
         assert audit.as_read
-        self.bound, self._values = audit.bound()
+        self.bound, self._values = given.bound()
         self.rows = audit.as_read.rows
         self.findings = (*relevant(audit.findings, self.bound), *_stray_levels(self.bound, self._values))
         self.problems = self.bound.warnings
         # Identifiers are repeated only if the user has named their column.
-        named = matches(study.patient, audit.columns) if study.patient else []
+        named = matches(study.patient, given.columns) if study.patient else []
         self._patients = audit.as_read.columns[named[0]] if named else None
 
     def table(self) -> pl.DataFrame:

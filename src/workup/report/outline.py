@@ -1,6 +1,7 @@
 """Which sections a report has, and in what order."""
 
 from workup.audit.check import Check
+from workup.core.questions import Objection, in_words, objections_among
 from workup.evidence.characteristics import Column, characteristics, described_part
 from workup.report.cells import count, count_of
 from workup.report.document import Document, Table, Verdict, section
@@ -117,10 +118,14 @@ def check_document(check: Check) -> Document:
             [Table("columns", "Every column", ["Column", "Use", "Type", "Distinct", "Missing"], uses)],
         ),
     ]
-    concerns = worries(check.findings)
+    concerns = worries([one for one in check.findings if not isinstance(one, Objection)])
     tone, headline = "sound", "The audit found nothing that should stop a fit."
     if check.objection:
-        tone, headline, concerns = "bad", "A fit would stop on these data.", [check.objection, *concerns]
+        tone, headline, concerns = (
+            "bad",
+            "A fit would stop on these data.",
+            [*(in_words([one]) for one in objections_among(check.findings)), *concerns],
+        )
     elif concerns:
         tone, headline = "doubtful", "A model can be fitted, but read these cautions first."
     answers = [

@@ -104,6 +104,14 @@ def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
     return merged
 
 
+def with_answer(flags: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags, or the keys of a study, with the settings that an answer stands for."""
+    merged = {**flags, **settings}
+    for name in _ADDED_TO.keys() & settings.keys():
+        merged[name] = [*as_list(flags.get(name)), *as_list(settings[name])]
+    return merged
+
+
 def _outdated(written: dict[str, Any], flags: dict[str, Any]) -> set[str]:
     """What the file says of the outcome that the flags have made untrue."""
     earlier = cell_text(written.get("outcome"))

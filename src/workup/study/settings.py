@@ -38,7 +38,13 @@ def as_answers(given: object) -> tuple[str, ...]:
 Name: TypeAlias = Annotated[str, BeforeValidator(cell_text)]
 Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 Repair: TypeAlias = Literal[
-    "missing-code", "impossible-value", "copied-rows", "identifier", "outcome-leak", "unit"
+    "missing-code",
+    "impossible-value",
+    "copied-rows",
+    "repeated-patients",
+    "identifier",
+    "outcome-leak",
+    "unit",
 ]
 Repairs: TypeAlias = Annotated[tuple[Repair, ...], BeforeValidator(as_list)]
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from django.db.models import QuerySet
 
-from workup.audit.prepare import Audit
+from workup.audit.prepare import audited
 from workup.study.file import load_study
 from workup.study.patients import PatientReader
 from workup.study.variables import Outcome, Variable
@@ -77,7 +77,7 @@ def with_cases(study: Study, path: Path, flags: dict[str, Any]) -> tuple[Any, di
     """
     if not study.cases.exclude(outcome="").exists():
         return path, flags, []
-    audit = Audit(*load_study(path, **flags), only_checking=True)
+    audit = audited(*load_study(path, **flags), describing=True)
     if audit.outcome is None or audit.as_read is None or audit.objection:
         return path, flags, []
     reader = PatientReader(audit.variables, audit.outcome)
@@ -92,9 +92,9 @@ def with_cases(study: Study, path: Path, flags: dict[str, Any]) -> tuple[Any, di
     cohort = pl.DataFrame({name: _texts(column) for name, column in audit.as_read.columns.items()})
     both = pl.concat([cohort, pl.DataFrame(cells, dict.fromkeys(cells, pl.String))], how="diagonal")
     # The added rows leave identifiers blank, which must not let one pass for a predictor.
-    aside = [name for name, why in audit.left_out.items() if why in ("ignored", "identifier")]
+    aside = [name for name, why in audit.left_out.items() if why in ("ignored", "identifier", "imputation")]
     settled = audit.study.model_dump(include={"kind", "positive", "levels", "patient", "variables"})
-    flags = {name: value for name, value in flags.items() if name not in READING}
+    flags = {name: value for name, value in flags.items() if name not in READING or name == "answer"}
     return both, flags | settled | {"ignore": aside, "decimal": "point"}, cases
 
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from pydantic import TypeAdapter
 
 from workup import api
+from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 from workup.model.use import use_of
 from workup.study.file import load_study
@@ -17,7 +18,7 @@ from workup.web.audit_log import record
 from workup.web.models import Person, Study
 from workup.web.storage import forget, model_of, path_of, store
 
-READING = ("sheet", "encoding", "decimal", "header_row", "columns")
+READING = ("sheet", "encoding", "decimal", "header_row", "columns", "answer")
 
 Vocabulary: TypeAlias = tuple[tuple[Variable, ...], Outcome]
 _VOCABULARY = TypeAdapter(Vocabulary)
@@ -77,8 +78,9 @@ def _describe(table: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
     try:
         checked = api.check(table, **settings)
     except WorkupError as error:
+        said = error.to_dict() if isinstance(error, Unsettled) else {"objection": str(error)}
         # The remedy is often a setting of some column, so the columns must be shown if they can be.
-        return {"objection": str(error), "columns": [{"name": name} for name in _names(table, settings)]}
+        return said | {"columns": [{"name": name} for name in _names(table, settings)]}
     description = json.loads(checked.to_json())
     if cohort := checked.cohort:
         description["vocabulary"] = _VOCABULARY.dump_python((cohort.variables, cohort.outcome), mode="json")

@@ -33,13 +33,36 @@ _CHANCE = {"auc": 0.5, "r2": 0.0}
 _ROUTINE = {
     *("outcome", "reading", "spelling", "identifier", "constant", "nearly-empty", "collinear"),
     *("missing-values", "missing-code", "rare-level", "detection-limit", "rules", "distance", "update"),
-    *("regression-suffices", "blend-is-better", "panel", "firth-resamples", "not-validated", "pooled-levels"),
+    *(
+        "regression-suffices",
+        "blend-is-better",
+        "panel",
+        "firth-resamples",
+        "not-validated",
+        "pooled-levels",
+        "answered",
+    ),
 }
 """Findings that do not bear on whether the figures can be trusted."""
 _ROUTINE_IF_FEW = ("no-outcome", "no-predictors", "outside-range")
 _GRAVE = (
-    *("outcome-reversed", "preselected", "outcome-leak", "rules-contradicted", "bootstrap-flatters"),
-    *("needs-refitting", "copied-rows", *_ROUTINE_IF_FEW, "tested-differ", "miscalibrated"),
+    *(
+        "outcome-reversed",
+        "preselected",
+        "outcome-leak",
+        "follow-up-time",
+        "stacked-imputations",
+        "rules-contradicted",
+        "bootstrap-flatters",
+    ),
+    *(
+        "needs-refitting",
+        "copied-rows",
+        "repeated-patients",
+        *_ROUTINE_IF_FEW,
+        "tested-differ",
+        "miscalibrated",
+    ),
     *("rare-class", "absent-columns", "sample-size"),
 )
 """Worst first. A finding that is in neither list comes after these."""

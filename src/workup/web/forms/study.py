@@ -1,11 +1,13 @@
 """A study file's settings as a form. Keys that it does not show are kept as they are."""
 
 from typing import Any
+from zlib import crc32
 
 from django import forms
 from django.http import QueryDict
 
 from workup.learners.catalogue import LEARNERS
+from workup.study.file import with_answer
 from workup.study.settings import as_list
 from workup.tables.cells import number_text
 from workup.web.forms.fields import Number, all_valid, offer, options
@@ -28,7 +30,8 @@ _ROLES = [
     ("centre", "Centre"),
 ]
 _REPAIRS = [
-    ("copied-rows", "Keep repeated rows"),
+    ("copied-rows", "Count equal rows as different patients"),
+    ("repeated-patients", "Count rows that are alike as different patients"),
     ("missing-code", "Keep what look like missing codes"),
     ("impossible-value", "Keep impossible values"),
     ("unit", "Accept what looks like another unit"),
@@ -67,6 +70,41 @@ class AuditForm(ReadingForm):
     overrule = forms.MultipleChoiceField(
         label="Overrule the audit", choices=_REPAIRS, required=False, widget=forms.CheckboxSelectMultiple
     )
+
+
+class AnswersForm(forms.Form):
+    """The audit's open questions, and the answers that no other box shows."""
+
+    def __init__(self, data: QueryDict | None, study: Study) -> None:
+        given = study.settings.get("answer", [])
+        super().__init__(data)
+        self._answers = {}
+        for question in study.description.get("questions", []):
+            # By what it says, so that a page from before another's change answers no other question.
+            name = f"q{crc32(question['message'].encode()):08x}"
+            self._answers[name] = {answer["code"]: answer["settings"] for answer in question["answers"]}
+            self.fields[name] = forms.ChoiceField(
+                label=question["message"],
+                label_suffix="",
+                choices=[(answer["code"], answer["message"]) for answer in question["answers"]],
+                required=False,
+                widget=forms.RadioSelect,
+            )
+        if given:
+            self.fields["withdrawn"] = forms.MultipleChoiceField(
+                label="Ask again",
+                help_text="Answers given earlier.",
+                choices=[(answer, ": ".join(answer.rsplit("=", 1))) for answer in given],
+                required=False,
+                widget=forms.CheckboxSelectMultiple,
+            )
+
+    def applied_to(self, settings: dict[str, Any]) -> dict[str, Any]:
+        withdrawn = self.cleaned_data.get("withdrawn", [])
+        settings = settings | {"answer": [one for one in settings.get("answer", []) if one not in withdrawn]}
+        for name, answers in self._answers.items():
+            settings = with_answer(settings, answers.get(self.cleaned_data[name], {}))
+        return settings
 
 
 class ColumnForm(forms.Form):
@@ -126,7 +164,7 @@ class StudyForms:
             )
         if is_quantity:
             del self.use.fields["threshold"]
-        self.audit = AuditForm(data, initial=initial)
+        self.audit, self.answers = AuditForm(data, initial=initial), AnswersForm(data, study)
         self.columns = [ColumnForm(data, column, settings) for column in columns]
         names = dict.fromkeys([*(column["name"] for column in columns), *_names(settings.get("outcome"))])
         offer(self.question, "outcome", [("", "Choose…"), *options(*names)])
@@ -134,7 +172,7 @@ class StudyForms:
     def settings(self) -> dict[str, Any] | None:
         """None if a form has errors to show."""
         parts = [self.question, self.use, self.audit]
-        if not all_valid(*parts, *self.columns):
+        if not all_valid(*parts, self.answers, *self.columns):
             return None
         given = {key: value for form in parts for key, value in form.cleaned_data.items() if key != "title"}
         given |= {key: list(as_list(given[key])) for key in ("positive", "levels", "columns", "missing")}
@@ -143,9 +181,8 @@ class StudyForms:
         given |= self._about_columns(given["outcome"]) if self.columns else {}
         if any(form.errors for form in self.columns):
             return None
-        return {
-            key: value for key, value in (self._settings | given).items() if value not in (None, "", [], {})
-        }
+        settings = self.answers.applied_to(self._settings | given)
+        return {key: value for key, value in settings.items() if value not in (None, "", [], {})}
 
     def _about_columns(self, outcome: str) -> dict[str, Any]:
         about: dict[str, Any] = {
