@@ -28,6 +28,13 @@ class Reading:
     wanted: Mapping[str, str] = field(default_factory=dict)
     """A model's variables, each with its `Column.picked`. Empty where there is no model yet."""
 
+    def uses(self, name: str) -> bool:
+        """Whether a doubt about this column can matter."""
+        own = name_key(name)
+        if own in map(name_key, self.ignore):
+            return False
+        return not self.wanted or own in map(name_key, (*self.wanted, self.outcome or ""))
+
     def said_of(self, name: str) -> tuple[str, ...]:
         """The codes of the answers that were given for a column."""
         pairs = (answer.rpartition("=") for answer in self.answers)

@@ -14,12 +14,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from workup.core.questions import Doubt, Unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
 from workup.tables.cells import BLANKS, PLAIN_NUMBER, Mark, readings
 from workup.tables.collect import Collector
-from workup.tables.layout import HEAD, Layout, find_layout, finish, proved_marks
+from workup.tables.header import HEAD, Layout, find_layout
+from workup.tables.layout import finish, proved_marks
 from workup.tables.limits import check_size
 from workup.tables.names import counted
 from workup.tables.table import Reading, Table
@@ -27,6 +29,24 @@ from workup.tables.table import Reading, Table
 BLOCK = 1 << 22
 """Characters parsed at a time."""
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_MARKED = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+"""The encoding that each byte-order mark states. UTF-32's comes first, as it starts with UTF-16's."""
+WHICH_ENCODING = Doubt(
+    "which-encoding",
+    "{source} is not {encoding} text. Save it as CSV UTF-8, or say in which language of Windows it was saved.",
+    {
+        "cp1252": "English or another Western European language.",
+        "cp1258": "Vietnamese.",
+        "gbk": "Simplified Chinese.",
+        "cp950": "Traditional Chinese.",
+    },
+)
 
 
 def read_text(path: Path, reading: Reading) -> Table:
@@ -49,16 +69,18 @@ def read_text(path: Path, reading: Reading) -> Table:
         layout = replace(layout, findings=(note, *layout.findings))
     # Where semicolons separate, 1.234 is as likely to be a thousand as not.
     usual: Mark | None = None if separator == ";" else "point"
-    return finish(layout, body.cells, reading.decimal, proved, usual)
+    return finish(layout, body.cells, reading, proved, usual)
 
 
 def _blocks(path: Path, encoding: str | None) -> Generator[str, None, None]:
     """The text in pieces that end where rows end."""
+    with path.open("rb") as raw:
+        start = raw.read(4)
+    stated = next((name for mark, name in _MARKED.items() if start.startswith(mark)), None)
     try:
-        with path.open(encoding=encoding or "utf-8") as file:
-            start = file.read(1).removeprefix(codecs.BOM_UTF8.decode())
-            while block := start + file.read(BLOCK):
-                start, rest = "", file.readline(BLOCK)
+        with path.open(encoding=stated or encoding or "utf-8") as file:
+            while block := file.read(BLOCK):
+                rest = file.readline(BLOCK)
                 if len(rest) == BLOCK:
                     raise WorkupError(
                         f"{path.name} has a line of over {BLOCK:,} characters, which is the limit."
@@ -71,11 +93,13 @@ def _blocks(path: Path, encoding: str | None) -> Generator[str, None, None]:
                             break
                 yield block
     except UnicodeError:
-        raise WorkupError(
-            f"{path.name} is not {encoding or 'UTF-8'} text. Give its encoding with --encoding (such as "
-            "cp1252 for Western Windows, cp1258 for Vietnamese, gbk for Chinese, or utf-16), or save it as "
-            "CSV UTF-8."
-        ) from None
+        if stated:
+            raise WorkupError(
+                f"{path.name} is marked as Unicode text, but part of it is not. Save it again as CSV UTF-8."
+            ) from None
+        values = {"source": path.name, "encoding": encoding or "UTF-8"}
+        settings = {name: {"encoding": name} for name in WHICH_ENCODING.answers}
+        raise Unsettled([WHICH_ENCODING.ask([], values, settings)]) from None
 
 
 def _most_rows(path: Path, layout: Layout) -> int:

@@ -11,6 +11,7 @@ from xml.parsers import expat
 from zipfile import ZipFile
 
 from workup.errors import WorkupError
+from workup.tables.cell_formats import column_number
 from workup.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES, check_size
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)??r=["\']([A-Z]{1,7}\d{1,10})[^<>/]*><(?!/)')
@@ -52,7 +53,7 @@ def _check_xlsx(source: str, sheet: IO[bytes]) -> None:
             letters = set(places.translate(None, digits.encode()).split())
             numbers = set(places.translate(None, ascii_uppercase.encode()).split())
             last = max(letters, key=lambda name: (len(name), name))
-            columns = max(columns, sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1])))
+            columns = max(columns, column_number(last))
             rows = max(rows, *map(int, numbers))
             check_size(source, rows, columns, MOST_SHEET_CELLS)
 
