@@ -151,7 +151,7 @@ def test_several_sheets_with_data_need_a_choice(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "two.xlsx") as book:
         pl.DataFrame({"a": [1], "b": [2]}).write_excel(book, "Old")
         pl.DataFrame(TABLE).write_excel(book, "New")
-    with pytest.raises(WorkupError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(WorkupError, match=r"(?s)'Old', 'New'.*--sheet New"):
         cells(tmp_path / "two.xlsx")
     assert cells(tmp_path / "two.xlsx", sheet="new") == cells(tmp_path / "two.xlsx", sheet="2") == CLEAN
 

@@ -24,7 +24,7 @@ FILES = [
      {("性别", "女"): 548}),
     ("scleroderma_semicolon.csv", {}, (389, 41), {"Id": "N1", "DLNO": "184.5", "KCO": "6.376811594"},
      {("Type", "L"): 198, ("Type", "D"): 141}),
-    ("acute_inflammations_utf16.data", {"encoding": "utf-16", "columns": tuple("abcdefgh")}, (120, 8),
+    ("acute_inflammations_utf16.data", {"columns": tuple("abcdefgh")}, (120, 8),
      {"a": "35.5", "b": "no", "c": "yes"}, {}),
 ]  # fmt: skip
 
@@ -43,8 +43,7 @@ def test_the_right_reading(shared, name, reading, shape, first, counts):
         ("CTG.xls", {}, "--sheet"),
         ("CTG.xls", {"sheet": "Data"}, "42 names with --columns"),
         ("tianchi_checkup_gbk.csv", {}, "--encoding"),
-        ("acute_inflammations_utf16.data", {}, "--encoding"),
-        ("acute_inflammations_utf16.data", {"encoding": "utf-16"}, "8 columns with --columns"),
+        ("acute_inflammations_utf16.data", {}, "--columns .*Name the 8 columns"),
         ("acath_biff2.xls", {}, "Excel 2.*save it again"),
     ],
 )

@@ -44,7 +44,7 @@ def test_a_file_as_saved_reads_as_the_clean_one(tmp_path, text):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("61,4.7,m\n45,3,f\n", "no header.*--columns"),
+        ("61,4.7,m\n45,3,f\n", "(?s)no header.*--header-row 1.*--columns .v1,v2,v3"),
         ("Ann,61,f\nBob,45,m\nCy,50,m\n", "no header"),
         ("yes,no\nno,no\nyes,yes\n", "no header"),
         ("age,crp,age\n1,2,3\n", "'age' heads columns 1 and 3.*--columns"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ _SUMMARY = (
 _SUMMARY_LABEL = re.compile(rf"({_SUMMARY})( ?([(±]|\+/?-).*)?:?")
 _SUBTOTAL = re.compile(rf"(.* )?({_SUMMARY})( .*)?:?|.*[合总小]计|cộng( .*)?")
 _DIGIT = re.compile(r"\d")
-_TELLING: tuple[Callable[[Floats], float], ...] = (
+_TELLING: tuple[Callable[[Floats], Any], ...] = (
     np.sum,
     np.mean,
     np.std,
@@ -35,7 +35,7 @@ _TELLING: tuple[Callable[[Floats], float], ...] = (
     len,
 )
 """Statistics that a patient's row could equal only by a wonder."""
-_OF_RANK: tuple[Callable[[Floats], float], ...] = (
+_OF_RANK: tuple[Callable[[Floats], Any], ...] = (
     np.min,
     np.max,
     np.median,
@@ -197,9 +197,8 @@ def _subtotals(table: Table) -> Iterator[int]:
     labelled = np.zeros(len(table.rows), bool)
     for column in columns[:2]:
         if column.codes is not None:
-            labelled |= np.array(
-                [*(bool(_SUBTOTAL.fullmatch(text.lower())) for text in column.texts), False]
-            )[column.codes]
+            are_labels = [bool(_SUBTOTAL.fullmatch(text.lower())) for text in column.texts]
+            labelled |= np.array([*are_labels, False])[column.codes]
     start = end = 0
     for row in np.flatnonzero(labelled).tolist():
         if row and not labelled[row - 1]:

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, takewhile
-from typing import TypeAlias
+from itertools import takewhile
+from typing import Any, TypeAlias
 
 from workup.core.questions import Doubt, Unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.tables.cells import GAPS, fold, is_date, limit_of, quote, readings, tidy
+from workup.tables.cells import fold, is_date, is_gap, limit_of, quote, readings, tidy
 from workup.tables.limits import check_size
 from workup.tables.names import counted, listed, name_key
 from workup.tables.table import Reading
@@ -57,7 +57,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return bool(cell) and not is_value(cell) and fold(cell) not in GAPS
+    return bool(cell) and not is_value(cell) and not is_gap(cell)
 
 
 def find_layout(source: str, head: Sequence[Row], reading: Reading) -> Layout:
@@ -232,12 +232,14 @@ def _names_each(row: Row, names: Row) -> bool:
 def _within_groups(names: Row, groups: Row) -> list[str]:
     """A name that is repeated, or is only a number, takes its group's before it: "Day 1 CRP"."""
     counts = Counter(names)
-    spread = accumulate(groups, lambda left, group: group or left)
+    spread = [""]
+    for group in groups:
+        spread.append(group or spread[-1])
     return [
         f"{group} {name}"
         if name and group and group != name and (counts[name] > 1 or is_value(name))
         else name
-        for name, group in zip(names, spread, strict=True)
+        for name, group in zip(names, spread[1:], strict=True)
     ]
 
 
@@ -278,7 +280,10 @@ def _headless(source: str, head: Sequence[Row], reading: Reading) -> Layout:
             "columns": counted(sum(used), "column"),
         }
         plain = ",".join(f"v{i + 1}" for i in range(sum(used)))
-        settings = {"names": {"header_row": start + 1}, "patient": {"columns": plain}}
+        settings: dict[str, dict[str, Any]] = {
+            "names": {"header_row": start + 1},
+            "patient": {"columns": plain},
+        }
         raise Unsettled([NO_HEADER.ask([], values, settings)])
     names = distinct_names(source, _renamed(source, used, reading.columns))
     above = sum(map(any, head[:start]))

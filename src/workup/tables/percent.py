@@ -80,4 +80,4 @@ def _may_be_fractions(column: Column, bare: Bools, marked: Bools) -> bool:
     numbers, percentages = column.numbers[bare], np.abs(column.numbers[marked])
     if not numbers.any() or np.abs(numbers).max() > 1:
         return False
-    return np.mean(percentages <= 1) ** np.count_nonzero(numbers) < 0.05
+    return float(np.mean(percentages <= 1)) ** int(np.count_nonzero(numbers)) < 0.05

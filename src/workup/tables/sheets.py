@@ -7,7 +7,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from workup.core.questions import Answer, Doubt, Unsettled
 from workup.errors import WorkupError
 from workup.tables.cells import cell_text, quote
-from workup.tables.header import HEAD, find_layout
+from workup.tables.header import HEAD, find_layout, is_word
 from workup.tables.names import find, listed, name_key
 from workup.tables.table import Reading
 
@@ -35,7 +35,7 @@ def sheet_name(book: CalamineWorkbook, source: str, reading: Reading) -> str:
     names = _likely(tops, reading) if len(tops) > 1 else list(tops) or names[:1]
     if len(names) > 1:
         question = WHICH_SHEET.ask([], {"source": source, "sheets": listed(names)})
-        answers = tuple(Answer(name, name, {"sheet": name}) for name in names)
+        answers = tuple(Answer(name, f"{quote(name)}.", {"sheet": name}) for name in names)
         raise Unsettled([replace(question, answers=answers)])
     return names[0]
 
@@ -79,4 +79,4 @@ def _header(top: list[list[str]], reading: Reading) -> set[str]:
     except WorkupError:
         # A header with a fault may still be the patients'.
         names = [cell for row in top[:3] for cell in row]
-    return {name_key(name) for name in names if name}
+    return {name_key(name) for name in names if is_word(name)}
