@@ -63,7 +63,6 @@ def test_copies_are_kept_as_one_patient(rows, copies):
         ("notes", ["Secret, seen at home", "Secret again"] + [None] * 198),
         ("seen", ["31/01/2024", "01/02/2024"] * 100),
         ("visit_date", 45300 + np.arange(200) % 50),
-        ("bp", [f"{100 + i % 40}/80" for i in range(200)]),
     ],
 )
 def test_an_identifier_is_left_out_and_never_stored(name, cells):

@@ -23,7 +23,7 @@ def test_one_typo_is_reported_by_row_and_column(tmp_path, good):
 
 @pytest.mark.parametrize("text", ['n,y\n"1,234",0\n5,1\n', "n;y\n1.234;0\n5;1\n"])
 def test_a_number_that_could_be_two_is_queried(tmp_path, text):
-    with pytest.raises(WorkupError, match=r"row 2, column 'n'.*--decimal point.*--decimal comma"):
+    with pytest.raises(WorkupError, match=r"row 2, column 'n'.*\n  --decimal point.*\n  --decimal comma"):
         prepared(saved(tmp_path, text), outcome="y")
     both = {
         values(prepared(tmp_path / "data.csv", outcome="y", decimal=m), "n")[0] for m in ("point", "comma")
@@ -35,8 +35,8 @@ def test_a_number_that_could_be_two_is_queried(tmp_path, text):
     ("cells", "levels"),
     [
         (["1", "2", "3a", "3b", "10"], ("1", "2", "10", "3a", "3b")),
-        (["<40", "40-60", ">60"], ("40-60", "<40", ">60")),
-        (["-", "+", "++"], ("+", "++", "-")),
+        (["<40", "40-60", ">60"], ("<40", "40-60", ">60")),
+        (["-", "+", "++"], ("-", "+", "++")),
         (["Male", "male ", "Male", "FEMALE", "unknown"], ("FEMALE", "Male")),
         (["None", "N", "mild"], ("None", "N", "mild")),
         (["Nữ", "Nu\u031b\u0303", "Nam"], ("Nam", "Nữ")),

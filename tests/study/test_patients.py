@@ -135,7 +135,7 @@ def test_foreign_data_are_an_error(reader, tmp_path):
 def test_a_patient_with_nothing_known_keeps_their_place(reader, tmp_path):
     patients = reader.read(saved(tmp_path, "chol,sbp\n200,120\n,\n\n5,130\n,\n,\n"))
     np.testing.assert_array_equal(patients.values[3], [120, np.nan, 130])
-    assert list(patients.refusals) == [2]
+    assert list(patients.refusals) == [1, 2]
     assert any("the first is row 4" in finding.message for finding in patients.findings)
 
 
@@ -169,7 +169,7 @@ def test_rows_and_references_tell_whose_answer_each_is(reader, tmp_path):
 
 def test_one_cell_is_judged_as_in_a_patient(reader):
     for cell in (120, "130,5", 300, "high", ""):
-        whole = reader.read({"sbp": cell})
+        whole = reader.read({"sbp": cell, "u": 0})
         expected = whole.values[3, 0], whole.refusals.get(0, ""), whole.warnings.get(0, "")
         np.testing.assert_equal(reader.read_cell(3, cell), expected)
 

@@ -17,9 +17,10 @@ from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding, RowsFinding
 from workup.study.cohort import Cohort
-from workup.study.columns import level_finder, level_of, read_levels, read_numbers
+from workup.study.columns import read_levels, read_numbers
 from workup.study.patients import PatientReader, Patients
 from workup.study.settings import Study, VariableSettings
+from workup.study.spellings import level_finder, level_of
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import TOO_LARGE, quote
 from workup.tables.names import counted, find, matches
@@ -65,7 +66,7 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
         [_with_codes_found(variable, table, plain, findings) for variable in variables],
         outcome.model_copy(update={"name": name}),
     )
-    patients = reader.read(table, ignore=study.ignore, decimal=study.decimal)
+    patients = reader.read_as_given(table, ignore=study.ignore, decimal=study.decimal)
     findings += patients.findings
     stop_if_unsettled(findings)
     rows = _usable_rows(table, name, y, patients, findings)
@@ -167,7 +168,7 @@ def _with_codes_found(variable: Variable, table: Table, study: Study, findings: 
 
 
 def _outcomes(target: Variable, outcome: Outcome, table: Table) -> Floats:
-    read = PatientReader([target], outcome).read(table)
+    read = PatientReader([target], outcome).read_as_given(table)
     for row, reason in read.refusals.items():
         raise WorkupError(
             f"{table.source}, row {table.rows[row]}: {reason}. Code the outcome as the model does."

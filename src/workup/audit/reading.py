@@ -10,11 +10,12 @@ from workup.audit.left_out import without_outcome
 from workup.audit.roles import with_exact_names
 from workup.audit.state import Audit
 from workup.audit.variables import Predictor, overruled, read_predictor, repaired, settings_of, with_own_codes
-from workup.core.questions import Doubt, Unsettled
+from workup.core.questions import Doubt, Unsettled, stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
 from workup.study.columns import FEW_CODES
+from workup.study.notation.training import read_notation
 from workup.study.outcome import OutcomeValues, read_outcome
 from workup.study.settings import Study
 from workup.study.variables import Outcome, Variable
@@ -35,7 +36,7 @@ _CLASS_OR_CODE = Doubt(
 
 def read_with_index(data: Any, study: Study) -> Table:
     """A pandas index may say whose row each is. It becomes a column if it repeats, or if the study names it."""
-    table = read_table(data, study.reading)
+    table = read_notation(read_table(data, study.reading), study)
     if not is_pandas(data) or len(data) != len(table.rows):
         return table
     index, columns = data.index, dict(table.columns)
@@ -108,6 +109,7 @@ def _drop_rows_without_outcome(audit: Audit, name: str) -> Variable:
     audit.findings += findings
     audit.table.columns[name], known = mended, mended.filled()
     if not known.any():
+        stop_if_unsettled(findings)
         raise WorkupError(f"The outcome {quote(name)} is missing in every row. Choose another --outcome.")
     if not known.all():
         audit.findings.append(without_outcome(name, known))

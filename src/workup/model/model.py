@@ -110,7 +110,7 @@ class Model:
         If the study has thresholds, the list is empty when all the tests left are together unlikely to carry
         the prediction across one.
         """
-        read = self.reader.read(patient)
+        read = self.reader.read_as_given(patient)
         if read.values.shape[1] != 1 or read.refusals:
             raise WorkupError(next(iter(read.refusals.values()), "next_tests takes one patient at a time."))
         return self.adviser.next_tests(read.values[:, 0], self._named_tests(unavailable))

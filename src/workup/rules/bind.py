@@ -42,7 +42,8 @@ from workup.rules.syntax import (
     Text,
     names_in,
 )
-from workup.study.columns import POOLED, level_finder, level_of
+from workup.study.columns import POOLED
+from workup.study.spellings import level_finder, level_of
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key, quote
 from workup.tables.names import listed, name_key, nearest

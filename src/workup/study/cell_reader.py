@@ -2,23 +2,31 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, cast
 
 import numpy as np
 
-from workup.arrays import Floats
-from workup.study.columns import POOLED, as_number, level_finder, level_of
-from workup.study.number_judge import UNKNOWN, Cell, NumberJudge
+from workup.arrays import Bools, Floats
+from workup.study.columns import POOLED, as_number
+from workup.study.measurements import measurement_named
+from workup.study.notation.amounts import Amount, amount_of
+from workup.study.notation.dates import range_of_date
+from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, NumberJudge
+from workup.study.spellings import level_finder, level_of
+from workup.study.units import converted, is_unit
 from workup.study.variables import Variable
 from workup.tables.cells import (
     ANSWERS,
-    GAPS,
+    BLANKS,
     GAPS_AMONG_NUMBERS,
     PLAIN_NUMBER,
     TOO_LARGE,
     Mark,
     cell_text,
+    is_error,
+    is_gap,
     key,
     number_text,
     quote,
@@ -39,6 +47,8 @@ class CellReader:
         self.numbered = {
             float(text): index for text, index in self.finder.items() if PLAIN_NUMBER.fullmatch(text)
         }
+        self.blank = self.finder.get("")
+        """The level of a blank cell, if training had only ticks and blanks."""
 
     def read(self, cell: Any) -> Cell:
         kind = type(cell)
@@ -56,16 +66,26 @@ class CellReader:
                 if self.variable.levels
                 else self.numbers.judge(number)
             )
-        text = cell_text(cell)
-        return self._level(text) if self.variable.levels else self._text(text, self.mark)
+        return self._written(cell_text(cell), self.mark)
+
+    def _written(self, text: str, mark: Mark | None) -> Cell:
+        if key(text) in BLANKS:
+            return UNKNOWN if self.blank is None else (self.blank, "", "")
+        return self._level(text) if self.variable.levels else self._text(text, mark)
 
     def _level(self, text: str) -> Cell:
         if key(text) in self.codes:
             return UNKNOWN
         if (index := level_of(text, self.finder)) is not None:
             return index, "", ""
-        if key(text) in GAPS:
-            return UNKNOWN
+        if is_gap(text):
+            return self._gap(text)
+        if (index := self.finder.get(range_of_date(text) or text)) is not None:
+            return (
+                index,
+                "",
+                f"{self.variable.name}: a date is read as the range {self.variable.levels[index]}",
+            )
         if POOLED in self.finder:
             warning = f"{quote(text)} was rare or absent in training, and counts as {POOLED}"
             return self.finder[POOLED], "", f"{self.variable.name}: {warning}"
@@ -73,12 +93,56 @@ class CellReader:
 
     def _text(self, text: str, mark: Mark | None) -> Cell:
         word = key(text)
-        if word in GAPS or word in GAPS_AMONG_NUMBERS or word in self.codes:
+        if word in self.codes:
             return UNKNOWN
+        if word in GAPS_AMONG_NUMBERS or is_gap(text):
+            return self._gap(text)
         if word in ANSWERS and self.variable.seen == (0, 1) and word not in ("t", "f"):
             return self.numbers.judge(ANSWERS[word])
+        amount = amount_of(text)
+        # A percent sign in training gave the variable its unit, so a model with none took bare percentages.
+        if amount and amount.unit == "%" and not self.variable.unit:
+            amount = replace(amount, unit="")
+        if amount and (amount.flag or amount.unit):
+            return self._amount(text, amount.among(self.variable.unit), mark)
         number = as_number(text, mark)
         return self._refusal(why_no_number(text)) if number is None else self.numbers.judge(number)
+
+    def _amount(self, text: str, amount: Amount, mark: Mark | None) -> Cell:
+        if (number := as_number(amount.number, mark)) is None:
+            return self._refusal(why_no_number(amount.number))
+        if not amount.unit:
+            return self.numbers.judge(number)
+        measurement = measurement_named(self.variable.name) or measurement_named(self.variable.label)
+        unit = self._unit(amount)
+        if unit and (number := converted(number, amount.unit, unit, measurement)) is not None:
+            return self.numbers.judge(InStatedUnit(number))
+        if not is_unit(amount.unit):
+            return self._refusal(f"{quote(text)} is not a number")
+        if unit:
+            return self._refusal(f"{quote(text)} cannot be converted to the model's {unit}")
+        return self._refusal(
+            f"{quote(text)} has a unit, and the model's is not known; give the number alone, in the unit of the "
+            "training data"
+        )
+
+    def _unit(self, amount: Amount) -> str:
+        """The model's unit: as training stated it, or else the only one that its values could be in."""
+        variable = self.variable
+        if variable.unit:
+            return variable.unit
+        if amount.gestation and variable.seen and variable.seen[0] >= 0 and 20 <= variable.seen[1] <= 50:
+            return "weeks"
+        likely = variable.bounds.unit.split(" or ") if variable.bounds else [""]
+        # An age with no unit is in years, in training too.
+        return likely[0] if len(likely) == 1 or likely[0] == "years" else ""
+
+    def _gap(self, text: str) -> Cell:
+        """Only a cell that says "not known" in so many words passes without remark."""
+        if is_gap(text) and not is_error(text):
+            return UNKNOWN
+        seen = "is a spreadsheet's error, and " if is_error(text) else ""
+        return math.nan, "", f"{self.variable.name}: {quote(text)} {seen}is taken as not known"
 
     def _refusal(self, reason: str) -> Cell:
         return math.nan, f"{self.variable.name}: {reason}", ""
@@ -86,24 +150,31 @@ class CellReader:
     def read_column(self, column: Column) -> tuple[Floats, list[tuple[int, Cell]]]:
         """All the values, and the rows that have something to be said of them."""
         self.numbers.check_unit(column)
-        numbers = column.numbers
-        plain = self.numbers.are_ordinary(numbers)
-        rows = np.flatnonzero(~plain & column.filled())
+        plain = self.numbers.are_ordinary(column.numbers)
+        values = np.where(plain, column.numbers, np.nan if self.blank is None else self.blank)
+        remarks = self._read_into(values, column, ~plain & column.filled())
+        if column.gaps:
+            remarks += self._read_into(values, column.gaps, column.gaps.filled() & ~column.filled())
+        return values, remarks
+
+    def _read_into(self, values: Floats, column: Column, wanted: Bools) -> list[tuple[int, Cell]]:
+        rows = np.flatnonzero(wanted)
         rest = column.take(rows)
         texts, codes = rest.distinct()
         if self.variable.levels:
             cells = [self._level(self._meant(text, column)) for text in texts]
         else:
             cells = [self.numbers.judge(float(text)) for text in texts[: len(texts) - len(rest.texts)]]
-            # A text that a table has left although it looks like a number could be either of two.
+            # A text that a table has left although it has two readings as a number could be either.
             cells += [
-                self._refusal(why_no_number(text)) if readings(text) else self._text(text, column.mark)
+                self._refusal(why_no_number(text))
+                if len(readings(text)) > 1
+                else self._text(text, column.mark)
                 for text in rest.texts
             ]
-        values = np.where(plain, numbers, np.nan)
         values[rows] = np.array([cell[0] for cell in cells])[codes]
         remarked = np.array([bool(cell[1] or cell[2]) for cell in cells], bool)[codes]
-        return values, [
+        return [
             (row, cells[code]) for row, code in zip(rows[remarked].tolist(), codes[remarked], strict=True)
         ]
 

@@ -1,37 +1,45 @@
 """Whether a column holds numbers or levels, and its cells as one or the other."""
 
-import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 
 from workup.arrays import Floats
+from workup.core.questions import Doubt
 from workup.errors import WorkupError
 from workup.findings import Finding
+from workup.study.ranges import in_order
+from workup.study.scales import NOTHING_WRONG, scale_of, with_misspelt_sex
 from workup.study.settings import VariableSettings
+from workup.study.spellings import level_finder, level_of, meanings
+from workup.study.unreadable import unreadable
 from workup.tables.cells import (
     ANSWERS,
     GAPS_AMONG_NUMBERS,
-    PLAIN_NUMBER,
     SEXES,
     Mark,
     are_answers,
+    is_date,
     key,
     limit_of,
+    number_text,
     quote,
     read_number,
     readings,
-    why_no_number,
 )
-from workup.tables.names import counted, find, listed, rejoin
+from workup.tables.names import counted, find, listed, matches, rejoin
 from workup.tables.table import Column, Table
 
 FEW_CODES = 10
 POOLED = "(any other)"
 """The level that stands for every value without a level of its own."""
-_NOTHING_WRONG = ("none", "no", "n", "normal", "absent", "never", "negative")
+DECIMAL_MARK = Doubt(
+    "decimal-mark",
+    "In {place}, {text} could be either of two numbers, and no other cell shows which.",
+    {"point": "It is {point}: decimals follow a point.", "comma": "It is {comma}: decimals follow a comma."},
+)
 
 
 @dataclass(frozen=True)
@@ -48,13 +56,22 @@ def codes_by_column(missing: Sequence[str], names: Collection[str]) -> dict[str,
     """Sort `-9` and `chol=0` into each column's codes."""
     own: dict[str, list[str]] = {}
     everywhere = []
-    for code in missing:
-        name, _, value = code.rpartition("=")
-        if name.strip("<> "):
-            own.setdefault(find(name.strip(), names, "--missing names no column:"), []).append(key(value))
+    for name, code in map(_column_and_code, missing):
+        if name:
+            own.setdefault(find(name, names, "--missing names no column:"), []).append(code)
         else:
-            everywhere.append(key(code))
+            everywhere.append(code)
     return {name: tuple(dict.fromkeys(everywhere + own.get(name, []))) for name in names}
+
+
+def codes_for(name: str, missing: Sequence[str]) -> tuple[str, ...]:
+    """One column's codes, whatever other columns there are."""
+    return tuple(code for own, code in map(_column_and_code, missing) if not own or matches(own, [name]))
+
+
+def _column_and_code(given: str) -> tuple[str, str]:
+    name, _, value = given.rpartition("=")
+    return (name.strip(), key(value)) if name.strip("<> ") else ("", key(given))
 
 
 def as_number(text: str, mark: Mark | None) -> float | None:
@@ -81,7 +98,7 @@ def holds_numbers(column: Column, settings: VariableSettings) -> bool:
     few_codes = len(distinct) <= FEW_CODES and bool((distinct % 1 == 0).all())
     if column.codes is None:
         return not all(key(str(number)) in column.value_labels for number in distinct[:1000].tolist())
-    if few_codes and are_answers({key(text) for text in column.distinct()[0][:100]}):
+    if few_codes and _are_ranks(column.distinct()[0][:100]):
         return False
     words = [index for index, text in enumerate(column.texts) if as_number(text, "point") is None]
     cells = int(np.isin(column.codes, words).sum())
@@ -90,76 +107,74 @@ def holds_numbers(column: Column, settings: VariableSettings) -> bool:
     return len(distinct) > len(words) or len(numbers) >= cells
 
 
+def _are_ranks(cells: Sequence[str]) -> bool:
+    """Whether they are of one scale, as 0, 1, trace and 2+ are. A dash alone shows none."""
+    keys = {key(cell) for cell in cells}
+    return scale_of(keys) is not None and not all(
+        own.isdecimal() or own in GAPS_AMONG_NUMBERS for own in keys
+    )
+
+
 def read_numbers(column: Column, table: Table) -> tuple[Floats, tuple[Finding, ...]]:
+    """A cell that cannot be read is NaN, and among the findings is an objection to it."""
     if column.codes is None:
         return column.numbers, ()
     answers = (
         are_answers({key(text) for text in column.texts[:100]})
         and np.isin(column.numbers[~np.isnan(column.numbers)], (0, 1)).all()
     )
-    meanings = [
+    read = [
         ANSWERS[key(text)] if answers else None if readings(text) else as_number(text, column.mark)
         for text in column.texts
     ]
-    if bad := [index for index, meaning in enumerate(meanings) if meaning is None]:
-        cells = np.flatnonzero(np.isin(column.codes, bad))
-        text = column.cell(cells[0])
-        rows = ", ".join(map(str, table.rows[cells[1:6]])) + ", ..." * (len(cells) > 6)
-        others = f" ({counted(len(cells) - 1, 'more cell')}: row {rows})" if len(cells) > 1 else ""
-        remedy = (
-            "Give the one that is right."
-            if readings(limit_of(text) or text)
-            else 'Correct it, or give it to --missing if it means "not known". If the column holds '
-            'categories, set type = "levels" for it in the study file.'
-        )
-        raise WorkupError(f"{table.place(column.name, cells[0])}: {why_no_number(text)}{others}. {remedy}")
-    findings: tuple[Finding, ...] = ()
+    findings = _objections(column, table, [index for index, number in enumerate(read) if number is None])
     if limits := [index for index, text in enumerate(column.texts) if limit_of(text)]:
         message = (
             f"{quote(column.name)} has {counted(int(np.isin(column.codes, limits).sum()), 'result')} beyond "
             f"a limit ({listed((column.texts[index] for index in limits), 3)}). Each is read as the limit "
             "itself."
         )
-        findings = (Finding("detection-limit", (column.name,), message),)
+        findings += (Finding("detection-limit", (column.name,), message),)
     if signs := [text for text in column.texts if key(text) in GAPS_AMONG_NUMBERS]:
         message = f"Among the numbers of {quote(column.name)}, {listed(signs)} is read as missing."
         findings += (Finding("missing-code", (column.name,), message),)
-    return column.recode([float(meaning) for meaning in meanings if meaning is not None]).numbers, findings
+    return column.recode([np.nan if number is None else float(number) for number in read]).numbers, findings
 
 
-def level_finder(names: Sequence[str], spellings: dict[str, int]) -> dict[str, int]:
-    """Each level's index by its exact name and by the key of each spelling."""
-    keys = [key(name) for name in names]
-    finder = dict(spellings)
-    if are_answers(set(keys)) and len({ANSWERS[name] for name in keys}) == len(keys):
-        indices = {ANSWERS[name]: index for index, name in enumerate(keys)}
-        finder = {word: indices[answer] for word, answer in ANSWERS.items() if answer in indices} | finder
-    if sexes := _sexes(keys):
-        finder = {word: sexes.index(sex) for word, sex in SEXES.items()} | finder
-    finder |= {name: index for index, name in enumerate(keys) if keys.count(name) == 1}
-    return finder | {name: index for index, name in enumerate(names)}
-
-
-def _sexes(keys: Sequence[str]) -> list[int]:
-    """The sex of each level, if they are the two sexes. Beside "male", "fmale" can only be the other."""
-    found = {SEXES[name]: name for name in keys if name in SEXES}
-    if len(keys) != 2 or not found:
-        return []
-    sex, name = found.popitem()
-    other = keys[1 - keys.index(name)]
-    if not found and (other in SEXES or not get_close_matches(other, [("female", "male")[1 - sex]], 1, 0.85)):
-        return []
-    return [sex if own == name else 1 - sex for own in keys]
-
-
-def level_of(text: str, finder: dict[str, int]) -> int | None:
-    return finder.get(text, finder.get(key(text)))
+def _objections(column: Column, table: Table, unread: list[int]) -> tuple[Finding, ...]:
+    assert column.codes is not None
+    findings: tuple[Finding, ...] = ()
+    texts = {index: column.texts[index] for index in unread}
+    both = {
+        index: found for index, text in texts.items() if len(found := readings(limit_of(text) or text)) > 1
+    }
+    if both:
+        row = int(np.isin(column.codes, list(both)).argmax())
+        values = {"place": table.place(column.name, row), "text": quote(column.cell(row))}
+        values |= {mark: number_text(number) for mark, number in both[column.codes[row]].items()}
+        settings = {mark: {"decimal": mark} for mark in DECIMAL_MARK.answers}
+        findings += (DECIMAL_MARK.ask([column.name], values, settings),)
+    faults = {
+        index: (
+            text,
+            f"{quote(text)} is {'a date, perhaps by a slip of Excel, and ' if is_date(text) else ''}not a number",
+        )
+        for index, text in texts.items()
+        if index not in both
+    }
+    if faults:
+        remedy = (
+            'Correct each, or give it to --missing if it means "not known". If the column holds categories, set '
+            'type = "levels" for it in the study file.'
+        )
+        findings += (unreadable(table, column.name, column.codes, faults, remedy),)
+    return findings
 
 
 def read_levels(column: Column, table: Table, declared: Sequence[str] = ()) -> Levels:
     """Levels are in the declared order, or else in the source's, or else sorted with "none" first.
 
-    Each has a row.
+    Each has a row. A cell that is none of those declared is NaN, and among the findings is an objection to it.
     """
     cells, codes = column.distinct()
     counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
@@ -168,61 +183,92 @@ def read_levels(column: Column, table: Table, declared: Sequence[str] = ()) -> L
     if len(set(declared)) < len(declared):
         raise WorkupError(f"The levels given for {quote(column.name)} name one twice: {listed(declared)}.")
     labelled = dict.fromkeys(column.value_labels.get(key(name), name) for name in declared)
-    names = list(labelled) or _levels_found(column, shown, counts)
-    finder = level_finder(names, {})
-    indices = [level_of(text, finder) for text in shown]
+    indices: list[int | None]
+    if names := list(labelled):
+        indices = _among_declared(shown, names)
+    else:
+        names, indices = _levels_found(column, shown, counts)
     # What is pooled leaves no spelling behind: a rare text may tell who a patient is.
-    own = [place for place, index in enumerate(indices) if index is not None]
-    indices = [finder.get(POOLED) if index is None else index for index in indices]
-    if None in indices:
-        stray = indices.index(None)
-        raise WorkupError(
-            f"{table.place(column.name, int(np.argmax(codes == stray)))}: {quote(shown[stray])} is not among "
-            f"the levels given ({listed(names)}). The column holds {listed(dict.fromkeys(shown))}. "
-            "List every level, or give the value to --missing."
-        )
+    own = {place: index for place, index in enumerate(indices) if index is not None}
+    findings = _spelling_findings(column.name, names, {shown[place]: index for place, index in own.items()})
+    if POOLED in names:
+        indices = [names.index(POOLED) if index is None else index for index in indices]
+    strays = {
+        place: (shown[place], f"{quote(shown[place])} is not among the levels given")
+        for place, index in enumerate(indices)
+        if index is None
+    }
+    if strays:
+        remedy = f"Those are {listed(names)}. List every level, or give the value to --missing."
+        findings += (unreadable(table, column.name, codes, strays, remedy),)
     used = sorted({index for index in indices if index is not None})
     places = {index: place for place, index in enumerate(used)}
-    found = [places[index] for index in indices if index is not None]
-    names = [names[index] for index in used]
-    spellings = {key(cells[i]): found[i] for i in own if key(cells[i]) != key(names[found[i]])}
-    findings: tuple[Finding, ...] = ()
-    if len(own) > len({found[i] for i in own}):
-        merged = [
-            f"{quote(shown[i])} as {quote(names[found[i]])}" for i in own if shown[i] != names[found[i]]
-        ]
-        message = f"{quote(column.name)} spells a level in more than one way. Read: {', '.join(merged[:8])}."
-        findings = (Finding("spelling", (column.name,), message),) if merged else ()
-    if _sexes(keys := [key(name) for name in names]):
-        for name in (name for name, own in zip(names, keys, strict=True) if own not in SEXES):
-            message = (
-                f"{quote(column.name)} has the level {quote(name)}, which looks misspelt and will be shown so. "
-                "To mend it, give value_labels for the column in a study file."
-            )
-            findings += (Finding("spelling", (column.name,), message),)
-    return Levels(tuple(names), spellings, np.array([*found, np.nan])[codes], findings)
+    spellings = {
+        key(cells[i]): places[index] for i, index in own.items() if key(cells[i]) != key(names[index])
+    }
+    values = np.array([*(np.nan if index is None else places[index] for index in indices), np.nan])
+    return Levels(tuple(names[index] for index in used), spellings, values[codes], findings)
 
 
-def _levels_found(column: Column, shown: list[str], counts: list[int]) -> list[str]:
-    keys = [key(text) for text in shown]
-    if are_answers(set(keys)):
-        return ["0", "1"] if set(keys) <= {"0", "1"} else ["no", "yes"]
-    commonest: dict[str, str] = {}
-    for _, text in sorted(zip([-count for count in counts], shown, strict=True)):
-        commonest.setdefault(key(text), text)
-    if commonest.keys() <= SEXES.keys():
-        usual = {SEXES[name]: name for name in reversed(commonest)}.values()
-        commonest = {name: commonest[name] for name in usual} if len(usual) == 2 else commonest
-    order = [
-        *map(key, column.order),
-        *(keys if column.value_labels else ()),
-        *_NOTHING_WRONG,
-        *sorted(commonest, key=_natural),
+def _among_declared(shown: list[str], names: list[str]) -> list[int | None]:
+    finder = level_finder(names, {})
+    indices = [level_of(text, finder) for text in shown]
+    if None not in indices or POOLED in names:
+        return indices
+    # The levels that were found and written down must take the spellings that were merged into them.
+    meant = meanings(Counter([*shown, *names]))
+    places = {meant[name]: index for index, name in enumerate(names)}
+    if len(places) < len(names):
+        return indices
+    return [
+        places.get(meant[text]) if index is None else index
+        for text, index in zip(shown, indices, strict=True)
     ]
-    return [commonest[name] for name in dict.fromkeys(order) if name in commonest]
 
 
-def _natural(name: str) -> tuple[float, list[str]]:
-    """Numbers by size, then words, with stage 2 before stage 10."""
-    padded = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-    return float(name) if PLAIN_NUMBER.fullmatch(name) else np.inf, padded
+def _levels_found(column: Column, shown: list[str], counts: list[int]) -> tuple[list[str], list[int | None]]:
+    """The names of the levels, each in its commonest spelling, and the index among them of each text."""
+    sizes = Counter[str]()
+    for text, count in zip(shown, counts, strict=True):
+        sizes[text] += count
+    meant, keys = meanings(sizes), {key(text) for text in sizes}
+    commonest: dict[str, str] = {}
+    for text in sorted(sizes, key=lambda text: (-sizes[text], text)):
+        commonest.setdefault(meant[text], text)
+    scale = scale_of(keys) if all(map(str.isdecimal, commonest)) else None
+    if scale is ANSWERS:
+        return ["0", "1"] if keys <= {"0", "1"} else ["no", "yes"], [int(meant[text]) for text in shown]
+    declared = [*map(key, column.order), *(map(key, shown) if column.value_labels else ())]
+    places = {own: place for place, own in enumerate(dict.fromkeys(declared))}
+
+    def place(name: str) -> tuple[object, ...]:
+        own = key(name)
+        rank = scale[own] if scale and scale is not SEXES else NOTHING_WRONG.get(own, len(NOTHING_WRONG))
+        return places.get(own, len(places)), rank, in_order(own), name
+
+    names = sorted(commonest.values(), key=place)
+    indices = {meant[name]: index for index, name in enumerate(names)}
+    return names, [indices[meant[text]] for text in shown]
+
+
+def _spelling_findings(column: str, names: Sequence[str], indices: dict[str, int]) -> tuple[Finding, ...]:
+    """`indices` has the level of each text."""
+    messages = []
+    merged = [f"{quote(text)} as {quote(names[i])}" for text, i in indices.items() if text != names[i]]
+    if merged and len(indices) > len(set(indices.values())):
+        messages.append(
+            f"{quote(column)} spells a level in more than one way. Read: {', '.join(merged[:8])}."
+        )
+    keys = Counter(map(key, names))
+    if cased := [name for name in names if keys[key(name)] > 1]:
+        messages.append(
+            f"{quote(column)} has levels that differ only in case, as genotypes do: {listed(cased)}. They are kept "
+            "apart. If they are the same, give value_labels for the column in a study file."
+        )
+    if len(names) == 2 and with_misspelt_sex(keys):
+        misspelt = next(name for name in names if key(name) not in SEXES)
+        messages.append(
+            f"{quote(column)} has the level {quote(misspelt)}, which looks misspelt and will be shown so. "
+            "To mend it, give value_labels for the column in a study file."
+        )
+    return tuple(Finding("spelling", (column,), message) for message in messages)

@@ -39,12 +39,12 @@ class Measurement:
     """Each way to write a unit, its own name included, and that name."""
 
     def unit_named(self, text: str) -> Unit | None:
-        name = next((name for spelt, name in self.spellings if _unit_key(spelt) == _unit_key(text)), None)
+        name = next((name for spelt, name in self.spellings if unit_key(spelt) == unit_key(text)), None)
         return next((unit for unit in self.units if unit.name == name), None)
 
 
 @lru_cache(maxsize=1024)
-def _unit_key(text: str) -> str:
+def unit_key(text: str) -> str:
     plain = re.sub(r"[\s\[\]°^]|deg(rees?)?", "", fold(text)).replace("μ", "u").replace("iu", "u")
     return _dictionary_file()["unit_spellings"].get(plain, plain)
 

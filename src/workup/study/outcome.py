@@ -1,21 +1,47 @@
 """What kind of outcome a column is. Whatever could be guessed wrongly is asked for."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from workup.arrays import Floats
-from workup.core.questions import shell_quoted
+from workup.core.questions import Doubt, Unsettled, objections_among, stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
-from workup.study.columns import FEW_CODES, Levels, level_finder, level_of, read_levels
+from workup.study.columns import FEW_CODES, Levels, read_levels
+from workup.study.scales import EVENTS, scale_of
 from workup.study.settings import Study
+from workup.study.spellings import level_finder, level_of
 from workup.study.variables import KindName
-from workup.tables.cells import ANSWERS, PLAIN_NUMBER, are_answers, key, quote
+from workup.tables.cells import ANSWERS, PLAIN_NUMBER, key, quote
 from workup.tables.names import listed, rejoin
 from workup.tables.table import Column, Table
 
 MOST_LEVELS = 50
+EVENT = Doubt(
+    "which-event", "The outcome {column} holds {levels}. Which is the event, whose risk is wanted?", {}
+)
+"""Its answers are the levels."""
+KIND = Doubt(
+    "outcome-kind",
+    "The outcome {column} holds the codes {levels}. What do they stand for?",
+    {
+        "ordinal": "Grades, in that order.",
+        "categorical": "Classes with no order, such as diseases.",
+        "continuous": "A quantity, such as a count.",
+        "binary": "Yes or no: {first} is no, and all the others are the event.",
+    },
+)
+THIRD_ANSWER = Doubt(
+    "outcome-third-answer",
+    "The outcome {column} holds yes, no and something else: {others}. Unless those cells are to be corrected, what "
+    "do they mean?",
+    {
+        "categorical": "They are classes of their own.",
+        "missing": 'They mean "not known": leave those rows out.',
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,7 @@ def read_outcome(column: Column, table: Table, study: Study) -> OutcomeValues:
         numbers = np.unique(column.numbers)
     numbers = numbers[~np.isnan(numbers)]
     count = len(numbers) + len({key(text) for text in column.texts[: 100 * MOST_LEVELS]})
-    if count < 2:
+    if len(numbers) + len(column.texts) < 2:
         raise WorkupError(
             f"Every patient has the same outcome: {name} is always {quote(column.cell(0))}. "
             "A model needs patients who differ in it."
@@ -57,31 +83,46 @@ def read_outcome(column: Column, table: Table, study: Study) -> OutcomeValues:
             "or give --kind continuous if it is a quantity."
         )
     levels = read_levels(column, table, study.levels)
+    # Cells that are no level have been objected to, and any level will do to bring other doubts to light.
+    levels = replace(levels, values=np.nan_to_num(levels.values))
     if len(levels.names) < 2:
+        stop_if_unsettled(levels.findings)
         raise WorkupError(f"Every patient has the same outcome: {name} is always {quote(levels.names[0])}.")
     if len(levels.names) < len(rejoin(study.levels, levels.names)):
         message = f"Not every level given has a patient. The levels of {name} are {listed(levels.names, 50)}."
         levels = _noted(levels, column, message)
-    if study.positive or study.kind == "binary" or (len(levels.names) == 2 and not study.kind):
-        return _binary(column, levels, study.positive)
-    return _several(column, levels, study)
+    try:
+        if study.positive or study.kind == "binary" or (len(levels.names) == 2 and not study.kind):
+            return _binary(column, levels, study.positive)
+        return _several(column, levels, study)
+    except Unsettled as unsettled:
+        raise Unsettled([*objections_among(levels.findings), *unsettled.objections]) from None
 
 
 def _noted(levels: Levels, column: Column, message: str) -> Levels:
     return replace(levels, findings=(*levels.findings, Finding("outcome", (column.name,), message)))
 
 
+def _event(column: Column, levels: Levels) -> str:
+    """The level that is yes, positive, malignant or the like."""
+    # Labels come before the codes behind them: a file may code yes as 0.
+    for indices in ({key(level): index for index, level in enumerate(levels.names)}, levels.spellings):
+        scale = scale_of(indices)
+        known = EVENTS[:1] if indices is levels.spellings else EVENTS
+        if scale and scale in known and len(indices) == len(levels.names) == 2:
+            return levels.names[indices[max(indices, key=scale.__getitem__)]]
+    offered = {f"level-{index + 1}": level for index, level in reversed(list(enumerate(levels.names)))}
+    values = {"column": quote(column.name), "levels": listed(levels.names, MOST_LEVELS)}
+    values |= {code: quote(level) for code, level in offered.items()}
+    doubt = replace(EVENT, answers={code: f"{{{code}}}" for code in offered})
+    settings = {code: {"positive": [level]} for code, level in offered.items()}
+    raise Unsettled([doubt.ask([column.name], values, settings)])
+
+
 def _binary(column: Column, levels: Levels, positive: tuple[str, ...]) -> OutcomeValues:
     name, found = quote(column.name), listed(levels.names, MOST_LEVELS)
     finder = level_finder(levels.names, levels.spellings)
-    if not positive:
-        # Labels come before the codes behind them: a file may code yes as 0.
-        if not any(
-            len(keys) == 2 and are_answers(keys) for keys in ({*map(key, levels.names)}, {*levels.spellings})
-        ):
-            choices = " or ".join(f"--positive {shell_quoted(level)}" for level in levels.names[::-1][:2])
-            raise WorkupError(f"The outcome {name} holds {found}. Say which is the event, as in {choices}.")
-        positive = ("yes" if "yes" in finder else "1",)
+    positive = positive or (_event(column, levels),)
     events = set()
     for value in rejoin(positive, levels.names):
         if (index := level_of(value, finder)) is None:
@@ -93,7 +134,9 @@ def _binary(column: Column, levels: Levels, positive: tuple[str, ...]) -> Outcom
         [level for i, level in enumerate(levels.names) if (i in events) == side] for side in (False, True)
     ]
     is_event: Floats = np.isin(np.arange(len(levels.names)), list(events)).astype(float)
-    spellings = {key(level): i for i, level in enumerate(levels.names)} | levels.spellings
+    keys = [key(level) for level in levels.names]
+    spelt = [own if keys.count(own) == 1 else level for own, level in zip(keys, levels.names, strict=True)]
+    spellings = {level: index for index, level in enumerate(spelt)} | levels.spellings
     binary = Levels(
         tuple(", ".join(side) for side in sides),
         {spelling: int(index in events) for spelling, index in spellings.items()},
@@ -109,20 +152,23 @@ def _binary(column: Column, levels: Levels, positive: tuple[str, ...]) -> Outcom
 def _several(column: Column, levels: Levels, study: Study) -> OutcomeValues:
     name, found = quote(column.name), listed(levels.names, MOST_LEVELS)
     coded = not column.texts or all(map(PLAIN_NUMBER.fullmatch, levels.names))
-    kind = study.kind or ("ordinal" if study.levels else None)
-    if kind is None and coded:
-        raise WorkupError(
-            f"The outcome {name} holds the codes {found}, which could be grades, diseases or a count. Give "
-            "--kind ordinal, categorical or continuous; or --levels in order; or --positive to make it "
-            "yes/no."
-        )
+    kind = study.kind or ("ordinal" if study.levels or column.graded else None)
+    if kind is None and coded and not column.order:
+        values = {"column": name, "levels": found, "first": quote(levels.names[0])}
+        settings: dict[str, dict[str, Any]] = {code: {"kind": code} for code in KIND.answers}
+        settings["binary"] = {"positive": list(levels.names[1:])}
+        raise Unsettled([KIND.ask([column.name], values, settings)])
     if kind is None and {ANSWERS.get(key(level)) for level in levels.names} >= {0, 1}:
-        raise WorkupError(
-            f"The outcome {name} holds {found}: yes, no and something else. Correct the other cells or give "
-            "them to --missing; or give --positive, --levels or --kind categorical."
+        others = [level for level in levels.names if key(level) not in ANSWERS]
+        settings = {
+            "categorical": {"kind": "categorical"},
+            "missing": {"missing": [f"{column.name}={level}" for level in others]},
+        }
+        raise Unsettled(
+            [THIRD_ANSWER.ask([column.name], {"column": name, "others": listed(others)}, settings)]
         )
     if kind == "ordinal":
-        if not (study.levels or coded or column.order):
+        if not (study.levels or coded or column.graded):
             raise WorkupError(
                 f"The grades of {name} are {found}. Give them in order, lowest first, with --levels."
             )

@@ -1,7 +1,7 @@
 """Reading new patients as the training data were read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,17 +9,21 @@ import numpy as np
 import polars as pl
 
 from workup.arrays import Bools, Floats, Ints
+from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cell_reader import CellReader
 from workup.study.columns import codes_by_column
 from workup.study.file import checked
 from workup.study.headers import match_headers, misnamed, near_misses
+from workup.study.notation.sources import Source, column_of, source_of
 from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
 from workup.study.settings import FileSettings
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
+    BLANKS,
     cell_text,
+    key,
     quote,
 )
 from workup.tables.frames import column_names, is_pandas
@@ -31,6 +35,17 @@ _FEW_ROWS = 16
 """A frame up to this long is read cell by cell, which is then the quicker way."""
 _DEFAULTS = FileSettings()
 _AND = "; "
+NO_VALUES = "no value is given for any of the model's predictors"
+
+
+class _NotGiven:
+    """In place of a key that one patient of a list lacks: a test not done, even where a blank means no."""
+
+    def __str__(self) -> str:
+        return ""
+
+
+_NOT_GIVEN = _NotGiven()
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,8 @@ class Patients:
     """The number that a spreadsheet shows beside each patient; from 1 in a frame or a list."""
     references: list[str] | None
     """The cells of the column named as `patient`, if any."""
+    empty: Sequence[int] = ()
+    """The rows that give no value at all."""
 
     @property
     def refused(self) -> Bools:
@@ -63,6 +80,10 @@ class _Plan:
     absent: tuple[str, ...]
     findings: tuple[Finding, ...]
     patient: int | None
+    made: tuple[tuple[int, Source, list[int]], ...]
+    """Each variable that is made from other columns: its index, how, and their places."""
+    ticks: dict[int, int]
+    """The place of each variable whose blank means no, but does not alone make a patient: none if all are such."""
 
 
 class PatientReader:
@@ -71,7 +92,18 @@ class PatientReader:
         self._plans: dict[tuple[Any, ...], _Plan] = {}
 
     def read(self, data: Any, **flags: Any) -> Patients:
-        """Read a file, a frame, a dict or a list of dicts. Flags are those of `FileSettings`."""
+        """Read a file, a frame, a dict or a list of dicts. Flags are those of `FileSettings`.
+
+        A row with no values is refused: its prediction would only be the average patient's.
+        """
+        patients = self.read_as_given(data, **flags)
+        if not patients.empty:
+            return patients
+        refusals = dict.fromkeys(patients.empty, NO_VALUES) | patients.refusals
+        return replace(patients, refusals=dict(sorted(refusals.items())))
+
+    def read_as_given(self, data: Any, **flags: Any) -> Patients:
+        """The same, but a row may have no values."""
         given = {name: value for name, value in flags.items() if value is not None}
         settings = checked(FileSettings, given) if given else _DEFAULTS
         if isinstance(data, dict | Mapping):
@@ -85,7 +117,7 @@ class PatientReader:
         if isinstance(data, pl.DataFrame) and data.height <= _FEW_ROWS:
             return self._read_rows(tuple(data.columns), data.rows(), settings)
         if hasattr(data, "iloc") and not is_pandas(data):
-            return self.read(data.to_dict(), **flags)
+            return self.read_as_given(data.to_dict(), **flags)
         return self._read_table(data, settings)
 
     def read_cell(self, place: int, cell: Any) -> Cell:
@@ -103,14 +135,14 @@ class PatientReader:
         check_size("The list", len(patients), len(headers))
         if any(len(patient) < len(headers) for patient in patients):
             self._check_keys(patients, {cell_text(header): header for header in headers}, settings)
-        rows = [[patient.get(name) for name in headers] for patient in patients]
+        rows = [[patient.get(name, _NOT_GIVEN) for name in headers] for patient in patients]
         return self._read_rows(
             headers or tuple(v.name for v in self.variables if not patients), rows, settings
         )
 
     def _check_keys(self, patients: Sequence[Any], keys: dict[str, Any], settings: FileSettings) -> None:
         """One patient's misspelt key must not pass for a test not done because another spells it right."""
-        names, headers = self._offered(list(keys), settings)
+        names, headers, _ = self._offered(list(keys), settings)
         found = match_headers(names, headers)
         for header, name in near_misses(found, [one for one in headers if one not in found.values()]):
             if any(keys[header] in patient and keys[found[name]] not in patient for patient in patients):
@@ -129,17 +161,29 @@ class PatientReader:
         warnings: dict[int, str] = {}
         for place, reader in zip(plan.places, plan.readers, strict=True):
             for index, row in enumerate(rows):
-                cell = UNKNOWN if place is None else reader.read(row[place])
+                cell = UNKNOWN if place is None or row[place] is _NOT_GIVEN else reader.read(row[place])
                 values.append(cell[0])
                 if cell[1] or cell[2]:
                     _remark(refusals, warnings, index, cell)
         array = np.array(values, np.float64).reshape(len(plan.places), len(rows))
+        for variable, source, places in plan.made:
+            column = source.make(*(column_of("", [row[place] for row in rows]) for place in places))
+            array[variable], remarks = plan.readers[variable].read_column(column)
+            for index, cell in remarks:
+                _remark(refusals, warnings, index, cell)
+        lacking = np.isnan(array)
+        for variable, place in plan.ticks.items():
+            lacking[variable] |= np.array([key(cell_text(row[place])) in BLANKS for row in rows], bool)
         findings = plan.findings + self._unit_findings(refusals)
         references = None if plan.patient is None else [cell_text(row[plan.patient]) for row in rows]
-        return Patients(array, refusals, warnings, plan.absent, findings, range(1, len(rows) + 1), references)
+        numbers = range(1, len(rows) + 1)
+        return Patients(
+            array, refusals, warnings, plan.absent, findings, numbers, references, _empty(lacking)
+        )
 
     def _read_table(self, data: Any, settings: FileSettings) -> Patients:
         table = read_table(data, settings.reading)
+        stop_if_unsettled(table.findings)
         # Answers are pasted beside their patients, so a patient with nothing known keeps their place.
         bare = [row for row in table.bare_rows if not len(table.rows) or row < table.rows[-1]]
         rows = np.union1d(table.rows, bare).astype(np.intp) if bare else table.rows
@@ -151,11 +195,17 @@ class PatientReader:
         at = np.searchsorted(rows, table.rows)
         refusals: dict[int, str] = {}
         warnings: dict[int, str] = {}
-        for into, place, reader in zip(values, plan.places, plan.readers, strict=True):
-            if place is not None:
-                into[at], remarks = reader.read_column(columns[place])
-                for index, cell in remarks:
-                    _remark(refusals, warnings, int(at[index]), cell)
+        given = {variable: columns[place] for variable, place in enumerate(plan.places) if place is not None}
+        given |= {
+            variable: source.make(*(columns[i] for i in places)) for variable, source, places in plan.made
+        }
+        for variable, column in given.items():
+            values[variable, at], remarks = plan.readers[variable].read_column(column)
+            for index, cell in remarks:
+                _remark(refusals, warnings, int(at[index]), cell)
+        lacking = np.isnan(values)
+        for variable in plan.ticks:
+            lacking[variable, at] |= ~given[variable].filled()
         findings = table.findings + plan.findings + self._unit_findings(refusals)
         if len(skips := np.flatnonzero(np.diff(rows) > 1)):
             message = (
@@ -170,7 +220,7 @@ class PatientReader:
             cells[at] = np.array([*texts, ""], np.object_)[codes]
             references = cells.tolist()
         refusals = dict(sorted(refusals.items()))
-        return Patients(values, refusals, warnings, plan.absent, findings, rows, references)
+        return Patients(values, refusals, warnings, plan.absent, findings, rows, references, _empty(lacking))
 
     def _unit_findings(self, refusals: dict[int, str]) -> tuple[Finding, ...]:
         if not refusals:
@@ -190,35 +240,55 @@ class PatientReader:
 
     def _plan(self, headers: list[str], settings: FileSettings) -> _Plan:
         names = [variable.name for variable in self.variables]
-        found = match_headers(*self._offered(headers, settings))
-        if headers and not found:
+        wanted, offered, sources = self._offered(headers, settings)
+        found = match_headers(wanted, offered)
+        if headers and not found and not sources:
             raise WorkupError(
                 f"The data have none of the model's columns ({listed(names)}); theirs are {listed(headers)}. "
                 "Rename them, or give their names with --columns."
             )
         codes = codes_by_column(settings.missing, names)
-        absent = tuple(name for name in names if name not in found)
+        absent = tuple(name for name in names if name not in found and name not in sources)
         message = f"Not in the data, and taken as tests not done: {listed(absent, 50)}."
+        readers = tuple(CellReader(one, codes[one.name], settings.decimal) for one in self.variables)
+        ticks = [index for index, reader in enumerate(readers) if reader.blank is not None]
         return _Plan(
             tuple(headers.index(found[name]) if name in found else None for name in names),
-            tuple(
-                CellReader(variable, codes[variable.name], settings.decimal) for variable in self.variables
-            ),
+            readers,
             absent,
             (Finding("absent-columns", absent, message),) if absent else (),
             headers.index(find(settings.patient, headers, "--patient: there is no column"))
             if settings.patient
             else None,
+            tuple((names.index(n), one, list(map(headers.index, one.headers))) for n, one in sources.items()),
+            {
+                i: headers.index(found[names[i]])
+                for i in ticks
+                if names[i] in found and len(ticks) < len(names)
+            },
         )
 
-    def _offered(self, headers: list[str], settings: FileSettings) -> tuple[list[str], list[str]]:
-        """The variables to look for, and the headers to look among."""
+    def _offered(
+        self, headers: list[str], settings: FileSettings
+    ) -> tuple[list[str], list[str], dict[str, Source]]:
+        """The variables to look for, the headers to look among, and the variables made from other headers."""
         names = [variable.name for variable in self.variables]
         ignored = find_all(settings.ignore, {*headers, *names}, "--ignore: there is no column")
-        return (
-            [name for name in names if name not in ignored],
-            [one for one in headers if one not in ignored and (one != self.outcome.name or one in names)],
-        )
+        offered = [
+            one for one in headers if one not in ignored and (one != self.outcome.name or one in names)
+        ]
+        sources = {
+            variable.name: source
+            for variable in self.variables
+            if variable.name not in ignored and (source := source_of(variable, self.variables, offered))
+        }
+        used = {header for source in sources.values() for header in source.headers} - set(names)
+        wanted = [name for name in names if name not in ignored and name not in sources]
+        return wanted, [one for one in offered if one not in used], sources
+
+
+def _empty(lacking: Bools) -> list[int]:
+    return np.flatnonzero(lacking.all(0)).tolist()
 
 
 def _remark(refusals: dict[int, str], warnings: dict[int, str], index: int, cell: Cell) -> None:

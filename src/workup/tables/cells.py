@@ -93,6 +93,7 @@ _ONLY_WITH_POINT = re.compile(r"\d{1,15}\.(\d\d?|\d{4,})", re.ASCII)
 _TO_PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-"), ord("–"): ord("-")}
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)")
+_CHOICES = re.compile(r"\d\d?(?: ?[,;|、] ?\d\d?)*", re.ASCII)
 _MONTH = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|"
     "(nov|dec)(ember)?"
@@ -143,12 +144,16 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else tidy(str(cell))
 
 
+def narrow(text: str) -> str:
+    """With plain digits and signs. Compatibility folding would do more, and turn 10³ into 103."""
+    return text.translate(_NARROW)
+
+
 def readings(text: str) -> dict[str, float]:
     """The number that the text is with a decimal point, and with a decimal comma, where it is one."""
     if _ONLY_WITH_POINT.fullmatch(text):
         return {"point": float(text)}
-    # Compatibility folding would turn 10³ into 103, so only full-width forms and the minus sign are mapped.
-    text = tidy(text).translate(_NARROW).lower().removesuffix("%").rstrip()
+    text = narrow(tidy(text)).lower().removesuffix("%").rstrip()
     found = {}
     for mark, pattern in _WRITTEN.items():
         if pattern.fullmatch(text):
@@ -168,8 +173,15 @@ def read_number(text: str, mark: Mark | None = None) -> float | None:
 
 def limit_of(text: str) -> str | None:
     """The 0.01 of a result such as <0.01."""
-    match = _LIMIT.fullmatch(text.translate(_NARROW))
+    match = _LIMIT.fullmatch(narrow(text))
     return match[1] if match and readings(match[1]) else None
+
+
+def choices_in(text: str) -> list[int]:
+    """The 1 and 3 of 1,3; none if the text is no list of different small numbers."""
+    text = narrow(text).strip()
+    found = list(map(int, re.findall("[0-9]+", text))) if _CHOICES.fullmatch(text) else []
+    return found if len(set(found)) == len(found) else []
 
 
 def why_no_number(text: str) -> str:

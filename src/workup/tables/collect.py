@@ -1,6 +1,6 @@
 """Gathering batches of raw cells into columns, and settling which cells are numbers and gaps."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
@@ -10,7 +10,19 @@ import polars as pl
 
 from workup.arrays import Floats, Ints
 from workup.findings import Finding
-from workup.tables.cells import BLANKS, TOO_LARGE, Mark, fold, is_gap, limit_of, read_number, readings, tidy
+from workup.tables.cells import (
+    BLANKS,
+    TOO_LARGE,
+    Mark,
+    choices_in,
+    fold,
+    is_gap,
+    limit_of,
+    number_text,
+    read_number,
+    readings,
+    tidy,
+)
 from workup.tables.table import Column, Table
 
 _FEW = 2_000
@@ -65,7 +77,7 @@ def split(series: pl.Series, rows: int) -> tuple[Floats, pl.Series | None]:
             return numbers, None
         rest = pl.select(pl.when(pl.Series(endless)).then(series.cast(pl.String))).to_series()
         return np.where(endless, np.nan, numbers), rest
-    if rows <= _FEW or _are_words(series):
+    if rows <= _FEW or _are_words(series) or _list_choices(set(filter(None, series.head(300)))):
         return np.broadcast_to(np.nan, len(series)), series
     cells = series.str.strip_chars()
     numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
@@ -78,6 +90,28 @@ def split(series: pl.Series, rows: int) -> tuple[Floats, pl.Series | None]:
 def _are_words(cells: pl.Series) -> bool:
     first = set(filter(None, cells.head(100).to_list()))
     return not all(map(is_gap, first)) and not any(readings(limit_of(t) or t) for t in first)
+
+
+def _list_choices(cells: Collection[str]) -> bool:
+    """Whether these different cells look like 1, 3 and 1,3: lists in order, of numbers that also stand alone."""
+    lists = [choices_in(cell) for cell in cells]
+    several = [(cell, found) for cell, found in zip(cells, lists, strict=True) if len(found) > 1]
+    odd = [cell for cell, found in zip(cells, lists, strict=True) if not found and not is_gap(cell)]
+    if len(several) < 2 or len(odd) > len(cells) / 5:
+        return False
+    if sum(not readings(cell) for cell, _ in several) >= max(1, len(several) / 10):
+        return True
+    alone, later = {found[0] for found in lists if len(found) == 1}, {found[1] for _, found in several}
+    in_order = all(found == sorted(found) for _, found in several) and not any(map(readings, odd))
+    return in_order and later != {5} and 2 * len(later & alone) > len(later)
+
+
+def may_list_choices(column: Column) -> bool:
+    sample = column.texts[:300]
+    if not any(len(choices_in(text)) > 1 for text in sample):
+        return False
+    numbers = np.unique(column.numbers[:_FEW])
+    return _list_choices({*sample, *map(number_text, numbers[~np.isnan(numbers)])})
 
 
 def raw_column(name: str, numbers: Floats, pieces: Sequence[tuple[int, pl.Series]]) -> Column:
@@ -125,16 +159,23 @@ def settle(
 
     A cell such as 1,234 follows the `decimal` mark that the user gave, or else the one that other cells of
     its column prove (`proved` has those of cells that are numbers already), or else the table's. With no
-    proof at all, 1.234 follows the `usual` mark. What is still in doubt stays text.
+    proof at all, 1.234 follows the `usual` mark. What is still in doubt stays text, and so does a 1,2
+    that may be two choices.
     """
-    marks = {name: proved.get(name, set()) | marks_in(c.texts[:_FEW]) for name, c in table.columns.items()}
+    lists = {name for name, column in table.columns.items() if may_list_choices(column)}
+    marks = {
+        name: set() if name in lists else proved.get(name, set()) | marks_in(column.texts[:_FEW])
+        for name, column in table.columns.items()
+    }
     anywhere = set().union(*marks.values())
     columns = {}
     for name, column in table.columns.items():
         proof = marks[name] or anywhere
         mark = decimal or (None if len(proof) != 1 else "comma" if "comma" in proof else "point")
         column = replace(column, mark=mark)
-        columns[name] = _read_texts(column, None if proof else usual) if column.texts else column
+        columns[name] = (
+            _read_texts(column, None if proof else usual, name in lists) if column.texts else column
+        )
     findings = table.findings
     if commas := tuple(name for name in columns if "comma" in marks[name]):
         findings += (
@@ -143,8 +184,10 @@ def settle(
     return replace(table, columns=columns, findings=findings)
 
 
-def _read_texts(column: Column, usual: Mark | None) -> Column:
+def _read_texts(column: Column, usual: Mark | None, has_lists: bool) -> Column:
     def meaning(text: str) -> str | float:
+        if has_lists and len(choices_in(text)) > 1:
+            return tidy(text)
         number = read_number(text, column.mark or (None if "," in text else usual))
         if number is not None:
             return number

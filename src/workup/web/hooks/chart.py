@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from workup.study.columns import level_finder, level_of
+from workup.study.spellings import level_finder, level_of
 from workup.study.variables import Variable
 from workup.tables.cells import cell_text
 from workup.web.calls import Refusal

@@ -1,0 +1,44 @@
+"""Levels that are ranges of a number, such as <=20, 20-50 and >50, and the order of levels at large."""
+
+import math
+import re
+
+from workup.tables.cells import PLAIN_NUMBER, fold, unaccented
+
+_NUMBER = r"-?\d+(?:[.,]\d+)?"
+_UNIT = r"(?: ?[^\d\s<>≤≥+~–—-][^\d<>≤≥]*?)?"
+_BETWEEN = re.compile(
+    rf"[\[(]?[>≥]?=? ?({_NUMBER}){_UNIT} ?(?:[-–—~,;至到]|to|den) ?[<≤]?=? ?({_NUMBER}|inf)[\])]?{_UNIT}"
+)
+_BELOW = re.compile(
+    rf"(?:<=?|≤|=<|under|below|less than|up to|duoi|小于|低于|不足|\(-inf,) ?({_NUMBER})[\])]?{_UNIT}"
+    rf"|({_NUMBER}){_UNIT} ?(?:(?:or|and) (?:less|under|below|younger|fewer)|tro xuong|及?以下)"
+)
+_ABOVE = re.compile(
+    rf"(?:>=?|≥|=>|over|above|more than|at least|tren|大于|高于|超过) ?({_NUMBER}){_UNIT}"
+    rf"|({_NUMBER}){_UNIT} ?(?:\+{_UNIT}|(?:or|and) (?:more|over|above|older)|tro len|及?以上)"
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?![\d\])]))")
+_TITRE = re.compile(r"1 ?[:/] ?(?=\d+$)")
+
+
+def span_of(text: str) -> tuple[float, float] | None:
+    """The ends of a range. A number is a range of no width, and so is the dilution of a titre."""
+    if PLAIN_NUMBER.fullmatch(text):
+        return float(text), float(text)
+    plain = _THOUSANDS.sub("", unaccented(fold(text)))
+    if (titre := _TITRE.search(plain)) and not plain[: titre.start()].strip("<>=≤≥ "):
+        return span_of(plain[: titre.start()] + plain[titre.end() :])
+    for pattern in (_BELOW, _ABOVE, _BETWEEN):
+        if match := pattern.fullmatch(plain):
+            ends = [float(end.replace(",", ".")) for end in match.groups() if end]
+            low = -math.inf if pattern is _BELOW else ends[0]
+            high = math.inf if pattern is _ABOVE else ends[-1]
+            return (low, high) if low < high else None
+    return None
+
+
+def in_order(name: str) -> tuple[tuple[float, float], list[str]]:
+    """A key for sorting: numbers and ranges by size, then words, with stage 2 before stage 10."""
+    padded = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+    return span_of(name) or (math.inf, math.inf), padded
