@@ -8,7 +8,7 @@ from workup.tables.cells import PLAIN_NUMBER, fold, unaccented
 _NUMBER = r"-?\d+(?:[.,]\d+)?"
 _UNIT = r"(?: ?[^\d\s<>≤≥+~–—-][^\d<>≤≥]*?)?"
 _BETWEEN = re.compile(
-    rf"[\[(]?[>≥]?=? ?({_NUMBER}){_UNIT} ?(?:[-–—~,;至到]|to|den) ?[<≤]?=? ?({_NUMBER}|inf)[\])]?{_UNIT}"
+    rf"(?:tu|from|[\[(])?[>≥]?=? ?({_NUMBER}){_UNIT} ?(?:[-–—~,;至到]|to|den) ?[<≤]?=? ?({_NUMBER}|inf)[\])]?{_UNIT}"
 )
 _BELOW = re.compile(
     rf"(?:<=?|≤|=<|under|below|less than|up to|duoi|小于|低于|不足|\(-inf,) ?({_NUMBER})[\])]?{_UNIT}"

@@ -1,6 +1,7 @@
 """One cell that holds a number with a unit or a laboratory's flag, such as 5.4 mmol/L, 28.7↑ or 38+2."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,9 +14,9 @@ _BRACKETED = rf"[(\[](?:{_SIGNS}|{_WORDS}|[hl])[)\]]"
 _FLAG = rf"{_SIGNS}|{_BRACKETED}|(?<![^\W\d])(?<!/)(?:{_WORDS})"
 _AMOUNT = re.compile(
     rf"(?P<before>(?:{_SIGNS}|{_BRACKETED}) ?|[HL] )?(?P<limit>[<>]=?|[≤≥])? ?"
-    r"(?P<number>-?(?:\d{1,3}(?: \d{3})+|\d[\d.,']*|[.,]\d+)(?:[eE][+-]?\d+)?)"
+    r"(?P<number>[+-]?(?:\d{1,3}(?: \d{3})+|\d[\d.,']*|[.,]\d+)(?:[eE][+-]?\d+)?)"
     rf" ?(?P<between>(?:{_SIGNS}|{_BRACKETED}) ?|(?:HH?|LL?) )?"
-    r"(?P<unit>(?:[^\d\s.,:+~-]|(?<= )10[\^*])[^,;]{{0,24}}?)??"
+    r"(?P<unit>(?:[^\d\s.,:+~-]|(?<= )10[\^*])[^,;]{0,24}?)??"
     rf"(?P<after>(?: ?(?:{_FLAG}))*)"
 )
 _WEEKS = "w|wks?|weeks?|周|週|tuần"
@@ -24,6 +25,7 @@ _GESTATION = re.compile(
     re.IGNORECASE,
 )
 _TWO_TIMES = re.compile(r"(\d{1,3}) ?([^\W\d]+?)(?:,| and|零)? ?(\d\d?) ?([^\W\d]+)")
+_CELSIUS = re.compile(r"℃|(?<=[\d ])(độ |do |o|º)C\b")
 _METRES = re.compile(r"([012])m(\d\d?)")
 _FEET = re.compile(r"([3-7]) ?(?:'|’|ft) ?(\d\d?) ?(?:\"|”|''|in)?")
 
@@ -54,8 +56,8 @@ def exact(number: float) -> str:
 @lru_cache(maxsize=4096)
 def amount_of(text: str) -> Amount | None:
     """Whatever follows the number is given as its unit, be it one or not."""
-    text = narrow(text).replace("℃", "°C").replace("℉", "°F")
-    if match := _GESTATION.fullmatch(text):
+    text = _CELSIUS.sub("°C", narrow(text)).replace("℉", "°F")
+    if match := _GESTATION.fullmatch(unicodedata.normalize("NFKC", text)):
         return Amount(exact(int(match[1]) + int(match[2] or match[3]) / 7), "weeks", gestation=True)
     match = _TWO_TIMES.fullmatch(text)
     if match and (large := time_named(match[2])) and (small := time_named(match[4])):
