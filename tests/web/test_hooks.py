@@ -5,6 +5,8 @@ import time
 from dataclasses import replace
 
 import jsonschema
+import numpy as np
+import polars as pl
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -30,7 +32,7 @@ from tests.web.record_system import (
 from workup import api
 from workup.web import versions
 from workup.web.hooks import routes
-from workup.web.hooks.sources import usual
+from workup.web.hooks.sources import sources_of, usual
 from workup.web.models import Caller, Event, InputCodes
 from workup.web.storage import model_of
 
@@ -134,9 +136,15 @@ def test_the_latest_final_results_give_the_models_own_risk(heart, call, monkeypa
     [
         (amount(240, "[stone_av]"), "unknown unit"),
         (amount(2.4, "G/L"), "unknown unit"),
-        ({"valueQuantity": {"value": 240, "unit": "mg/dL"}}, "the unit is not coded"),
-        (amount(240, "mg/dL", comparator=">"), "only a bound"),
-        (amount(6.2, "mg/dL"), "does not look possible"),
+        ({"valueQuantity": {"value": 240, "unit": "mg"}}, "unknown unit"),
+        ({"valueQuantity": {"value": 240}}, "no unit"),
+        ({"valueQuantity": amount(240, "mg/dL")["valueQuantity"] | {"unit": "mmol/L"}}, "but written as"),
+        (amount(240, "mg/dL", comparator=["<"]), "could not be read"),
+        (amount(True, "mg/dL"), "could not be read"),
+        (amount(240, "mmol/L"), "240 mmol/L does not look possible"),
+        ({"valueQuantity": None, "valueString": "haemolysed"}, "no number"),
+        ({"effectiveDateTime": "03/01/2027"}, "no date"),
+        ({"effectiveDateTime": 20270103}, "no date"),
         ({"valueQuantity": None}, "no number"),
         ({"effectiveDateTime": "2999"}, "in the future"),
         ({"effectiveDateTime": None}, "no date"),
@@ -150,6 +158,7 @@ def test_a_doubtful_result_is_not_used_nor_is_an_older_one(heart, call, change, 
     )
     card = card_of(call(patient_view(older, latest | change)))
     assert reason in card["detail"].partition("**Not used**")[2].partition("**")[0]
+    assert "not used: Total cholesterol" in card["summary"]
     assert_risk(card, heart)
 
 
@@ -168,15 +177,16 @@ def test_a_stale_or_strange_result_is_not_used(heart, call, change, reason):
 
 
 def test_no_figure_without_the_required_inputs(call):
-    for change in ({"gender": "other"}, {"birthDate": None}, {"birthDate": "2999-01-01"}):
+    for change in (
+        {"gender": "other"},
+        {"birthDate": None},
+        {"birthDate": "2999-01-01"},
+        {"birthDate": "1960-02-30"},
+    ):
         card = card_of(call(patient_view(**change)))
         assert "suggestions" not in card and "%" not in card["summary"] and "Needed first" in card["detail"]
     assert call(patient_view(deceasedBoolean=True)).json() == {"cards": []}
     assert call(patient_view(id="other")).json()["errors"][0]["field"] == "prefetch.patient.id"
-    assert (
-        call(patient_view(birthDate="1960-02-30")).json()["errors"][0]["field"]
-        == "prefetch.patient.birthDate"
-    )
     body = patient_view()
     results = {"results": body["prefetch"]["results"]}
     for prefetch in (None, results, results | {"patient": {"resourceType": "OperationOutcome"}}):
@@ -223,8 +233,14 @@ def test_the_standards_own_observation_is_read(call, shared):
     assert "Resting systolic pressure: 107 mmHg" in card_of(call(patient_view(pressure | here)))["detail"]
 
 
-def test_no_malformed_resource_is_a_server_error(call):
-    leaves = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+def test_no_malformed_resource_fails_the_call(call):
+    leaves = (
+        st.none()
+        | st.booleans()
+        | st.integers()
+        | st.floats(allow_nan=False, allow_infinity=False)
+        | st.text()
+    )
     anything = leaves | st.sampled_from(["0001-01-01T00:00:00+14:00", "9999", "0000", [], {}, [None]])
 
     def places(node):
@@ -238,9 +254,206 @@ def test_no_malformed_resource_is_a_server_error(call):
         body = patient_view(observation(CHOLESTEROL, **amount(240, "mg/dL")))
         node, key = (found := list(places(body)))[place % len(found)]
         node[key] = value
-        assert call(body).status_code in (200, 400, 412, 422)
+        refusable = node is body or node is body["context"] or key == "id"
+        assert call(body).status_code in ((200, 400, 412, 422) if refusable else (200, 412))
 
     attempt()
+
+
+def cholesterol(mg, days=1, **more):
+    return observation(CHOLESTEROL, days, **amount(mg, "mg/dL")) | more
+
+
+def issue(severity, code):
+    return {"resourceType": "OperationOutcome", "issue": [{"severity": severity, "code": code}]}
+
+
+def bundle(*resources, total=None, **links):
+    return {
+        "resourceType": "Bundle",
+        "total": total,
+        "link": [{"relation": relation, "url": url} for relation, url in links.items()],
+        "entry": [{"resource": one} for one in resources],
+    }
+
+
+def answering(study, column, answer):
+    """A call with this answer to the search for one input."""
+    body = patient_view()
+    (source,) = [one for one in sources_of(study.pk, model_of(study.live)) if one.variable.name == column]
+    body["prefetch"][source.key] = answer
+    return body
+
+
+PAGE, SORTED = "https://records.example/page", "https://records.example/Observation?code=x&_sort=-date"
+FALLING = [cholesterol(350 - days, days + 1) for days in range(5)]
+INCOMPLETE, UNUSED = "record incomplete: Total cholesterol", "not used: Total cholesterol"
+ANSWERS = {
+    "an old value on page 1 of 2": (bundle(cholesterol(350, 60), next=PAGE), None, UNUSED),
+    "fewer than the total": (bundle(cholesterol(350, 60), total=2), None, UNUSED),
+    "the oldest first": (bundle(*FALLING[::-1], next=PAGE, self=SORTED), None, UNUSED),
+    "page 2": (bundle(*FALLING, previous=PAGE), None, UNUSED),
+    "said to be sorted": (bundle(FALLING[0], next=PAGE, self=SORTED), 350, ""),
+    "plainly sorted": (bundle(*FALLING, next=PAGE), 350, ""),
+    "perhaps sorted": (bundle(*FALLING[:2], next=PAGE), 350, INCOMPLETE),
+    "an empty page": (bundle(next=PAGE), None, INCOMPLETE),
+    "empty, with a warning": (bundle(issue("warning", "not-found"), total=0), None, ""),
+    "results with a remark": (bundle(issue("information", "processing"), FALLING[0], total=1), 350, ""),
+    "results with an error": (bundle(FALLING[0], issue("error", "processing")), 350, INCOMPLETE),
+    "results cut short": (bundle(FALLING[0], issue("warning", "too-costly")), 350, INCOMPLETE),
+    "an error in their place": (issue("fatal", "exception"), None, INCOMPLETE),
+    "no resource": ("Gateway Timeout", None, INCOMPLETE),
+    "a result with no code": (bundle(FALLING[0], cholesterol(200, code=7)), 350, INCOMPLETE),
+    "a malformed older result": (bundle(FALLING[0], cholesterol(200, 9, valueQuantity=[])), 350, ""),
+    "another test's odd time": (bundle(FALLING[0], observation("718-7", effectiveDateTime="?")), 350, ""),
+    "undated, but issued earlier": (
+        bundle(FALLING[0], cholesterol(200, effectiveDateTime=None, issued="2020-01-01T00:00:00Z")),
+        350,
+        "",
+    ),
+    "a time with no zone": (
+        bundle(FALLING[2], cholesterol(200, effectiveDateTime=FALLING[0]["effectiveDateTime"][:16])),
+        200,
+        "",
+    ),
+    "one sample in two units": (
+        bundle(observation("14647-2", **amount(9.1, "mmol/L")), FALLING[0]),
+        350,
+        "",
+    ),
+    "a unit in words": (bundle(cholesterol(0, valueQuantity={"value": 350, "unit": "mg/dl"})), 350, ""),
+    "a limit": (
+        bundle(cholesterol(0, **amount(350, "mg/dL", comparator=">"))),
+        350,
+        "limit: Total cholesterol",
+    ),
+    "a limit in words": (bundle(observation(CHOLESTEROL, valueString="≥350 mg/dL")), 350, "limit: Total"),
+    "a newer preliminary result": (
+        bundle(cholesterol(350, 9), cholesterol(200, status="preliminary")),
+        350,
+        "newer preliminary result: Total cholesterol",
+    ),
+    "an older preliminary result": (bundle(FALLING[0], cholesterol(200, 9, status="preliminary")), 350, ""),
+    "a newer one of no one": (bundle(cholesterol(350, 9), cholesterol(200, subject=None)), 350, "not used"),
+    "a newer one withdrawn": (
+        bundle(cholesterol(350, 9), cholesterol(9, status="entered-in-error")),
+        350,
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_the_first_line_says_what_the_search_leaves_in_doubt(heart, call, kind):
+    answer, used, said = ANSWERS[kind]
+    card = card_of(call(answering(heart, "chol", answer)))
+    assert_risk(card, heart, chol=used)
+    assert said in card["summary"] and (";" in card["summary"]) == bool(said)
+    assert ("cholesterol:" in str(filed(card)["note"])) == bool(said)
+
+
+def test_only_a_failed_search_for_a_required_input_is_refused(heart, call):
+    for answer, status in (
+        (bundle(issue("warning", "not-found")), 200),
+        (issue("information", "not-found"), 200),
+        (bundle(issue("error", "timeout")), 412),
+        (issue("warning", "processing"), 412),
+    ):
+        body = answering(heart, "cp", answer)
+        del body["prefetch"]["results"]
+        response = call(body)
+        assert response.status_code == status and b"suggestions" not in response.content
+
+
+def test_long_ids_are_taken(heart, call):
+    name = "e" + "Xy3.-" * 13
+    body = json.loads(json.dumps(patient_view(cholesterol(350, id=name))).replace("p-4471", name))
+    body["context"] |= {"userId": f"https://records.example/Practitioner/{name}", "encounterId": name}
+    card = card_of(call(body))
+    assert_risk(card, heart, chol=350)
+    assert {"reference": f"Observation/{name}"} in filed(card)["basis"]
+    assert f"Practitioner/{name}" in Event.objects.first().detail
+
+
+LABORATORY = {
+    "Bilirubin (mg/dL)": (0.3, 3, "1975-2"),
+    "Magnesium (mmol/L)": (0.5, 1.3, "2601-3"),
+    "eGFR (mL/min/1.73m2)": (15, 120, "98979-8"),
+    "Glucose (fasting) (mg/dL)": (70, 200, "1558-6"),
+    "PSA (ng/mL)": (1, 40, "2857-1"),
+    "GCS": (3, 15, "9269-2"),
+}
+BILIRUBIN, MAGNESIUM, EGFR, GLUCOSE, PSA, GCS = LABORATORY
+
+
+@pytest.fixture(scope="module")
+def laboratory_file(tmp_path_factory):
+    random, folder = np.random.default_rng(0), tmp_path_factory.mktemp("laboratory")
+    columns = {name: random.uniform(low, high, 400).round(2) for name, (low, high, _) in LABORATORY.items()}
+    score = sum((values - values.mean()) / values.std() for values in columns.values())
+    columns |= {GCS: columns[GCS].round(), "ill": (score / 2 > random.logistic(size=400)).astype(int)}
+    pl.DataFrame(columns).write_csv(folder / "patients.csv")
+    model = api.fit(folder / "patients.csv", outcome="ill", model="regression", validation="none").model
+    model.save(folder / "model.workup")
+    return folder / "model.workup"
+
+
+@pytest.fixture
+def laboratory(heart, laboratory_file):
+    return versions.register_named(laboratory_file).study
+
+
+@pytest.mark.parametrize(
+    ("column", "sent", "used", "said"),
+    [
+        (GLUCOSE, amount(20, "mg/dL"), 20, "unusual value: Glucose"),
+        (PSA, amount(99.9, "ng/mL", comparator=">"), 99.9, "taken at its limit: PSA"),
+        (MAGNESIUM, amount(1.6, "meq/L"), 0.79990, ""),
+        (EGFR, amount(45, "mL/min/{1.73_m2}"), 45, ""),
+        (GCS, amount(9, "{score}"), 9, ""),
+        (GCS, amount(2, "{score}"), None, "no result, as inputs are missing; not used: GCS"),
+        (BILIRUBIN, amount(650, "mg/dL"), None, "not used: Bilirubin"),
+        (GLUCOSE, amount(180, "mg/dL") | {"code": coded("2345-7")}, None, "no result"),
+    ],
+)
+def test_a_real_value_is_used_and_nothing_else_gives_a_risk(laboratory, call, column, sent, used, said):
+    card = card_of(call(patient_view(observation(LABORATORY[column][2]) | sent), laboratory))
+    assert said in card["summary"]
+    if used is None:
+        assert "%" not in card["summary"] and "suggestions" not in card
+    else:
+        risk = model_of(laboratory.live).numbers(
+            np.array([[used if one == column else np.nan] for one in LABORATORY])
+        )
+        assert filed(card)["prediction"][0]["probabilityDecimal"] == pytest.approx(100 * risk[0, 0], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("language", "said"),
+    [
+        ("en", ("not used", "newer preliminary", "record incomplete")),
+        ("vi", ("không dùng được", "sơ bộ mới hơn", "hồ sơ chưa đủ")),
+        ("zh-hans", ("未采用", "更新的初步结果", "病历不完整")),
+    ],
+)
+def test_a_crowded_first_line_keeps_what_was_passed_over(
+    laboratory, call, administrator, monkeypatch, language, said
+):
+    register(administrator, PUBLIC, language=language)
+    live = routes.live(laboratory.pk)
+    outcome = live.model.outcome.model_copy(update={"label": "A long illness " * 9})
+    monkeypatch.setattr(routes, "live", lambda _: live._replace(model=replace(live.model, outcome=outcome)))
+    body = patient_view(
+        *(observation(code, **amount(1, "[drp]")) for code in ("1975-2", "2601-3", "98979-8")),
+        observation("2857-1", 5, **amount(99.9, "ng/mL", comparator=">")),
+        observation("2857-1", status="preliminary", **amount(120, "ng/mL")),
+        observation("9269-2", 5, valueInteger=9),
+        observation("9269-2", status="unknown", valueInteger=5),
+        issue("error", "timeout"),
+    )
+    card = card_of(call(body, laboratory))
+    assert "%" in card["summary"] and all(words in card["summary"] for words in said)
+    assert "120 ng/mL" in card["detail"] and ("**Used**" in card["detail"]) == (language == "en")
 
 
 def signed_with_the_public_key():

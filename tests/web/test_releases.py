@@ -20,6 +20,9 @@ def assert_kept(now, then, place=""):
     if isinstance(then, dict):
         for key in then:
             assert_kept(now[key], then[key], f"{place}/{key}")
+    elif place.endswith("/codes"):
+        # The dictionary may gain codes, for these inputs and for others.
+        assert all(any(set(old.split(", ")) <= set(new.split(", ")) for new in now) for old in then), place
     elif isinstance(then, list):
         assert len(now) == len(then), place
         for index, pair in enumerate(zip(now, then, strict=True)):

@@ -209,6 +209,7 @@ class Caller(Signed):
     issuer = models.CharField(max_length=500, help_text="The iss claim of its JWTs.")
     tenant = models.CharField(max_length=200, blank=True, help_text="Their tenant claim, if they have one.")
     keys = models.JSONField("Public keys", help_text="A JSON Web Key Set. Each key needs a kid.")
+    language = models.CharField(max_length=10, default="en", help_text="Of the cards that it is sent.")
     revoked = models.DateTimeField(null=True)
 
     class Meta:

@@ -4,11 +4,13 @@ import re
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.http import QueryDict
 
 from workup.errors import WorkupError
 from workup.web.hooks.callers import public_keys
-from workup.web.hooks.sources import LOINC, Source
+from workup.web.hooks.fhir import LOINC
+from workup.web.hooks.sources import Source
 from workup.web.models import Caller, Person, Role, Token
 
 
@@ -24,9 +26,14 @@ class NewToken(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class NewCaller(forms.ModelForm):  # type: ignore[type-arg]
+    language = forms.ChoiceField(label="Language of the cards", choices=settings.LANGUAGES, required=False)
+
     class Meta:
         model = Caller
-        fields = ("name", "issuer", "tenant", "keys")
+        fields = ("name", "issuer", "tenant", "language", "keys")
+
+    def clean_language(self) -> str:
+        return self.cleaned_data["language"] or "en"
 
     def clean_keys(self) -> dict[str, Any]:
         try:

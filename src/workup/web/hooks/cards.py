@@ -6,33 +6,36 @@ from datetime import datetime
 from typing import Any
 
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from workup.web.assessment import Advice
-from workup.web.entries import Field
-from workup.web.hooks.chart import Chart, Reading
-from workup.web.hooks.fhir import Context
-from workup.web.sentences import CAUTION, level_words, outcome_words
+from workup.web.hooks.chart import Reading
+from workup.web.hooks.fhir import Context, reference_to
+from workup.web.hooks.notices import Notice, notices_of, value_words
+from workup.web.sentences import CAUTION, outcome_words
 from workup.web.templatetags import figures
 
+_LONGEST_SUMMARY = 139
 _LONGEST_LABEL = 70
-"""Leaves room for the figures in a summary, which must be under 140 characters."""
+_SHORTEST_LABEL = 24
 
 
 def card(
-    advice: Advice, readings: Sequence[Reading], chart: Chart, context: Context, name: str
+    advice: Advice, readings: Sequence[Reading], context: Context, name: str, now: datetime
 ) -> dict[str, Any]:
+    notices = notices_of(advice, readings)
     said: dict[str, Any] = {
-        "summary": _summary(advice),
+        "summary": _summary(advice, notices),
         "indicator": "warning" if _calls_for_treatment(advice) else "info",
         "source": {"label": f"Workup: {name}"},
-        "detail": "\n\n".join(_detail(advice, readings, chart)),
+        "detail": "\n\n".join(_detail(advice, readings, notices)),
     }
     if advice.prediction:
-        resource = _risk_assessment(advice, readings, context, name, chart.now)
-        action = {"type": "create", "description": "Add this result to the record", "resource": resource}
+        resource = _risk_assessment(advice, readings, notices, context, name, now)
+        action = {"type": "create", "description": _("Add this result to the record"), "resource": resource}
         said |= {
             "selectionBehavior": "any",
-            "suggestions": [{"label": "File the result", "actions": [action]}],
+            "suggestions": [{"label": _("File the result"), "actions": [action]}],
         }
     return said
 
@@ -45,31 +48,50 @@ def _calls_for_treatment(advice: Advice) -> bool:
     return said["risk"] >= treat and not said["warning"] and not advice.next_tests
 
 
-def _summary(advice: Advice) -> str:
-    outcome, said = advice.model.outcome, advice.prediction
-    if not said:
-        return f"{_short(outcome.label, _LONGEST_LABEL)}: no result, as inputs are missing"
-    label = _short(outcome_words(outcome, advice.level), _LONGEST_LABEL)
-    parts = [f"{label}: {_result(advice)}"]
-    if advice.unusual:
-        parts.append("unusual patient")
+def _summary(advice: Advice, notices: Sequence[Notice]) -> str:
+    """To make room for every notice, the outcome is cut short, then the inputs' names go, then the interval."""
+    outcome = advice.model.outcome
+    if advice.prediction:
+        label, full, brief = outcome_words(outcome, advice.level), _result(advice), _figure(advice)
+    else:
+        label, full = outcome.label, _("no result, as inputs are missing")
+        brief = full
+    remarks = []
+    if advice.unusual and not any(field.is_outside for field in advice.fields):
+        remarks.append(_("unusual patient"))
     if advice.needs_refitting:
-        parts.append("model should be refitted")
-    return _short("; ".join(parts), 139)
+        remarks.append(_("model should be refitted"))
+    named = [f"{one.heading.lower()}: {', '.join(name for name, _said in one.inputs)}" for one in notices]
+    counted = [f"{one.heading.lower()} ({len(one.inputs)})" for one in notices]
+    for result, told in ((full, named), (full, counted), (brief, counted)):
+        rest = " ".join("; ".join([result, *told, *remarks]).split())
+        room = _LONGEST_SUMMARY - len(f": {rest}")
+        if room >= min(len(label), _SHORTEST_LABEL):
+            break
+    label = _short(label, min(max(room, _SHORTEST_LABEL), _LONGEST_LABEL))
+    return _short(f"{label}: {rest}", _LONGEST_SUMMARY)
 
 
 def _short(text: str, most: int) -> str:
-    return Truncator(" ".join(text.split())).chars(most)[:most]
+    return Truncator(" ".join(text.split())).chars(most, "…")[:most]
+
+
+def _figure(advice: Advice) -> str:
+    assert advice.predicted is not None
+    return figures.figure(advice.predicted, advice.model.outcome)
 
 
 def _result(advice: Advice) -> str:
     said, outcome = advice.prediction, advice.model.outcome
-    assert said and advice.predicted is not None
-    figure = figures.figure(advice.predicted, outcome)
+    assert said
     if "low" not in said:
-        return f"{figure}, the most probable"
-    low, high = (figures.figure(said[end], outcome) for end in ("low", "high"))
-    return f"{figure} ({'95% interval' if outcome.levels else '95% of such patients:'} {low} to {high})"
+        return _figure(advice) + ", " + _("the most probable")
+    ends = {end: figures.figure(said[end], outcome) for end in ("low", "high")}
+    if outcome.levels:
+        interval = _("95%% interval %(low)s to %(high)s") % ends
+    else:
+        interval = _("95%% of such patients: %(low)s to %(high)s") % ends
+    return f"{_figure(advice)} ({interval})"
 
 
 def _plain(text: str) -> str:
@@ -81,59 +103,71 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
     return [f"**{title}**\n\n" + "\n".join(f"- {_plain(line)}" for line in lines)] if lines else []
 
 
-def _detail(advice: Advice, readings: Sequence[Reading], chart: Chart) -> list[str]:
-    model, said, outcome = advice.model, advice.prediction, advice.model.outcome
-    pairs, parts = list(zip(advice.fields, readings, strict=True)), []
-    parts += _section("Needed first", [field.variable.label for field in advice.lacking])
-    if said:
-        parts += _section("Less sure than it looks", [said["warning"]] if said["warning"] else [])
-        parts += _section("Probabilities", [f"{level}: {figures.risk(p)}" for level, p in advice.levels])
-        tests = [
-            f"{figures.test_words(test, model)}: could take the result to between "
-            f"{figures.figure(test.low, outcome)} and {figures.figure(test.high, outcome)}"
-            for test in advice.next_tests
-        ]
-        parts += _section("Next test", tests or ["No further test is worth ordering."])
-        if _calls_for_treatment(advice):
-            parts.append(
-                f"At or above the study's threshold for treating ({figures.risk(model.use.treat or 0)})."
-            )
-    unknown = [(field, reading) for field, reading in pairs if field.value is None]
-    doubts = [f"{f.variable.label}: {_doubt(r)}" for f, r in unknown if _doubt(r)]
-    parts += _section("Not used", doubts)
-    parts += _section(
-        "Missing", [f"{f.variable.label}: {_gap(r, chart)}" for f, r in unknown if not _doubt(r)]
-    )
-    parts += _section("Used", [_used(field, reading) for field, reading in pairs if field.value is not None])
-    parts += _section("For", [model.use.population] if model.use.population else [])
-    return [*parts, f"What is missing counts as not known, never as normal. {CAUTION}"]
+def _lines(notice: Notice) -> list[str]:
+    return [f"{label}: {said}" for label, said in notice.inputs]
 
 
-def _doubt(reading: Reading) -> str:
-    """For an input that ended with no value."""
-    return reading.doubt or "the value does not look possible in its unit" * bool(reading.text)
+def _detail(advice: Advice, readings: Sequence[Reading], notices: Sequence[Notice]) -> list[str]:
+    parts = _section(_("Needed first"), [field.variable.label for field in advice.lacking])
+    if advice.prediction:
+        parts.append(_plain(f"{outcome_words(advice.model.outcome, advice.level)}: {_result(advice)}"))
+    for notice in notices:
+        parts += _section(notice.heading, _lines(notice))
+    if advice.prediction:
+        parts += _advice(advice)
+    missing = [one for one in readings if not (one.value or one.doubt or one.hole)]
+    parts += _section(_("Missing"), [f"{one.source.variable.label}: {_gap(one)}" for one in missing])
+    parts += _section(_("Used"), [_used(one) for one in readings if one.value])
+    population = advice.model.use.population
+    parts += _section(_("For"), [population] if population else [])
+    unknown = _("What is missing counts as not known, never as normal.")
+    return [*parts, f"{unknown} {_(CAUTION)}"]
 
 
-def _gap(reading: Reading, chart: Chart) -> str:
+def _advice(advice: Advice) -> list[str]:
+    model, warning = advice.model, (advice.prediction or {})["warning"]
+    parts = _section(_("Less sure than it looks"), [warning] if warning else [])
+    parts += _section(_("Probabilities"), [f"{level}: {figures.risk(p)}" for level, p in advice.levels])
+    reach = _("could take the result to between %(low)s and %(high)s")
+    tests = [
+        f"{figures.test_words(test, model)}: "
+        + reach
+        % {"low": figures.figure(test.low, model.outcome), "high": figures.figure(test.high, model.outcome)}
+        for test in advice.next_tests
+    ]
+    parts += _section(_("Next test"), tests or [_("No further test is worth ordering.")])
+    if _calls_for_treatment(advice):
+        limit = figures.risk(model.use.treat or 0)
+        parts.append(_("At or above the study's threshold for treating (%(limit)s).") % {"limit": limit})
+    return parts
+
+
+def _gap(reading: Reading) -> str:
     if not reading.source.query:
-        return "not read from the record; it may have been done"
-    return "none in the record" if chart.was_searched(reading.source) else "the record system did not send it"
+        return _("not read from the record; it may have been done")
+    return _("none in the record") if reading.was_searched else _("the record system did not send it")
 
 
-def _used(field: Field, reading: Reading) -> str:
-    variable, value = field.variable, field.value
-    if isinstance(value, float):
-        shown = f"{figures.number(value, 4)} {variable.unit}".strip()
-    else:
-        shown = level_words(str(value), variable.levels)
-    notes = [f"from {field.text} {field.unit}"] * (field.unit != variable.unit)
-    notes += [str(reading.taken.date())] if reading.taken else []
-    notes += ["the administrative gender"] * (reading.source.of_patient == "gender")
-    return f"{variable.label}: {shown}" + (f" ({', '.join(notes)})" if notes else "")
+def _used(reading: Reading) -> str:
+    variable, value, notes = reading.source.variable, reading.value, []
+    assert value
+    if value.sent:
+        number, unit = value.sent
+        notes.append(_("from %(value)s") % {"value": f"{figures.number(number, 6)} {unit}"})
+    if reading.taken:
+        notes.append(str(reading.taken))
+    if reading.source.of_patient == "gender":
+        notes.append(_("the administrative gender"))
+    return f"{variable.label}: {value_words(value, variable)}" + (f" ({', '.join(notes)})" if notes else "")
 
 
 def _risk_assessment(
-    advice: Advice, readings: Sequence[Reading], context: Context, name: str, now: datetime
+    advice: Advice,
+    readings: Sequence[Reading],
+    notices: Sequence[Notice],
+    context: Context,
+    name: str,
+    now: datetime,
 ) -> dict[str, Any]:
     outcome, moment = advice.model.outcome, now.isoformat(timespec="seconds")
     # Without a period, FHIR takes a risk to be for the rest of the patient's life.
@@ -151,14 +185,17 @@ def _risk_assessment(
                 "rationale": rationale,
             }
         )
-    used = [r.basis for f, r in zip(advice.fields, readings, strict=True) if f.value is not None and r.basis]
+    used = [reading.basis for reading in readings if reading.value and reading.basis]
     unknown = ", ".join(field.variable.label for field in advice.fields if field.value is None)
-    notes = [unknown and f"Not known: {unknown}.", (advice.prediction or {})["warning"], CAUTION]
+    notes = [unknown and _("Not known: %(inputs)s.") % {"inputs": unknown}]
+    notes += [f"{notice.heading}. {'; '.join(_lines(notice))}." for notice in notices]
+    notes += [(advice.prediction or {})["warning"], _(CAUTION)]
+    encounter = reference_to("Encounter", context.encounter_id)
     resource = {
         "resourceType": "RiskAssessment",
         "status": "final",
         "subject": {"reference": f"Patient/{context.patient_id}"},
-        "encounter": context.encounter_id and {"reference": f"Encounter/{context.encounter_id}"},
+        "encounter": encounter and {"reference": encounter},
         "occurrenceDateTime": moment,
         "method": {"text": f"Workup: {name}"},
         "basis": [{"reference": reference} for reference in dict.fromkeys(used)],

@@ -3,9 +3,11 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 from ninja.security import HttpBearer
 
 from workup.api import Model
+from workup.tables.cells import cell_text
 from workup.web.assessment import Advice
 from workup.web.audit_queue import record_call
 from workup.web.calls import InPath, Refusal, json_service, live, reply
@@ -14,7 +16,8 @@ from workup.web.hooks.callers import caller_of
 from workup.web.hooks.cards import card
 from workup.web.hooks.chart import Chart, Reading
 from workup.web.hooks.fhir import HookCall
-from workup.web.hooks.sources import PATIENT_QUERY, sources_of, uncoded
+from workup.web.hooks.sources import PATIENT_KEY, PATIENT_QUERY, sources_of, uncoded
+from workup.web.hooks.values import impossible
 from workup.web.models import Caller, Study
 from workup.web.storage import model_of
 from workup.web.turns import turn_at
@@ -51,7 +54,7 @@ def discovery(request: Call) -> HttpResponse:
             "title": study.title,
             "description": f"Estimates “{model.outcome.label}”, and advises the next test.",
             "usageRequirements": _requirements(uncoded(sources, model)),
-            "prefetch": {"patient": PATIENT_QUERY} | {one.key: one.query for one in sources if one.query},
+            "prefetch": {PATIENT_KEY: PATIENT_QUERY} | {one.key: one.query for one in sources if one.query},
         }
         offered.append(service)
     return reply({"services": offered})
@@ -59,39 +62,54 @@ def discovery(request: Call) -> HttpResponse:
 
 def _requirements(unread: str) -> str:
     wanted = "Send the prefetch, as this service fetches nothing."
-    return wanted + f" It gives no result until Workup's administrator sets codes for: {unread}." * bool(
-        unread
-    )
+    if unread:
+        wanted += f" It gives no result until Workup's administrator sets codes for: {unread}."
+    return wanted
 
 
 def _advice(model: Model, readings: list[Reading]) -> Advice:
     """No one is at a form to correct an impossible value, so it is set aside, and the card says so."""
-    entries = {one.source.variable.name: (one.text, one.unit) for one in readings}
-    for field in read_entries(model.reader, entries):
-        if field.error:
+    entries = {
+        one.source.variable.name: (
+            one.value.comparator + cell_text(one.value.taken_as),
+            one.source.variable.unit,
+        )
+        for one in readings
+        if one.value
+    }
+    for field, reading in zip(read_entries(model.reader, entries), readings, strict=True):
+        if reading.value and field.value is None:
+            reading.doubt, reading.value = str(impossible(reading.value, reading.source)), None
             del entries[field.variable.name]
     return Advice(model, entries)
 
 
-@services.post("/cds-services/model-{model_id}")
-def patient_view(request: Call, model_id: InPath, call: HookCall) -> HttpResponse:
-    _, number, model = live(model_id)
-    study, chart = Study.objects.only("title").get(pk=model_id), Chart(call, timezone.now())
-    readings = [chart.read(source) for source in sources_of(model_id, model)]
-    unasked = [r.source for r in readings if r.source.query and not (r.text or r.doubt)]
-    unasked = [source for source in unasked if not chart.was_searched(source)]
-    # Other gaps are for the card to name, unless nothing at all was prefetched.
-    needed = [one for one in unasked if one.variable.name in model.use.required or not call.prefetch]
+def _check_prefetch(call: HookCall, model: Model, readings: list[Reading]) -> None:
+    """Gaps in other than required inputs are for the card to name, unless nothing at all was prefetched."""
+    unanswered = [r.source for r in readings if r.source.query and not (r.value or r.doubt or r.was_searched)]
+    needed = [one for one in unanswered if one.variable.name in model.use.required or not call.prefetch]
     if needed:
         raise Refusal(412, {f"prefetch.{one.key}": f"Send the result of {one.query}." for one in needed})
-    cards = []
-    if not (chart.patient and (chart.patient.deceased_boolean or chart.patient.deceased_date_time)):
-        # A card's own sentences are English, so its numbers and answers must be too.
-        with translation.override("en"), turn_at(model):
-            advice = _advice(model, readings)
-            cards = [card(advice, readings, chart, call.context, f"{study.title}, version {number}")]
-    # A user may be the patient, whose identifier has no place in the log.
-    user = [call.context.user_id] * call.context.user_id.startswith("Practitioner")
-    details = [request.auth.name, *user, f"call {call.hook_instance}", f"model version {number}"]
-    record_call(None, "answered a CDS Hooks call", model_id, ", ".join(details))
+
+
+@services.post("/cds-services/model-{model_id}")
+def patient_view(request: Call, model_id: InPath, call: HookCall) -> HttpResponse:
+    _version, number, model = live(model_id)
+    study, sources = Study.objects.only("title").get(pk=model_id), sources_of(model_id, model)
+    chart, cards = Chart(call, sources, timezone.now()), []
+    # Not by Accept-Language, which is that of a server and not of whoever reads the card.
+    with translation.override(request.auth.language):
+        readings = [chart.read(source) for source in sources]
+        _check_prefetch(call, model, readings)
+        if not chart.has_died:
+            name = _("%(title)s, version %(number)s") % {"title": study.title, "number": number}
+            with turn_at(model):
+                cards = [card(_advice(model, readings), readings, call.context, name, chart.now)]
+    details = [
+        request.auth.name,
+        call.context.practitioner,
+        f"call {call.hook_instance}",
+        f"model version {number}",
+    ]
+    record_call(None, "answered a CDS Hooks call", model_id, ", ".join(filter(None, details)))
     return reply({"cards": cards})

@@ -1,26 +1,24 @@
 """Where in a health record each of a model's inputs is found. A doubtful match is no match."""
 
-import tomllib
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from functools import cached_property
 from typing import Literal
 from urllib.parse import quote
 from zlib import crc32
 
 from workup.api import Model
-from workup.study.measurements import bare_name, measurement_named, words
+from workup.study.measurements import Measurement, bare_name
 from workup.study.variables import Variable
-from workup.web.entries import units_of
+from workup.web.hooks.fhir import LOINC
+from workup.web.hooks.labels import loinc_codes, measurement_in, qualifiers_in
+from workup.web.hooks.units import unit_in
 from workup.web.models import InputCodes, Study
 
-LOINC = "http://loinc.org"
+PATIENT_KEY = "patient"
 PATIENT_QUERY = "Patient/{{context.patientId}}"
 FRESH_DAYS = 90
-_PRESSURES = {f"{LOINC}|8480-6", f"{LOINC}|8462-4"}
+_PRESSURES = {f"{LOINC}|8480-6", f"{LOINC}|8462-4", f"{LOINC}|8478-0"}
 _PRESSURE_PANELS = (f"{LOINC}|85354-9", f"{LOINC}|55284-4")
-_TIMED = {"max", "peak", "thalach", "thalch", "fasting", "fbs", "fbg", "fpg", "baseline", "admission"}
-"""The dictionary's codes state no timing, and a pulse at rest is not the peak on a treadmill."""
 _SEX = {"sex", "gender", "gioitinh", "gioi", "性别"}
 _GENDERS = {"male": {"male", "m", "man", "nam", "男"}, "female": {"female", "f", "woman", "nu", "女"}}
 
@@ -34,6 +32,10 @@ class Source:
     of_patient: Literal["birthDate", "gender", ""] = ""
 
     @property
+    def measurement(self) -> Measurement | None:
+        return _measurement(self.variable)
+
+    @cached_property
     def query(self) -> str:
         if not self.codes:
             return PATIENT_QUERY if self.of_patient else ""
@@ -45,7 +47,7 @@ class Source:
     @property
     def key(self) -> str:
         """Made from the query, so that an answer to an earlier model's query is never taken for this one's."""
-        return f"results{crc32(self.query.encode()):08x}" if self.codes else "patient"
+        return f"results{crc32(self.query.encode()):08x}" if self.codes else PATIENT_KEY
 
 
 def sources_of(study_id: int, model: Model) -> list[Source]:
@@ -78,17 +80,30 @@ def usual(variable: Variable) -> Source:
     """The label decides: a column called glucose may be labelled as that two hours after a load."""
     if bare_name(variable.label) in _SEX and len(levels_by_gender(variable)) == len(_GENDERS):
         return Source(variable, of_patient="gender")
-    measurement, said = measurement_named(variable.label), f"{variable.name} {variable.label}"
-    if not measurement or not units_of(variable) or _TIMED & {*words(said)} or "空腹" in said:
+    measurement = _measurement(variable)
+    if not measurement or not measurement_in(variable.label, variable.unit):
         return Source(variable)
-    if measurement.name == "age":
+    said = qualifiers_in(variable.name, variable.label, variable.unit)
+    if measurement.name == "age" and not said:
         return Source(variable, of_patient="birthDate")
-    return Source(variable, tuple(f"{LOINC}|{code}" for code in _loinc().get(measurement.name, ())))
+    return Source(variable, tuple(f"{LOINC}|{code}" for code in loinc_codes(measurement.name, said)))
 
 
-@cache
-def _loinc() -> dict[str, list[str]]:
-    return tomllib.loads(Path(__file__).with_name("loinc.toml").read_text(encoding="utf-8"))
+def _measurement(variable: Variable) -> Measurement | None:
+    """What the name or the label says that it is, if its unit and the study's values bear that out."""
+    named = {one for text in (variable.name, variable.label) if (one := measurement_in(text, variable.unit))}
+    if len(named) != 1 or not variable.seen:
+        return None
+    measurement = named.pop()
+    unit = unit_in(measurement, variable.unit)
+    # With no unit stated, only a score or a ratio is known for what it is.
+    if not unit or (not variable.unit and len(measurement.units) > 1):
+        return None
+    if variable.bounds and (unit in measurement.units or not variable.unit):
+        return measurement
+    low, high = unit.in_first(variable.seen)
+    overlaps = low <= measurement.middle[1] and high >= measurement.middle[0]
+    return measurement if overlaps and high <= measurement.possible[1] else None
 
 
 def levels_by_gender(variable: Variable) -> dict[str, str]:
