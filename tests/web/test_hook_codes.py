@@ -85,6 +85,7 @@ def codes(*described, **more):
         ("weight", "kg", "[lb_av]", 0.45359),
         ("casts", "/HPF", "/[HPF]", 1),
         ("casts", "/HPF", "/[LPF]", None),
+        ("zinc", "g/L", "10*99.10*99.10*99.10*99.g/L", None),
     ],
 )
 def test_a_unit_is_converted_only_where_the_factor_is_known(name, own, sent, factor):
@@ -167,6 +168,14 @@ def test_specimen_and_method_narrow_the_codes():
         assert not codes(label, unit)
     assert not codes("Base deficit", "mmol/L", (-5, 20))
     assert not codes("Creatinine", "mg/dL", (20, 300))  # Of urine, by its values.
+
+
+def test_a_unit_may_be_only_in_the_label():
+    assert codes("Đường huyết lúc đói (mmol/L)", "", (4, 12)) >= FASTING
+    assert codes("白细胞（×10⁹/L）", "", (3, 20)) >= {"6690-2"}
+    assert "33914-3" not in codes("eGFR (CKD-EPI, mL/min/1.73m2)", "CKD-EPI, mL/min/1.73m2") >= {"62238-1"}
+    assert usual(variable("Tuổi (năm)", "", (20, 80))).of_patient == "birthDate"
+    assert not codes("Glucose", "") and not codes("SBP (min)", "")
 
 
 def test_every_measurement_has_sound_codes():

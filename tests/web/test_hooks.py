@@ -304,6 +304,11 @@ ANSWERS = {
     "an error in their place": (issue("fatal", "exception"), None, INCOMPLETE),
     "no resource": ("Gateway Timeout", None, INCOMPLETE),
     "a result with no code": (bundle(FALLING[0], cholesterol(200, code=7)), 350, INCOMPLETE),
+    "a code with no system": (
+        bundle(FALLING[1], cholesterol(200, code={"coding": [{"code": CHOLESTEROL}]})),
+        349,
+        INCOMPLETE,
+    ),
     "a malformed older result": (bundle(FALLING[0], cholesterol(200, 9, valueQuantity=[])), 350, ""),
     "another test's odd time": (bundle(FALLING[0], observation("718-7", effectiveDateTime="?")), 350, ""),
     "undated, but issued earlier": (

@@ -49,7 +49,7 @@ def _calls_for_treatment(advice: Advice) -> bool:
 
 
 def _summary(advice: Advice, notices: Sequence[Notice]) -> str:
-    """To make room for every notice, the outcome is cut short, then the inputs' names go, then the interval."""
+    """To make room for every notice, the outcome is cut short, then the interval goes, then the inputs' names."""
     outcome = advice.model.outcome
     if advice.prediction:
         label, full, brief = outcome_words(outcome, advice.level), _result(advice), _figure(advice)
@@ -63,7 +63,7 @@ def _summary(advice: Advice, notices: Sequence[Notice]) -> str:
         remarks.append(_("model should be refitted"))
     named = [f"{one.heading.lower()}: {', '.join(name for name, _said in one.inputs)}" for one in notices]
     counted = [f"{one.heading.lower()} ({len(one.inputs)})" for one in notices]
-    for result, told in ((full, named), (full, counted), (brief, counted)):
+    for result, told in ((full, named), (brief, named), (full, counted), (brief, counted)):
         rest = " ".join("; ".join([result, *told, *remarks]).split())
         room = _LONGEST_SUMMARY - len(f": {rest}")
         if room >= min(len(label), _SHORTEST_LABEL):

@@ -1,6 +1,7 @@
 """The parts of a CDS Hooks request and of FHIR R4 resources that are read. Other parts are passed over."""
 
 import re
+from functools import cached_property
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -120,7 +121,7 @@ class Observation(Component):
     issued: str = ""
     component: list[Component] = []
 
-    @property
+    @cached_property
     def taken(self) -> Span | None:
         """Never `issued`, which may be long after the sample."""
         period = self.effective_period

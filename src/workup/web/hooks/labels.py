@@ -11,6 +11,7 @@ from workup.study.measurements import Measurement, measurement_named, words
 from workup.web.hooks.ucum import scale_of
 
 _BRACKETS = re.compile(r"(?<=[(\[])[^()\[\]]*(?=[)\]])")
+_NARROW = str.maketrans("（）【】", "()[]")
 _EDGE = r"(?!(?<=[a-z])[a-z])"
 """Anywhere but inside a word of letters. Chinese has no spaces, and glu2h has none before its timing."""
 _FILLERS = re.compile(r"\b(blood|mau|nong do|dinh luong)\b")
@@ -30,6 +31,18 @@ def _qualifier() -> re.Pattern[str]:
 
 def _is_unit(text: str, unit: str) -> bool:
     return text.strip() == unit or ("/" in text and scale_of(text).is_known)
+
+
+@lru_cache(maxsize=4096)
+def stated_unit(label: str, unit: str) -> str:
+    """The study's unit. Where it has none, or one with other words, that in the label's brackets."""
+    if unit and scale_of(unit).is_known:
+        return unit
+    asides = [unit] if unit else _BRACKETS.findall(label.translate(_NARROW))
+    pieces = [piece.strip() for aside in asides for piece in re.split(r"[,;，](?![0-9])", aside)]
+    # A letter or two in brackets is more often a remark.
+    units = [one for one in pieces if len(one) > 2 and scale_of(one).is_known and scale_of(one).powers]
+    return units[0] if len(units) == 1 else unit
 
 
 def _plain(text: str, unit: str) -> str:

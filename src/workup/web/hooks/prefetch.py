@@ -127,7 +127,8 @@ class Prefetch:
         malformed: set[str] = set()
         observation, answer = fhir.Observation.model_validate(resource, context=malformed), self.answers[key]
         # With no code to tell what it is, it could be any input's latest result.
-        answer.has_holes |= bool(malformed & _NAMING_FIELDS) or not resource.get("code")
+        is_coded = any(coding.system and coding.code for coding in observation.code.coding)
+        answer.has_holes |= not is_coded or bool(malformed & _NAMING_FIELDS)
         answer.observations.append(observation)
         for part in (observation, *observation.component):
             for token in {coding.token for coding in part.code.coding}:

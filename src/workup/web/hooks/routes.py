@@ -70,12 +70,9 @@ def _requirements(unread: str) -> str:
 def _advice(model: Model, readings: list[Reading]) -> Advice:
     """No one is at a form to correct an impossible value, so it is set aside, and the card says so."""
     entries = {
-        one.source.variable.name: (
-            one.value.comparator + cell_text(one.value.taken_as),
-            one.source.variable.unit,
-        )
-        for one in readings
-        if one.value
+        variable.name: (value.comparator + cell_text(value.taken_as), variable.unit)
+        for variable, reading in zip(model.variables, readings, strict=True)
+        if (value := reading.value)
     }
     for field, reading in zip(read_entries(model.reader, entries), readings, strict=True):
         if reading.value and field.value is None:

@@ -10,7 +10,7 @@ from workup.api import Model
 from workup.study.measurements import Measurement, bare_name
 from workup.study.variables import Variable
 from workup.web.hooks.fhir import LOINC
-from workup.web.hooks.labels import loinc_codes, measurement_in, qualifiers_in
+from workup.web.hooks.labels import loinc_codes, measurement_in, qualifiers_in, stated_unit
 from workup.web.hooks.units import unit_in
 from workup.web.models import InputCodes, Study
 
@@ -53,7 +53,7 @@ class Source:
 def sources_of(study_id: int, model: Model) -> list[Source]:
     chosen = {one.column: one for one in InputCodes.objects.filter(study=study_id)}
     return [
-        Source(variable, tuple(own.codes), own.days)
+        Source(_with_unit(variable), tuple(own.codes), own.days)
         if (own := chosen.get(variable.name))
         else usual(variable)
         for variable in model.variables
@@ -78,6 +78,7 @@ def uncoded(sources: list[Source], model: Model) -> str:
 
 def usual(variable: Variable) -> Source:
     """The label decides: a column called glucose may be labelled as that two hours after a load."""
+    variable = _with_unit(variable)
     if bare_name(variable.label) in _SEX and len(levels_by_gender(variable)) == len(_GENDERS):
         return Source(variable, of_patient="gender")
     measurement = _measurement(variable)
@@ -87,6 +88,11 @@ def usual(variable: Variable) -> Source:
     if measurement.name == "age" and not said:
         return Source(variable, of_patient="birthDate")
     return Source(variable, tuple(f"{LOINC}|{code}" for code in loinc_codes(measurement.name, said)))
+
+
+def _with_unit(variable: Variable) -> Variable:
+    unit = stated_unit(variable.label, variable.unit)
+    return variable if unit == variable.unit else variable.model_copy(update={"unit": unit})
 
 
 def _measurement(variable: Variable) -> Measurement | None:

@@ -129,6 +129,8 @@ def _scale_of(text: str) -> Scale:
             ) ** sign
         else:
             return _unknown(plain)
+    if not 1e-30 < factor < 1e30:
+        return _unknown(plain)
     return Scale(factor, tuple(sorted(one for one in powers.items() if one[0])), is_known, standard)
 
 

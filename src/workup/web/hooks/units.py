@@ -46,4 +46,4 @@ def converted(number: float, unit: str, variable: Variable, measurement: Measure
 
 def _rounded(number: float) -> float:
     """Without the last bits of arithmetic, which could put a value on the wrong side of a rule's cut."""
-    return float(f"{number:.12g}")
+    return float(f"{number:.8g}")
