@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from tests.reading import cohort_with, found, prepared
+from workup.audit.check import check
+from workup.core.questions import Question
 from workup.errors import WorkupError
 
 
@@ -18,6 +20,14 @@ def outcome_of(cells, **flags):
         (["Y", "no", "1", "FALSE", "yes"], {}, "binary", [1, 0, 1, 0, 1]),
         ([True, False], {}, "binary", [1, 0]),
         (["Có", "không"], {}, "binary", [1, 0]),
+        (["+", "-"], {}, "binary", [1, 0]),
+        (["positive", "neg", "POS"], {}, "binary", [1, 0, 1]),
+        (["Du\u031bo\u031bng ti\u0301nh", "am tinh"], {}, "binary", [1, 0]),
+        (["阴性", "阳性"], {}, "binary", [0, 1]),
+        (["Ác tính", "Lành tính"], {}, "binary", [1, 0]),
+        (["alive", "dead", "Died"], {}, "binary", [0, 1, 1]),
+        (["Checked", "Unchecked"], {}, "binary", [1, 0]),
+        (["BB", "Bb", "bb"], {"positive": "bb"}, "binary", [0, 0, 1]),
         ([1, 0], {"positive": 0}, "binary", [0, 1]),
         (["cancer", "normal", "Cancer"], {"positive": "cancer"}, "binary", [1, 0, 1]),
         ([1, 2], {"positive": "1.0"}, "binary", [1, 0]),
@@ -67,6 +77,14 @@ def test_what_is_asked(cells, flags, message):
         outcome_of(cells, **flags)
 
 
+@pytest.mark.parametrize("cells", [["cancer", "normal"], [0, 1, 2], ["yes", "no", "maybe"]])
+def test_each_answer_to_a_doubt_settles_it(cells):
+    data = pd.DataFrame(cohort_with(24, y=cells * (24 // len(cells))))
+    (question,) = (one for one in check(data, outcome="y").findings if isinstance(one, Question))
+    cohorts = [prepared(data, outcome="y", **answer.settings).cohort for answer in question.answers]
+    assert len({(one.outcome.kind, one.outcome.levels) for one in cohorts}) == len(question.answers) > 1
+
+
 def test_rows_without_an_outcome_are_counted():
     result = outcome_of([0, 1, None, -9])
     assert result.cohort.y.tolist() == [0, 1] * 6
@@ -82,7 +100,10 @@ def test_no_class_is_dropped_for_being_rare():
 
 def test_only_an_ordered_categorical_gives_the_order():
     grades = pd.Categorical(["mild", "none", "severe"] * 8, ["none", "mild", "severe"], ordered=True)
-    result = prepared(pd.DataFrame(cohort_with(24, y=grades)), outcome="y", kind="ordinal")
-    assert result.cohort.outcome.levels == ("none", "mild", "severe")
+    result = prepared(pd.DataFrame(cohort_with(24, y=grades)), outcome="y")
+    assert (result.cohort.outcome.kind, result.cohort.outcome.levels) == (
+        "ordinal",
+        ("none", "mild", "severe"),
+    )
     with pytest.raises(WorkupError, match="--levels"):
         prepared(pd.DataFrame(cohort_with(24, y=grades.as_unordered())), outcome="y", kind="ordinal")

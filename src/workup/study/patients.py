@@ -120,6 +120,11 @@ class PatientReader:
             return self.read_as_given(data.to_dict(), **flags)
         return self._read_table(data, settings)
 
+    def from_form(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A form's values as a patient. A box left empty is not known, even where a blank cell means no."""
+        unanswered = [v.name for v in self.variables if "" in v.spellings and values.get(v.name, "") is None]
+        return {**values, **dict.fromkeys(unanswered, "not known")}
+
     def read_cell(self, place: int, cell: Any) -> Cell:
         """One value of the variable at `place`, as a form's box is judged."""
         return self._readers[place].read(cell)

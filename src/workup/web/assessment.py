@@ -41,6 +41,7 @@ class Advice:
         self.model = model
         self.fields = read_entries(model.reader, entries)
         self.inputs = {field.variable.name: field.value for field in self.fields}
+        self.patient = model.reader.from_form(self.inputs)
         self.unavailable = [test.name for test in model.use.tests if test.name in unavailable]
         self.faulty = [field for field in self.fields if field.error]
         self.known = [field for field in self.fields if field.value is not None]
@@ -49,7 +50,7 @@ class Advice:
 
     @cached_property
     def prediction(self) -> dict[str, Any] | None:
-        return _predict(self.model, self.inputs) if self.has_result else None
+        return _predict(self.model, self.patient) if self.has_result else None
 
     @property
     def needs_refitting(self) -> bool:
@@ -88,7 +89,7 @@ class Advice:
 
     @cached_property
     def _changes(self) -> list[tuple[str, float]]:
-        return self.model.explain(self.inputs).select("variable", self._column).rows()
+        return self.model.explain(self.patient).select("variable", self._column).rows()
 
     @property
     def average(self) -> float:
@@ -111,7 +112,7 @@ class Advice:
 
     @cached_property
     def next_tests(self) -> list[NextTest]:
-        return self.model.next_tests(self.inputs, unavailable=tuple(self.unavailable))[:3]
+        return self.model.next_tests(self.patient, unavailable=tuple(self.unavailable))[:3]
 
     @cached_property
     def fired(self) -> list[tuple[str, str]]:
@@ -119,7 +120,7 @@ class Advice:
         if not self.model.rules:
             return []
         bound = _bound_rules(self.model)
-        goals = trace(bound, self.model.reader.read(self.inputs).values[:, 0]).goals
+        goals = trace(bound, self.model.reader.read(self.patient).values[:, 0]).goals
         names = {step.rule for goal in goals for step in goal.steps if step.state == "true"}
         words = Sentences(bound.knowledge, self.model.variables, self.model.outcome)
         return [
@@ -131,7 +132,9 @@ def advise_many(model: api.Model, patients: Iterable[Entries], unavailable: Sequ
     """They are predicted for together, which gives the same numbers sooner."""
     everyone = [Advice(model, entries, unavailable) for entries in patients]
     ready = [advice for advice in everyone if advice.has_result]
-    for advice, row in zip(ready, model.predict([one.inputs for one in ready]).rows(named=True), strict=True):
+    for advice, row in zip(
+        ready, model.predict([one.patient for one in ready]).rows(named=True), strict=True
+    ):
         advice.prediction = row
     return everyone
 
@@ -143,7 +146,7 @@ def _predict(model: api.Model, inputs: Mapping[str, Any]) -> dict[str, Any]:
 def reproduces(assessment: Assessment) -> bool:
     """Whether the stored inputs and model still give the stored numbers."""
     model = model_of(assessment.version)
-    again, saved = _predict(model, assessment.inputs), assessment.prediction or {}
+    again, saved = _predict(model, model.reader.from_form(assessment.inputs)), assessment.prediction or {}
     numbers = {name: value for name, value in saved.items() if isinstance(value, float)}
     return all(math.isclose(again.get(name) or 0, value, rel_tol=1e-6) for name, value in numbers.items())
 

@@ -57,7 +57,8 @@ def _row(case: Case, reader: PatientReader) -> list[float | str | None] | None:
     fields = read_entries(reader, entries_of(case))
     if any(field.error for field in fields):
         return None
-    return [*(field.value for field in fields), _as_in_data(case.outcome, reader.outcome)]
+    patient = reader.from_form({field.variable.name: field.value for field in fields})
+    return [*patient.values(), _as_in_data(case.outcome, reader.outcome)]
 
 
 def _as_in_data(answer: str, outcome: Outcome) -> str | float:

@@ -22,7 +22,7 @@ from workup.tables.table import Column, Table
 
 UNIT_OF_THE_REST = Doubt(
     "unit-not-stated",
-    "Some numbers of {column} have a unit, as {example} does, and {count} have none. Which unit are those in?",
+    "Some numbers of {column} have a unit ({units}), and {count} have none. Which unit are those in?",
     {},
 )
 """Its answers are the units that they could be in."""
@@ -59,7 +59,7 @@ def read_quantities(column: Column, table: Table, settings: VariableSettings) ->
         gestation = any(amount.gestation for amount in amounts.values())
         unit = "weeks" if gestation else _proved_unit(units, cells[with_unit], bare, measurement)
         if not unit:
-            unit, finding = _ask(column, column.texts[min(stated)], len(bare), units, measurement)
+            unit, finding = _ask(column, len(bare), units, measurement)
             findings.append(finding)
     meanings: list[str | float] = list(column.texts)
     faults, changed = {}, set()
@@ -180,7 +180,7 @@ def _proved_unit(units: Counter[str], stated: Floats, bare: Floats, measurement:
 
 
 def _ask(
-    column: Column, example: str, count: int, units: Counter[str], measurement: Measurement | None
+    column: Column, count: int, units: Counter[str], measurement: Measurement | None
 ) -> tuple[str, Finding]:
     offered = [unit for unit, _ in units.most_common(FEW_CODES)]
     if measurement:
@@ -191,7 +191,7 @@ def _ask(
     doubt = replace(
         UNIT_OF_THE_REST, answers={code: re.sub("[{}]", "", unit) for code, unit in by_code.items()}
     )
-    values = {"column": quote(column.name), "example": quote(example), "count": f"{count:,}"}
+    values = {"column": quote(column.name), "units": ", ".join(units), "count": f"{count:,}"}
     choice, finding = doubt.settle(column.said, [column.name], values)
     return by_code[choice] if choice else offered[0], finding
 
