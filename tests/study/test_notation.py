@@ -59,26 +59,80 @@ GLUCOSE = [f"{4 + i / 10:.1f}" for i in range(30)]
 @pytest.mark.parametrize(
     ("name", "cells", "rest", "numbers", "unit"),
     [
-        ("glucose", ["5.4 mmol/L", "6,1mmol/l", "180 mg/dL"], [f"{n} mmol/L" for n in GLUCOSE], [5.4, 6.1, 9.9918], "mmol/L"),
+        (
+            "glucose",
+            ["5.4 mmol/L", "6,1mmol/l", "180 mg/dL"],
+            [f"{n} mmol/L" for n in GLUCOSE],
+            [5.4, 6.1, 9.9918],
+            "mmol/L",
+        ),
         ("glucose", ["5.551 mmol/L", "98"], range(80, 130), [100, 98], "mg/dL"),
         ("glucose (mmol/L)", ["100 mg/dL", "7.0 mmol/L H"], GLUCOSE, [5.551, 7], "mmol/L"),
         ("marker", ["0.0004 g/L", ">99.9 mg/L"], [f"{n} mg/L" for n in GLUCOSE], [0.4, 99.9], "mg/L"),
-        ("wbc", ["12 x10^9/L", "12×10⁹/L", "12*10^9/L", "12 G/L"], [f"{n} 10^9/L" for n in GLUCOSE], [12] * 4, "10^9/L"),
+        (
+            "wbc",
+            ["12 x10^9/L", "12×10⁹/L", "12*10^9/L", "12 G/L"],
+            [f"{n} 10^9/L" for n in GLUCOSE],
+            [12] * 4,
+            "10^9/L",
+        ),
         ("smoked", ["3 packs"], [f"{n} packs" for n in range(20)], [3], "packs"),
-        ("temperature", ["98.6 F", "38,5 độ C", "39℃"], [f"{36 + i / 10} °C" for i in range(30)], [37, 38.5, 39], "°C"),
+        (
+            "temperature",
+            ["98.6 F", "38,5 độ C", "39℃"],
+            [f"{36 + i / 10} °C" for i in range(30)],
+            [37, 38.5, 39],
+            "°C",
+        ),
         ("height", ["1m70", "1.65 m", "5'10\""], range(150, 190), [170, 165, 177.8], "cm"),
         ("oxygen", ["2 L", "4L"], None, [2, 4], "L"),
         ("urine (mL)", ["1.5 L"], range(400, 2000, 50), [1500], "mL"),
-        ("crp", ["28.7↑", "↓ 0.3", "5.2 H", "5.2*", "7 (H)", "9高", "<0.5 L", "*"], GLUCOSE, [28.7, 0.3, 5.2, 5.2, 7, 9, 0.5, NAN], ""),
+        (
+            "crp",
+            ["28.7↑", "↓ 0.3", "5.2 H", "5.2*", "7 (H)", "9高", "<0.5 L", "*"],
+            GLUCOSE,
+            [28.7, 0.3, 5.2, 5.2, 7, 9, 0.5, NAN],
+            "",
+        ),
         ("sodium", ["131 L", "121LL"], range(135, 146), [131, 121], ""),
-        ("age", ["3 months", "6m", "2y3m", "1 year 6 months", "26 wks", "73 days old"], range(2, 14), [0.25, 0.5, 2.25, 1.5, 0.4983, 0.1999], "years"),
-        ("Tuổi", ["3 tháng", "6 thang", "1 tuổi 6 tháng", "73 ngày"], range(2, 14), [0.25, 0.5, 1.5, 0.1999], "years"),
-        ("年龄", ["3个月", "2岁3个月", "73天"], [f"{n}岁" for n in range(2, 14)], [0.25, 2.25, 0.1999], "years"),
+        (
+            "age",
+            ["3 months", "6m", "2y3m", "1 year 6 months", "26 wks", "73 days old"],
+            range(2, 14),
+            [0.25, 0.5, 2.25, 1.5, 0.4983, 0.1999],
+            "years",
+        ),
+        (
+            "Tuổi",
+            ["3 tháng", "6 thang", "1 tuổi 6 tháng", "73 ngày"],
+            range(2, 14),
+            [0.25, 0.5, 1.5, 0.1999],
+            "years",
+        ),
+        (
+            "年龄",
+            ["3个月", "2岁3个月", "73天"],
+            [f"{n}岁" for n in range(2, 14)],
+            [0.25, 2.25, 0.1999],
+            "years",
+        ),
         ("fever_days", ["2 weeks", "12 h"], range(1, 14), [14, 0.5], "days"),
-        ("ga", ["38+2", "38w2d", "38周+2天", "38 2/7", "38⁺²", "39", "40+0"], None, [38.2857] * 5 + [39, 40], "weeks"),
-        ("crp", ["Không làm", "khong lam", "Kho\u0302ng la\u0300m", "未做", "NASK", "Not asked (NASK)", "#WERT!"], GLUCOSE, [NAN] * 7, ""),
+        (
+            "ga",
+            ["38+2", "38w2d", "38周+2天", "38 2/7", "38⁺²", "39", "40+0"],
+            None,
+            [38.2857] * 5 + [39, 40],
+            "weeks",
+        ),
+        (
+            "crp",
+            ["Không làm", "khong lam", "Kho\u0302ng la\u0300m", "未做", "NASK", "Not asked (NASK)", "#WERT!"],
+            GLUCOSE,
+            [NAN] * 7,
+            "",
+        ),
     ],
-)  # fmt: skip
+)
 def test_numbers_with_units_and_flags(tmp_path, name, cells, rest, numbers, unit):
     result = assert_read_alike(table(name, cells, rest), tmp_path)
     np.testing.assert_allclose(values(result, name)[: len(cells)], numbers, rtol=1e-3)
@@ -89,7 +143,11 @@ def test_numbers_with_units_and_flags(tmp_path, name, cells, rest, numbers, unit
 @pytest.mark.parametrize(
     ("cells", "levels", "first"),
     [
-        (["2+", "-", "±", "+", "++", "1+", "+", "2+", "neg", "-", "trace", "±"], ("-", "±", "+", "2+"), [3, 0, 1, 2, 3]),
+        (
+            ["2+", "-", "±", "+", "++", "1+", "+", "2+", "neg", "-", "trace", "±"],
+            ("-", "±", "+", "2+"),
+            [3, 0, 1, 2, 3],
+        ),
         (["1", "trace", "0", "2", "3+"], ("0", "trace", "1", "2", "3+"), [2, 1, 0, 3, 4]),
         (["阳性(+)", "阴性", "弱阳性", "3+"], ("阴性", "弱阳性", "阳性(+)", "3+"), [2, 0, 1, 3]),
         (["Dương tính", "Âm tính", "am tinh", "Âm tính", "ND"], ("Âm tính", "Dương tính"), [1, 0, 0, 0, NAN]),
@@ -115,7 +173,7 @@ def test_numbers_with_units_and_flags(tmp_path, name, cells, rest, numbers, unit
         (["AA", "aa", "AA", "AG", "GG"], ("AA", "AG", "GG"), [0, 0, 0, 1, 2]),
         (["0-2", "5-Mar", "2023-06-10", "Nov-50"], ("0-2", "3-5", "6-10", "11-50"), [0, 1, 2, 3]),
     ],
-)  # fmt: skip
+)
 def test_levels(tmp_path, cells, levels, first):
     result = assert_read_alike(table("x", cells), tmp_path)
     assert result.cohort.variables[-1].levels == levels
@@ -124,8 +182,12 @@ def test_levels(tmp_path, cells, levels, first):
 
 @pytest.mark.parametrize(
     ("name", "parts"),
-    [("BP", ["BP systolic", "BP diastolic"]), ("HA", ["HA tâm thu", "HA tâm trương"]), ("血压", ["血压 收缩压", "血压 舒张压"])],
-)  # fmt: skip
+    [
+        ("BP", ["BP systolic", "BP diastolic"]),
+        ("HA", ["HA tâm thu", "HA tâm trương"]),
+        ("血压", ["血压 收缩压", "血压 舒张压"]),
+    ],
+)
 def test_two_pressures_in_a_cell(tmp_path, name, parts):
     cells = ["120/80", "135 / 85 mmHg", "90/palp", None, "not done"]
     data = table(name, cells, [f"{100 + i}/{60 + i % 23}" for i in range(50)])
@@ -147,11 +209,23 @@ def test_two_pressures_in_a_cell(tmp_path, name, parts):
         ("x", ["yes", None], None, "blank-or-no", {"no": [1, 0]}),
         ("x", [1, None], None, "blank-or-no", {"no": [1, 0]}),
         ("x", [2, "-", 1, 3], None, "dash-or-negative", {"negative": [2, 0, 1], "missing": [2, NAN, 1]}),
-        ("x", ["1,2", 1, 2, 3, "2,3"], None, "choices-or-decimals", {"choices": [0, 0, 0, 1, 1], "decimals": [1.2, 1]}),
+        (
+            "x",
+            ["1,2", 1, 2, 3, "2,3"],
+            None,
+            "choices-or-decimals",
+            {"choices": [0, 0, 0, 1, 1], "decimals": [1.2, 1]},
+        ),
         ("x", ["2 weeks", 3], range(1, 20), "unit-not-stated", {"days": [14, 3], "weeks": [2, 3]}),
-        ("age", [9, "18 months"], [f"{n} months" for n in range(1, 24)], "unit-not-stated", {"years": [9, 1.5], "months": [9, 18]}),
+        (
+            "age",
+            [9, "18 months"],
+            [f"{n} months" for n in range(1, 24)],
+            "unit-not-stated",
+            {"years": [9, 1.5], "months": [9, 18]},
+        ),
     ],
-)  # fmt: skip
+)
 def test_what_cannot_be_proved_is_asked(tmp_path, name, cells, rest, code, answers):
     data = table(name, cells, rest)
     (question,) = questions(data)

@@ -1,9 +1,10 @@
 """Units written in cells, and the factors between them. Only the dictionary or arithmetic proves a factor."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
-from workup.study.measurements import Measurement, unit_key
+from workup.study.measurements import Measurement, unit_in_name, unit_key
 from workup.tables.cells import fold, vocabulary
 
 # A language model wrote the Vietnamese and Chinese words.
@@ -23,6 +24,9 @@ _OLD = re.compile(r"(?<=\w) (old|tuổi|tuoi)$")
 _PREFIXES = {"k": 3, "": 0, "d": -1, "c": -2, "m": -3, "u": -6, "mc": -6, "n": -9, "p": -12, "f": -15}
 _METRIC = re.compile(r"(k|d|c|mc|m|u|n|p|f|)(g|mol|eq|l|m|u|s)(?:/(d|m|u|)(l))?")
 _OTHERS = vocabulary("mmhg, cmh2o, kpa, c, f, lb, inches, feet, points, %, cc, kcal, gy, hz, db, lần, 次")
+_IN_HEADER = re.compile(
+    r"[(\[](\w+)[)\]]$|(?:^|[ _.])(years|months|weeks|days|hours)(?:$|[ _.])", re.IGNORECASE
+)
 _RATIO = re.compile(r"([x×*]? ?10[\^*e]?\d{1,2}|[^\W\d]*) ?/ ?[^\W\d]\S*( \w+)?")
 
 
@@ -40,6 +44,13 @@ def is_unit(text: str) -> bool:
     """Whether it is a unit in any column. The a of stage 3a is none, nor the O of 1O."""
     own = unit_key(text)
     return bool(time_named(text) or own in _OTHERS or _METRIC.fullmatch(own) or _RATIO.fullmatch(fold(text)))
+
+
+def unit_of_header(name: str) -> str:
+    """The mL of "Urine (mL)" and the days of stay_days, besides those that the dictionary finds."""
+    match = _IN_HEADER.search(unicodedata.normalize("NFKC", name))
+    unit = match[1] or match[2] if match else ""
+    return unit_in_name(name) or (unit if is_unit(unit) else "")
 
 
 def _metric(unit: str) -> tuple[tuple[str, str], int] | None:

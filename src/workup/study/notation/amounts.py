@@ -26,6 +26,7 @@ _GESTATION = re.compile(
 )
 _TWO_TIMES = re.compile(r"(\d{1,3}) ?([^\W\d]+?)(?:,| and|零)? ?(\d\d?) ?([^\W\d]+)")
 _CELSIUS = re.compile(r"℃|(?<=[\d ])(độ |do |o|º)C\b")
+_POWER = re.compile(r"^[x×*]? ?10[\^*eE]?(\d\d?) ?/ ?")
 _METRES = re.compile(r"([012])m(\d\d?)")
 _FEET = re.compile(r"([3-7]) ?(?:'|’|ft) ?(\d\d?) ?(?:\"|”|''|in)?")
 
@@ -72,5 +73,6 @@ def amount_of(text: str) -> Amount | None:
     unit = (match["unit"] or "").strip()
     if unit[:1] in ("(", "[") and is_unit(unit[1:-1]):
         unit = unit[1:-1]
+    unit = _POWER.sub(r"10^\1/", unicodedata.normalize("NFKC", unit)) if "10" in unit else unit
     flag = "".join(filter(None, match.group("before", "between", "after"))).strip()
     return Amount(match["number"], unit, match["limit"] or "", flag)

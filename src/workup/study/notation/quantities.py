@@ -10,12 +10,12 @@ from workup.arrays import Floats
 from workup.core.questions import Doubt
 from workup.findings import Finding
 from workup.study.columns import FEW_CODES, as_number
-from workup.study.measurements import Measurement, measurement_named, unit_in_name, unit_key, words
+from workup.study.measurements import Measurement, measurement_named, unit_key, words
 from workup.study.notation.amounts import Amount, amount_of, exact
 from workup.study.settings import VariableSettings
-from workup.study.units import conversion, converted, is_unit, time_named
+from workup.study.units import conversion, converted, is_unit, time_named, unit_of_header
 from workup.study.unreadable import unreadable
-from workup.tables.cells import Mark, fold, quote, read_number
+from workup.tables.cells import Mark, quote, read_number
 from workup.tables.collect import marks_in
 from workup.tables.names import counted, listed
 from workup.tables.table import Column, Table
@@ -27,7 +27,6 @@ UNIT_OF_THE_REST = Doubt(
 )
 """Its answers are the units that they could be in."""
 _SAMPLE = 200
-_TIME_IN_NAME = re.compile(r"[(\[](\w+)[)\]]$|(?:^|[ _.])(years|months|weeks|days|hours)(?:$|[ _.])")
 _GESTATION = re.compile(r"gest|\bga\b|thai|孕|胎龄")
 
 
@@ -35,7 +34,7 @@ def read_quantities(column: Column, table: Table, settings: VariableSettings) ->
     """What cannot be read is left as it was written."""
     label = settings.label or column.label
     measurement = measurement_named(column.name) or measurement_named(label)
-    declared = settings.unit or column.unit or unit_in_name(column.name) or _time_in_name(column.name)
+    declared = settings.unit or column.unit or unit_of_header(column.name)
     if not (amounts := _amounts(column, declared, measurement)):
         return column, []
     assert column.codes is not None
@@ -89,12 +88,6 @@ def _plainly(written: str, number: float | None, mark: Mark | None) -> str:
     if number is None or read_number(written, mark) == number:
         return written
     return exact(number)
-
-
-def _time_in_name(name: str) -> str:
-    """The days of "Stay (days)" and of stay_days."""
-    match = _TIME_IN_NAME.search(fold(name))
-    return (time_named(match[1] or match[2]) or "") if match else ""
 
 
 def _amounts(column: Column, declared: str, measurement: Measurement | None) -> dict[int, Amount]:

@@ -44,7 +44,10 @@ def read_notation(table: Table, study: Study) -> Table:
             findings += found
         columns |= {one.name: one for one in made}
     ages, found = offer_age(table, ignored)
-    return replace(table, columns=columns | {one.name: one for one in ages}, findings=(*findings, *found))
+    columns |= {one.name: one for one in ages}
+    # With more columns, the numbers no longer lie end to end in the table's memory.
+    memory = table.memory if columns.keys() == table.columns.keys() else None
+    return replace(table, columns=columns, findings=(*findings, *found), memory=memory)
 
 
 def _without(column: Column, codes: tuple[str, ...]) -> Column:
