@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -185,5 +186,8 @@ def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple
     study = study.model_copy(
         update={key: value for key, value in said.items() if key not in study.model_fields_set}
     )
-    table = read_with_index(data, study)
+    wanted = {variable.name: variable.picked for variable in model.variables}
+    outcome = study.outcome or model.outcome.name
+    reading = replace(study.reading, outcome=outcome, wanted=wanted | {outcome: model.outcome.picked})
+    table = read_with_index(data, study, reading)
     return model, read_new_cohort(model.variables, model.outcome, study, table), study

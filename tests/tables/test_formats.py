@@ -12,9 +12,11 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from tests.reading import cells, found, prepared, saved, values
-from workup import check
+from tests.reading import cells, cohort_with, found, prepared, saved, values
+from workup import check, fit
 from workup.errors import WorkupError
+from workup.tables.packages import _in_full
+from workup.tables.table import Column
 
 TABLE = {"age": [61.0, None, 70.0], "crp": [1.234, 4.7, 0.5], "sex": ["m", "f", None]}
 CLEAN = {"age": ["61", "", "70"], "crp": ["1.234", "4.7", "0.5"], "sex": ["m", "f", ""]}
@@ -176,3 +178,88 @@ def test_labels_and_declared_codes_are_used(tmp_path):
     assert (dose.seen, found(result, "missing-code")) == ((0, 5), {"pain", "dose"})
     np.testing.assert_array_equal(values(result, "pain")[:4], [2, 0, 1, np.nan])
     assert result.cohort.y[:4].tolist() == [1, 1, 0, 0]
+
+
+TYPED = [5.7, 99.9, 0.00097, 123456.7, 8.0, -6.35]
+QUICK = {"outcome": "y", "model": "regression", "validation": "none"}
+
+
+def test_32_bit_floats_are_read_as_they_were_typed(tmp_path):
+    frame = pd.DataFrame({"x": np.float32(TYPED), "third": 1 / 3})
+    frame.to_stata(tmp_path / "a.dta", write_index=False)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.astype(float).to_csv(tmp_path / "a.csv", index=False, float_format="%.15g")
+    for data in (frame, frame.astype(float), pl.from_pandas(frame), *tmp_path.iterdir()):
+        read = cells(data)
+        assert list(map(float, read["x"])) == TYPED
+        assert read["third"][0].startswith("0.33333333333333")
+
+
+def test_numbers_that_sas_has_cut_short():
+    cut = (np.array(TYPED[:3]).view(np.uint64) >> 32 << 32).view(float)
+    assert cut[0] != 5.7
+    assert _in_full(Column("x", cut), 4).numbers.tolist() == TYPED[:3]
+
+
+def test_one_patients_32_bit_float():
+    reader = fit(pl.DataFrame(cohort_with(u=np.linspace(4, 9, 200))), **QUICK).model.reader
+    one = {"u": np.float32(5.7), "v": 0.1}
+    for data in (
+        one,
+        pd.DataFrame([one]),
+        pl.DataFrame([one], {"u": pl.Float32, "v": float}),
+        pd.Series(one),
+    ):
+        assert reader.read(data).values[:, 0].tolist() == [5.7, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("code", "label", "unknown"),
+    [
+        (9, "Don't know", True),
+        (3, "3. Unknown / not sure", True),
+        (77, "Refused", True),
+        (-1, "Not applicable", True),
+        (9, "Không biết", True),
+        (9, "不知道", True),
+        (3, "Refused", False),
+        (9, "Unknown primary", False),
+        (9, "Other or unknown", False),
+    ],
+)
+def test_a_label_may_say_not_known(tmp_path, code, label, unknown):
+    labels = {"x": {1: "a", 2: "b", code: label}}
+    pyreadstat.write_dta(pd.DataFrame({"x": [1, 2, code]}), tmp_path / "a.dta", variable_value_labels=labels)
+    assert cells(tmp_path / "a.dta")["x"] == ["1", "2", "" if unknown else str(code)]
+
+
+def test_a_model_remembers_whole_ranges_of_missing_codes(tmp_path):
+    frame = pd.DataFrame(cohort_with(u=np.arange(200) % 100 + 0.5, v=np.arange(200) % 3 + 1.0))
+    pyreadstat.write_sav(
+        frame,
+        tmp_path / "a.sav",
+        variable_value_labels={"v": {1: "a", 2: "b", 3: "c", 8: "Sample lost"}},
+        missing_ranges={"u": [{"lo": 50, "hi": 60}], "v": [{"lo": 7, "hi": np.inf}]},
+    )
+    reader = fit(tmp_path / "a.sav", **QUICK).model.reader
+    rows = [{"u": 55, "v": 1}, {"u": 40, "v": 97}, {"u": 61, "v": "Sample lost"}]
+    for data in (rows, pd.DataFrame(rows * 10)):
+        patients = reader.read(data)
+        np.testing.assert_array_equal(patients.values[:, :3], [[np.nan, 40, 61], [0, np.nan, np.nan]])
+        assert not patients.refusals
+
+
+def test_categoricals_keep_their_meaning_and_order(tmp_path):
+    codes, grades = np.arange(200) % 12 + 1, ["none", "mild", "severe"]
+    words = np.array(grades)[np.arange(200) // 7 % 3]
+    frame = pd.DataFrame(cohort_with(cp=pd.Categorical(codes), word=pd.Categorical(words, grades[::-1])))
+    polar = pl.DataFrame(cohort_with(cp=codes.astype(str), word=words))
+    polar = polar.cast({"cp": pl.Categorical, "word": pl.Enum(grades[::-1])})
+    for data in (frame, polar):
+        code, word = prepared(data, outcome="y").cohort.variables[2:]
+        assert (code.levels, word.levels) == (tuple(map(str, range(1, 13))), ("severe", "mild", "none"))
+    frame.to_parquet(tmp_path / "a.parquet")
+    assert len(prepared(tmp_path / "a.parquet", outcome="y").cohort.variables[2].levels) == 12
+    graded = prepared(pd.DataFrame(cohort_with(y=pd.Categorical(words, grades, ordered=True))), outcome="y")
+    assert (graded.cohort.outcome.kind, graded.cohort.outcome.levels) == ("ordinal", tuple(grades))
+    assert prepared(frame, outcome="cp", ignore="word").cohort.outcome.kind == "categorical"

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.reading import cells, saved
+from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 from workup.tables import text as text_module
 from workup.tables.cells import number_text
@@ -68,9 +69,15 @@ def test_flags_settle_the_header(tmp_path):
         cells(saved(tmp_path, BODY), columns=("a", "b"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_states_the_encoding(tmp_path, encoding):
+    path = saved(tmp_path, "\ufeffTuổi\t上\r\n61\t1\r\n", encoding=encoding)
+    assert cells(path) == cells(path, encoding="gbk") == {"Tuổi": ["61"], "上": ["1"]}
+
+
 def test_an_encoding_is_asked_for_and_never_guessed(tmp_path):
     text = "Creatinine (µmol/L),y\n80,1\n"
-    with pytest.raises(WorkupError, match="--encoding"):
+    with pytest.raises(Unsettled, match="--encoding cp1252"):
         cells(saved(tmp_path, text, encoding="cp1252"))
     assert cells(tmp_path / "data.csv", encoding="cp1252") == cells(
         saved(tmp_path, text, encoding="utf-8-sig")
@@ -158,9 +165,9 @@ def test_a_random_table_survives_a_random_dialect(tmp_path_factory, data):
         [*draw(st.sampled_from([[], [["Ward 5"], []]])), header, *([*map(written, row)] for row in rows)]
     )
     text = unicodedata.normalize(draw(st.sampled_from(["NFC", "NFD"])), file.getvalue())
-    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "gb18030"]))
+    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030"]))
     path = saved(tmp_path_factory.getbasetemp(), text, "dialect.csv", encoding)
-    assert cells(path, encoding=None if encoding.startswith("utf-8") else encoding) == {
+    assert cells(path, encoding=None if encoding.startswith("utf") else encoding) == {
         name: [cell or "" if cell is None or isinstance(cell, str) else number_text(cell) for cell in column]
         for name, column in zip(header, zip(*rows, strict=True), strict=True)
     }

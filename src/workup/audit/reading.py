@@ -34,9 +34,9 @@ _CLASS_OR_CODE = Doubt(
 )
 
 
-def read_with_index(data: Any, study: Study) -> Table:
+def read_with_index(data: Any, study: Study, reading: Reading) -> Table:
     """A pandas index may say whose row each is. It becomes a column if it repeats, or if the study names it."""
-    table = read_notation(read_table(data, study.reading), study)
+    table = read_notation(read_table(data, reading), study)
     if not is_pandas(data) or len(data) != len(table.rows):
         return table
     index, columns = data.index, dict(table.columns)
@@ -49,7 +49,7 @@ def read_with_index(data: Any, study: Study) -> Table:
 
 
 def begin(study: Study, data: Any, describing: bool) -> Audit:
-    table = read_with_index(data, study)
+    table = read_with_index(data, study, study.reading)
     study = with_exact_names(study, table)
     if study.outcome is None and not describing:
         raise WorkupError(f"Say which column to predict with --outcome: {listed(table.columns, 60)}.")
@@ -125,7 +125,7 @@ def _has_classes(column: Column, study: Study) -> bool:
 
 def _outcome(variable: Variable, found: OutcomeValues) -> Outcome:
     return Outcome(
-        **variable.model_dump(include={"name", "label", "unit", "missing"}),
+        **variable.model_dump(include={"name", "label", "unit", "missing", "picked"}),
         kind=found.kind,
         levels=found.levels.names,
         spellings=found.levels.spellings,

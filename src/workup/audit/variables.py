@@ -80,7 +80,15 @@ def repaired(
         column = column.without(codes)
     missing = tuple(dict.fromkeys(column.missing + codes))
     variable = Variable(
-        name=name, label=label, unit=unit, levels=(), seen=seen, missing=missing, spellings={}, bounds=bounds
+        name=name,
+        label=label,
+        unit=unit,
+        levels=(),
+        seen=seen,
+        missing=missing,
+        spellings={},
+        bounds=bounds,
+        picked=column.picked,
     )
     return variable, column, findings
 

@@ -88,10 +88,15 @@ class Model:
         """Predict for a file, a table, a dict or a list of dicts: a row for each patient, in order.
 
         The result is a pandas DataFrame if `patients` is one, and otherwise a polars DataFrame. A patient
-        who cannot be read gets no number, and the reason under `refused`.
+        who cannot be read gets no number, and the reason under `refused`. Where a patient's rows are joined,
+        as in a long table, `reference` says whose each answer is.
         """
         with _reading(patients):
-            return as_frame(self.columns_for(self.reader.read(patients, **reading)), like=patients)
+            read = self.reader.read(patients, **reading)
+            if not read.joined:
+                return as_frame(self.columns_for(read), like=patients)
+            firsts = patients.iloc[np.asarray(read.rows) - 1] if is_pandas(patients) else None
+            return as_frame(self.columns_for(read) | {"reference": read.references}, like=firsts)
 
     def explain(self, patients: Any, **reading: Any) -> Any:
         """Each variable's contribution to each patient's prediction, as a table of the type that `predict` gives.

@@ -33,6 +33,8 @@ from workup.tables.cells import (
     readings,
     why_no_number,
 )
+from workup.tables.declared import is_among, ranges_among
+from workup.tables.floats import one_as_typed
 from workup.tables.names import listed
 from workup.tables.table import Column
 
@@ -41,6 +43,7 @@ class CellReader:
     def __init__(self, variable: Variable, codes: Sequence[str] = (), mark: Mark | None = None) -> None:
         self.variable, self.mark = variable, mark
         self.codes = {*variable.missing, *codes}
+        self.ranges = [code for code in self.codes if ranges_among([code])]
         self.numbers = NumberJudge(variable, codes)
         finder = level_finder(variable.levels, variable.spellings)
         self.finder = {text: index for text, index in finder.items() if key(text) not in self.codes}
@@ -51,6 +54,10 @@ class CellReader:
         """The level of a blank cell, if training had only ticks and blanks."""
 
     def read(self, cell: Any) -> Cell:
+        if isinstance(cell, np.floating) or type(cell) is float:
+            cell = one_as_typed(float(cell))
+        if self.ranges and is_among(key(cell_text(cell)), self.ranges):
+            return UNKNOWN
         kind = type(cell)
         if kind is float or kind is int:
             if self.numbers.is_ordinary(cell):
@@ -149,6 +156,7 @@ class CellReader:
 
     def read_column(self, column: Column) -> tuple[Floats, list[tuple[int, Cell]]]:
         """All the values, and the rows that have something to be said of them."""
+        column = column.without(self.ranges)
         self.numbers.check_unit(column)
         plain = self.numbers.are_ordinary(column.numbers)
         values = np.where(plain, column.numbers, np.nan if self.blank is None else self.blank)

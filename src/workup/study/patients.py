@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,12 @@ from workup.tables.cells import (
     key,
     quote,
 )
-from workup.tables.frames import column_names, is_pandas
+from workup.tables.frames import column_names, is_pandas, read_rows
 from workup.tables.limits import check_size
 from workup.tables.names import find, find_all, listed
-from workup.tables.read import read_table
+from workup.tables.read import read_table, settled
+from workup.tables.reshaping.reshape import may_be_reshaped
+from workup.tables.table import Reading
 
 _FEW_ROWS = 16
 """A frame up to this long is read cell by cell, which is then the quicker way."""
@@ -64,6 +67,8 @@ class Patients:
     """The cells of the column named as `patient`, if any."""
     empty: Sequence[int] = ()
     """The rows that give no value at all."""
+    joined: bool = False
+    """Whether each patient was made from several rows of the input."""
 
     @property
     def refused(self) -> Bools:
@@ -89,6 +94,7 @@ class _Plan:
 class PatientReader:
     def __init__(self, variables: Sequence[Variable], outcome: Outcome) -> None:
         self.variables, self.outcome = tuple(variables), outcome
+        self._wanted = {variable.name: variable.picked for variable in variables}
         self._plans: dict[tuple[Any, ...], _Plan] = {}
 
     def read(self, data: Any, **flags: Any) -> Patients:
@@ -157,6 +163,12 @@ class PatientReader:
         self, headers: tuple[Any, ...], rows: Sequence[Sequence[Any]], settings: FileSettings
     ) -> Patients:
         plan = self._plans.get(headers) if settings is _DEFAULTS else None
+        if (plan is None or plan.absent) and may_be_reshaped(
+            list(map(str, headers)), chain(*rows), self._wanted
+        ):
+            reading = self._reading(settings)
+            if (table := settled(read_rows(headers, rows, reading), reading)).patient:
+                return self._read_table(table, settings)
         if plan is None:
             plan = self._plan(column_names("The table", headers, settings.reading), settings)
             if settings is _DEFAULTS and len(self._plans) < 256:
@@ -186,8 +198,13 @@ class PatientReader:
             array, refusals, warnings, plan.absent, findings, numbers, references, _empty(lacking)
         )
 
+    def _reading(self, settings: FileSettings) -> Reading:
+        return replace(settings.reading, wanted=self._wanted)
+
     def _read_table(self, data: Any, settings: FileSettings) -> Patients:
-        table = read_table(data, settings.reading)
+        table = read_table(data, self._reading(settings))
+        if table.patient and not settings.patient:
+            settings = settings.model_copy(update={"patient": table.patient})
         stop_if_unsettled(table.findings)
         # Answers are pasted beside their patients, so a patient with nothing known keeps their place.
         bare = [row for row in table.bare_rows if not len(table.rows) or row < table.rows[-1]]
@@ -212,7 +229,7 @@ class PatientReader:
         for variable in plan.ticks:
             lacking[variable, at] |= ~given[variable].filled()
         findings = table.findings + plan.findings + self._unit_findings(refusals)
-        if len(skips := np.flatnonzero(np.diff(rows) > 1)):
+        if not table.patient and len(skips := np.flatnonzero(np.diff(rows) > 1)):
             message = (
                 f"Empty rows get no answer (the first is row {rows[skips[0]] + 1}), so take care in pasting "
                 "the answers beside the patients."
@@ -225,7 +242,17 @@ class PatientReader:
             cells[at] = np.array([*texts, ""], np.object_)[codes]
             references = cells.tolist()
         refusals = dict(sorted(refusals.items()))
-        return Patients(values, refusals, warnings, plan.absent, findings, rows, references, _empty(lacking))
+        return Patients(
+            values,
+            refusals,
+            warnings,
+            plan.absent,
+            findings,
+            rows,
+            references,
+            _empty(lacking),
+            bool(table.patient),
+        )
 
     def _unit_findings(self, refusals: dict[int, str]) -> tuple[Finding, ...]:
         if not refusals:

@@ -50,6 +50,8 @@ class Variable(BaseModel):
     spellings: dict[str, int]
     """Other ways to write a level, such as the code behind a label, each with the level's index."""
     bounds: Bounds | None
+    picked: str = ""
+    """Which value is taken where a patient has several rows, such as "first"."""
 
 
 class Outcome(BaseModel):
@@ -66,3 +68,4 @@ class Outcome(BaseModel):
     missing: tuple[str, ...]
     spellings: dict[str, int]
     """Each value of the column with the index of its level: several grades may make one event."""
+    picked: str = ""

@@ -115,7 +115,10 @@ class _Foot:
     def _is_note(self, back: int) -> bool:
         if not (text := self._label(back)):
             return False
-        among_numbers = not np.isnan(self.columns[int(self.filled[-back].argmax())].numbers[:-back]).all()
+        among_numbers = (
+            self._is_oddly_labelled(back)
+            or not np.isnan(self.columns[int(self.filled[-back].argmax())].numbers[:-back]).all()
+        )
         sentence = (
             among_numbers or text.count(" ") > 3 or not any(map(str.isalnum, text)) or ":" in fold(text)
         )

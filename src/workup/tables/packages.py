@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyreadstat
 
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
-from workup.tables.cells import GAPS, cell_text, key, number_text, quote
+from workup.tables.cells import PLAIN_NUMBER, cell_text, is_gap, key, quote
+from workup.tables.declared import is_among, labelled_unknown, range_code
+from workup.tables.floats import shortest
 from workup.tables.frames import read_frame
 from workup.tables.limits import MOST_CELLS, MOST_ROWS, check_size
 from workup.tables.table import Column, Reading, Table
@@ -64,6 +65,8 @@ def read_package(path: Path, reading: Reading) -> Table:
     table = read_frame(pl.concat(pieces, how="vertical_relaxed"), reading, path.name)
     columns, blanked = {}, {}
     for name, column in zip(about.column_names, table.columns.values(), strict=True):
+        if read in (pyreadstat.read_sas7bdat, pyreadstat.read_xport):
+            column = _in_full(column, about.variable_storage_width[name])
         columns[column.name] = _with_labels(column, about, name)
         if count := int(column.filled().sum() - columns[column.name].filled().sum()):
             blanked[column.name] = f"{quote(column.name)} ({count:,})"
@@ -75,16 +78,25 @@ def read_package(path: Path, reading: Reading) -> Table:
 def _with_labels(column: Column, about: Any, name: str) -> Column:
     labels = about.variable_value_labels.get(name, {})
     labels = {key(cell_text(code)): cell_text(label) for code, label in labels.items() if cell_text(label)}
-    codes = {code for code, label in labels.items() if key(label) in GAPS}
+    codes = labelled_unknown(labels)
     for span in about.missing_ranges.get(name, ()):
         if isinstance(span, str) or span["lo"] == span["hi"]:
-            codes.add(key(cell_text(span if isinstance(span, str) else span["lo"])))
+            codes.append(key(cell_text(span if isinstance(span, str) else span["lo"])))
         else:
-            inside = column.numbers[(column.numbers >= span["lo"]) & (column.numbers <= span["hi"])]
-            codes.update(map(number_text, np.unique(inside)))
+            codes.append(range_code(span["lo"], span["hi"]))
+    # New patients may come with the labels in place of the codes.
+    words = [key(label) for code, label in labels.items() if is_among(code, codes) and not is_gap(label)]
+    words = [
+        word for word in words if all(is_among(code, codes) for code in labels if key(labels[code]) == word)
+    ]
     return replace(
         column.without(codes),
         label=cell_text(about.column_names_to_labels.get(name)),
         value_labels=labels,
-        missing=tuple(sorted(codes)),
+        missing=tuple(sorted({*codes, *(word for word in words if not PLAIN_NUMBER.fullmatch(word))})),
     )
+
+
+def _in_full(column: Column, width: int) -> Column:
+    """SAS saves space by cutting off a number's last bytes. Twelve bits of the rest hold its sign and size."""
+    return replace(column, numbers=shortest(column.numbers, 8 * width - 12)) if 2 < width < 8 else column

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from workup.errors import WorkupError
 from workup.tables.cells import spelt_out
 from workup.tables.frames import is_pandas, read_frame
 from workup.tables.limits import check_size
+from workup.tables.reshaping.reshape import reshaped
 from workup.tables.table import Reading, Table
 from workup.tables.text import read_text
 
@@ -24,7 +26,12 @@ def read_table(data: Any, reading: Reading) -> Table:
     """`data` is a path, a pandas or polars frame, or a table that has been read."""
     if isinstance(data, Table):
         return data
-    table = _read(data, reading)
+    return settled(_read(data, reading), reading)
+
+
+def settled(table: Table, reading: Reading) -> Table:
+    """With one row for each patient, and the user's answers beside their columns."""
+    table = reshaped(table, reading)
     if not reading.answers:
         return table
     columns = {name: replace(column, said=reading.said_of(name)) for name, column in table.columns.items()}
@@ -89,6 +96,24 @@ def _read_parquet(path: Path, reading: Reading) -> Table:
         with path.open("rb") as file:
             scan = pl.scan_parquet(file)
             check_size(path.name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-            return read_frame(scan.collect(), reading, path.name)
+            frame = scan.collect()
+            file.seek(0)
+            coded = _categories(pl.read_parquet_metadata(file).get("pandas", "{}"))
     except pl.exceptions.PolarsError:
         raise WorkupError(f"{path.name} is damaged, or is not a Parquet file. Save it again.") from None
+    codes = [name for name, kind in frame.schema.items() if name in coded and kind.is_integer()]
+    return read_frame(
+        frame.with_columns(pl.col(codes).cast(pl.String).cast(pl.Categorical)), reading, path.name
+    )
+
+
+def _categories(described: str) -> set[str]:
+    """The columns that pandas saved as categories. polars reads those of whole numbers as plain numbers."""
+    try:
+        return {
+            one["field_name"]
+            for one in json.loads(described)["columns"]
+            if one["pandas_type"] == "categorical"
+        }
+    except (ValueError, LookupError, TypeError):
+        return set()

@@ -8,7 +8,8 @@ import numpy as np
 from workup.arrays import Bools, Floats, Ints
 from workup.findings import Finding
 from workup.tables.cells import PLAIN_NUMBER, Mark, key, limit_of, number_text, quote
-from workup.tables.names import name_key
+from workup.tables.declared import ranges_among
+from workup.tables.names import matches, name_key
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,12 @@ class Reading:
         own = name_key(name)
         if own in map(name_key, self.ignore):
             return False
-        return not self.wanted or own in map(name_key, (*self.wanted, self.outcome or ""))
+        return not self.wanted or own == name_key(self.outcome or "") or bool(self.wanted_from(name))
+
+    def wanted_from(self, name: str) -> list[str]:
+        """The model's variable of this name, or else those that are parts of it, as "BP systolic" is of "BP"."""
+        parts = (one for one in self.wanted if one.casefold().startswith(name.casefold() + " "))
+        return matches(name, self.wanted) or list(parts)
 
     def said_of(self, name: str) -> tuple[str, ...]:
         """The codes of the answers that were given for a column."""
@@ -123,6 +129,8 @@ class Column:
         labelled = [code for code, label in self.value_labels.items() if key(label) in codes]
         numbers = [float(code) for code in (*codes, *labelled) if PLAIN_NUMBER.fullmatch(code)]
         coded = np.isin(self.numbers, numbers)
+        for low, high in ranges_among(codes):
+            coded |= (self.numbers >= low) & (self.numbers <= high)
         column = replace(self, numbers=np.where(coded, np.nan, self.numbers)) if coded.any() else self
         return column.recode([np.nan if key(text) in codes else text for text in self.texts])
 

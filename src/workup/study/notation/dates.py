@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterable
-from datetime import date
 from itertools import product
 
 import numpy as np
 
-from workup.arrays import Floats
 from workup.core.questions import Doubt, Objection
 from workup.findings import Finding
 from workup.study.measurements import measurement_named, words
 from workup.study.ranges import span_of
 from workup.tables.cells import fold, key, quote
+from workup.tables.dates import date_of, day_numbers, month_of
 from workup.tables.names import counted
 from workup.tables.table import Column, Table
 
@@ -28,47 +27,15 @@ _BIRTH = re.compile(
     r"(.* )?(dob|d o b|date ?of ?birth|birth ?(date|day|dt)?|born|ngay (thang nam )?sinh)|出生(日期|年月日?|时间)|生日"
 )
 _DATED = re.compile(r"date|day|time|dob|birth|\bdt\b|month|ngay|thang|日|时间|月")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NAMED = re.compile(rf"({'|'.join(_MONTHS)})[a-z]*|thg ?(\d\d?)")
-_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)|(\d\d)(\d\d))(?!\d).*")
-_YEAR_LAST = re.compile(r"(\d\d?|[a-z]{3,9})[-/., ]*(\d\d?|[a-z]{3,9})[-/., ]*(\d{4})(?!\d).*")
 _NO_YEAR = re.compile(r"(\d\d?)-([a-z]{3}|thg ?\d\d?)|([a-z]{3})-(\d\d?)|(\d\d?)月(\d\d?)日")
 _SAMPLE = 200
 
 
-def _month(text: str) -> int:
-    """0 if it names none."""
-    if match := _NAMED.fullmatch(text):
-        return _MONTHS.index(match[1]) + 1 if match[1] else int(match[2])
-    return int(text) if text.isdecimal() else 0
-
-
-def _date(text: str, day_first: bool) -> date | None:
-    text = fold(text)
-    if match := _YEAR_FIRST.fullmatch(text):
-        year, month, day = filter(None, match.groups())
-    elif match := _YEAR_LAST.fullmatch(text):
-        day, month, year = match.groups()
-        if day.isalpha() or not (day_first or month.isalpha()):
-            day, month = month, day
-    else:
-        return None
-    try:
-        return date(int(year), _month(month), int(day))
-    except ValueError:
-        return None
-
-
-def _days(column: Column) -> list[Floats]:
-    """Each cell as a day's number, with the day written first and with the month first."""
-    texts, codes = column.distinct()
-    dates = ([_date(text, day_first) for text in texts] for day_first in (True, False))
-    return [np.array([one.toordinal() if one else np.nan for one in own] + [np.nan])[codes] for own in dates]
-
-
 def ages(birth: Column, when: Column) -> Column:
     """In years. Where the dates give none, or two that are far apart, the cell is a text that says so."""
-    readings = [(later - born) / 365.25 for born, later in zip(_days(birth), _days(when), strict=True)]
+    readings = [
+        (later - born) / 365.25 for born, later in zip(day_numbers(birth), day_numbers(when), strict=True)
+    ]
     counts = [np.count_nonzero(years >= 0) for years in readings]
     years = readings[int(np.argmax(counts))]
     unclear = (counts[0] == counts[1]) & (np.abs(readings[0] - readings[1]) > 0.03 * years)
@@ -83,7 +50,7 @@ def birth_among(headers: Iterable[str]) -> str | None:
 
 def _holds_dates(column: Column) -> bool:
     cells = [cell for cell in map(column.cell, range(min(_SAMPLE, len(column.numbers)))) if cell]
-    return 2 * sum(bool(_date(cell, True) or _date(cell, False)) for cell in cells) > len(cells)
+    return 2 * sum(bool(date_of(cell, True) or date_of(cell, False)) for cell in cells) > len(cells)
 
 
 def offer_age(table: Table, ignored: Collection[str]) -> tuple[list[Column], list[Finding]]:
@@ -114,8 +81,8 @@ def offer_age(table: Table, ignored: Collection[str]) -> tuple[list[Column], lis
 def range_of_date(text: str) -> str | None:
     """The 3-5 that Excel made the 5th of March, or the 3rd of May; the 10-50 that it made October 1950."""
     if match := _NO_YEAR.fullmatch(fold(text)):
-        low, high = sorted(map(_month, filter(None, match.groups())))
-    elif not text.isdecimal() and (day := _date(text, True) or _date(text, False)):
+        low, high = sorted(map(month_of, filter(None, match.groups())))
+    elif not text.isdecimal() and (day := date_of(text, True) or date_of(text, False)):
         to_year = day.day == 1 and not 2000 <= day.year <= 2031
         low, high = (day.month, day.year % 100) if to_year else sorted((day.month, day.day))
     else:
