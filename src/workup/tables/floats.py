@@ -36,7 +36,8 @@ def as_typed(numbers: Floats) -> Floats:
     if np.isnan(sample).sum() > len(sample) / 2:
         sample = numbers[~np.isnan(numbers)][:_SAMPLE]
     # 32 bits hold whole numbers and halves exactly, so those show nothing.
-    if not _are_single(sample[sample * 16 != np.rint(sample * 16)]).any():
+    telling = _are_single(sample[np.abs(sample * 16 - np.rint(sample * 16)) > 1e-9])
+    if 2 * np.count_nonzero(telling) <= len(telling):
         return numbers
     return np.where(_are_single(numbers), shortest(numbers, _SINGLE_BITS), numbers)
 

@@ -166,8 +166,14 @@ def _only_measurement(table: Table, free: list[str], test: str, whose: Ints) -> 
         if _has_numbers(column := table.columns[name])
         and 2 * uneven(column, whose) > whose.max()
         and uneven(column, tests)
+        and not _numbers_rows(column)
     ]
     return changing[0] if len(changing) == 1 else None
+
+
+def _numbers_rows(column: Column) -> bool:
+    numbers = column.numbers
+    return len(numbers) > 30 and not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers)
 
 
 def _scales_differ(results: Column, tests: Column) -> bool:
