@@ -250,14 +250,14 @@ def test_a_model_remembers_whole_ranges_of_missing_codes(tmp_path):
 
 
 def test_categoricals_keep_their_meaning_and_order(tmp_path):
-    codes, grades = np.arange(200) % 12 + 1, ["none", "mild", "severe"]
+    codes, grades = np.arange(200) % 12, ["none", "mild", "severe"]
     words = np.array(grades)[np.arange(200) // 7 % 3]
     frame = pd.DataFrame(cohort_with(cp=pd.Categorical(codes), word=pd.Categorical(words, grades[::-1])))
     polar = pl.DataFrame(cohort_with(cp=codes.astype(str), word=words))
     polar = polar.cast({"cp": pl.Categorical, "word": pl.Enum(grades[::-1])})
     for data in (frame, polar):
         code, word = prepared(data, outcome="y").cohort.variables[2:]
-        assert (code.levels, word.levels) == (tuple(map(str, range(1, 13))), ("severe", "mild", "none"))
+        assert (code.levels, word.levels) == (tuple(map(str, range(12))), ("severe", "mild", "none"))
     frame.to_parquet(tmp_path / "a.parquet")
     assert len(prepared(tmp_path / "a.parquet", outcome="y").cohort.variables[2].levels) == 12
     graded = prepared(pd.DataFrame(cohort_with(y=pd.Categorical(words, grades, ordered=True))), outcome="y")

@@ -158,7 +158,7 @@ def _several(column: Column, levels: Levels, study: Study) -> OutcomeValues:
         settings: dict[str, dict[str, Any]] = {code: {"kind": code} for code in KIND.answers}
         settings["binary"] = {"positive": list(levels.names[1:])}
         raise Unsettled([KIND.ask([column.name], values, settings)])
-    if kind is None and {ANSWERS.get(key(level)) for level in levels.names} >= {0, 1}:
+    if kind is None and not coded and {ANSWERS.get(key(level)) for level in levels.names} >= {0, 1}:
         others = [level for level in levels.names if key(level) not in ANSWERS]
         settings = {
             "categorical": {"kind": "categorical"},

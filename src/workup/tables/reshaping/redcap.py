@@ -48,7 +48,8 @@ def read_redcap(table: Table, reading: Reading) -> Table:
     ]
     table = _without_idle_boxes(table, statuses, own)
     table = replace(table, bookkeeping=tuple(own))
-    if places:
+    # A model that was fitted on the rows as they stood, with their event as a predictor, takes them so again.
+    if places and (any(reading.wanted.values()) or not reading.wanted.keys() & set(places)):
         table = _records(table, reading)
     if own and not reading.wanted:
         message = f"Left out as REDCap's own bookkeeping, unless the study keeps them: {listed(own)}."
@@ -57,7 +58,9 @@ def read_redcap(table: Table, reading: Reading) -> Table:
     if site and len(site.distinct()[0]) > 1:
         message = f"{quote(site.name)} is taken as the centre, unless the study has another use for it."
         note = Finding("redcap", (site.name,), message)
-        table = replace(table, centre=site.name, findings=(*table.findings, note))
+        table = replace(table, centre=site.name)
+        if not reading.wanted or reading.outcome:
+            table = replace(table, findings=(*table.findings, note))
     return table
 
 
