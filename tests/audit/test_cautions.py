@@ -38,13 +38,13 @@ def test_outliers_other_units_and_rare_levels_are_reported():
     rng = np.random.default_rng(0)
     columns = {
         "marker": np.append(rng.normal(10, 1, 199), 100),
-        "chol": np.append(rng.integers(150, 300, 198), [5.2, 6.1]),
+        "sbp": np.append(rng.integers(100, 170, 198), [16, 17.5]),
         "pain": ["none", "some"] * 99 + ["nome", "none"],
     }
     result = prepared(cohort_with(**columns), outcome="y")
     assert [found(result, code) for code in ("outlier", "unit", "rare-level")] == [
         {"marker"},
-        {"chol"},
+        {"sbp"},
         {"pain"},
     ]
     assert not np.isnan(result.cohort.values).any()

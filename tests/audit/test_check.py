@@ -24,8 +24,10 @@ def test_the_description_agrees_with_pandas(tmp_path):
         cells = frame[column["name"]]
         assert (column["distinct"], column["missing"]) == (cells.nunique(), cells.isna().sum())
         if column["type"] == "number":
-            summary = [column[name] for name in ("mean", "sd", "min", "q1", "median", "q3", "max")]
-            assert summary == pytest.approx(cells.describe().tolist()[1:])
+            summary = [column[name] for name in ("mean", "sd", "q1", "median", "q3")]
+            assert summary == pytest.approx(cells.describe()[["mean", "std", "25%", "50%", "75%"]].tolist())
+            for margin in (cells.min() - column["min"], column["max"] - cells.max()):
+                assert 0 <= margin <= (cells.max() - cells.min()) / 5
             assert sum(column["histogram"]["counts"]) == cells.count()
     for by, groups in zip(description["outcome_by"], (frame["age"] // 10, frame["sex"]), strict=True):
         counts = [list(group["outcome"]["levels"].values()) for group in by["groups"]]

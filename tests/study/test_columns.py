@@ -64,7 +64,7 @@ def test_results_beyond_a_limit_are_numbers():
 def test_a_sparse_column_is_numeric_flagged_and_overridable():
     troponin = [None] * 97 + [0.02, 0.4, 1.7]
     assert any("'x' is missing in 97%" in finding.message for finding in with_column(troponin).findings)
-    assert with_column(troponin, keep="x").cohort.variables[-1].seen == (0.02, 1.7)
+    assert with_column(troponin, keep="x").cohort.variables[-1].seen == (0.01, 1.8)
     as_levels = with_column(troponin, keep="x", variables={"x": {"type": "levels"}})
     assert as_levels.cohort.variables[-1].levels == ("0.02", "0.4", "1.7")
 

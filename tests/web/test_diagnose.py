@@ -24,7 +24,7 @@ from workup.web.templatetags.figures import in_people, number, risk
 
 def test_the_form_is_made_from_the_model(heart, clinician):
     page, use = words(clinician.get(f"/diagnose/{heart.pk}/")), model_of(heart.live).use
-    for text in (use.population, use.setting, use.reference_standard, "Treadmill", "29 to 77", "mmol/L"):
+    for text in (use.population, use.setting, use.reference_standard, "Treadmill", "25 to 80", "mmol/L"):
         assert text and text in page
 
 

@@ -13,6 +13,7 @@ from workup.audit.samples import count_distinct, known
 from workup.audit.state import Audit
 from workup.core.questions import Unsettled
 from workup.errors import WorkupError
+from workup.stats.rounding import FEW_ROWS, shared_range, shown_range
 from workup.study.cohort import Cohort
 from workup.study.columns import FEW_CODES, holds_numbers, read_levels, read_numbers
 from workup.study.measurements import bare_name, measurement_named
@@ -100,7 +101,11 @@ def distribution(levels: Sequence[str], values: Floats) -> dict[str, Any]:
     if levels:
         counts = np.bincount(ascending.astype(np.intp), minlength=len(levels)).tolist()
         return {"type": "levels", **about, "levels": dict(zip(levels, counts, strict=True))}
-    quantiles = np.quantile(ascending, [0, 0.25, 0.5, 0.75, 1]).tolist()
+    if len(ascending) < FEW_ROWS:
+        # Any summary of so few would give their own values away.
+        return {"type": "number", **about}
+    low, high = shown_range(ascending)
+    quantiles = [low, *np.quantile(ascending, [0.25, 0.5, 0.75]).tolist(), high]
     edges = np.linspace(quantiles[0], quantiles[-1], min(_BINS, about["distinct"]) + 1)
     counts = np.diff([0, *np.searchsorted(ascending, edges[1:-1]), len(ascending)]).tolist()
     return {
@@ -108,7 +113,7 @@ def distribution(levels: Sequence[str], values: Floats) -> dict[str, Any]:
         **about,
         **dict(zip(("min", "q1", "median", "q3", "max"), quantiles, strict=True)),
         "mean": float(ascending.mean()),
-        "sd": float(ascending.std(ddof=1)) if len(ascending) > 1 else None,
+        "sd": float(ascending.std(ddof=1)),
         "histogram": {"edges": edges.tolist(), "counts": counts},
     }
 
@@ -129,7 +134,7 @@ def bands(name: str, levels: Sequence[str], values: Floats) -> tuple[Sequence[st
         return levels, values
     distinct = np.unique(known(values))
     if len(distinct) <= FEW_CODES:
-        cuts, names = distinct[1:], [f"{value:g}" for value in distinct]
+        cuts, names = _few_bands(np.sort(known(values)))
     else:
         if is_age(name) and distinct[-1] <= 125 and distinct[-1] - distinct[0] > 20:
             cuts = 10 * np.arange(distinct[0] // 10 + 1, distinct[-1] // 10 + 1)
@@ -141,6 +146,19 @@ def bands(name: str, levels: Sequence[str], values: Floats) -> tuple[Sequence[st
             f"{cuts[-1]:g} or more",
         ]
     return names, np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values, side="right"))
+
+
+def _few_bands(ascending: Floats) -> tuple[Floats, list[str]]:
+    """A band for each value, but the rare ones at either end, which are patients' own, join their neighbour."""
+    if not len(ascending):
+        return ascending, []
+    shown = np.unique(np.clip(ascending, *shared_range(ascending)))
+    names = [f"{value:g}" for value in shown]
+    if len(shown) == 1 and ascending[0] < ascending[-1]:
+        return shown[1:], ["all"]
+    names[0] += " or less" if ascending[0] < shown[0] else ""
+    names[-1] += " or more" if ascending[-1] > shown[-1] else ""
+    return shown[1:], names
 
 
 def _outcome_by(cohort: Cohort, names: Sequence[str], groups: Floats) -> list[dict[str, Any]]:

@@ -9,10 +9,12 @@ import numpy as np
 
 from workup.arrays import Floats, Ints
 from workup.audit.left_out import blank_rows, without_outcome, without_predictors
+from workup.audit.missing_codes import Habits
+from workup.audit.new_values import codes_elsewhere
 from workup.audit.repeats import group_by_patient_number, group_by_values
 from workup.audit.roles import centres_of, with_exact_names
 from workup.audit.state import Audit
-from workup.audit.variables import Predictor, repaired, with_own_codes
+from workup.audit.variables import Predictor, with_own_codes
 from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding, RowsFinding
@@ -23,7 +25,7 @@ from workup.study.settings import Study, VariableSettings
 from workup.study.spellings import level_finder, level_of
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import TOO_LARGE, quote
-from workup.tables.names import counted, find, matches
+from workup.tables.names import counted, find, listed, matches
 from workup.tables.read import read_table
 from workup.tables.table import Table
 
@@ -56,14 +58,20 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
     if not len(table.rows):
         raise WorkupError(f"{table.source} has column names but no patients.")
     table, findings = with_own_codes(table, plain)
+    habits = Habits(table, plain)
     # The outcome is read like any variable, in the spellings that the model remembers.
     seen = None if outcome.levels else (-TOO_LARGE, TOO_LARGE)
     target = Variable(**outcome.model_dump(exclude={"kind", "name"}), name=name, seen=seen, bounds=None)
     if not outcome.levels:
-        target = _with_codes_found(target, table, plain, findings)
+        target = _with_codes_found(target, table, plain, habits, findings)
     y = _outcomes(target, outcome, table)
     reader = PatientReader(
-        [_with_codes_found(variable, table, plain, findings) for variable in variables],
+        [
+            variable
+            if matches(variable.name, study.ignore)
+            else _with_codes_found(variable, table, plain, habits, findings)
+            for variable in variables
+        ],
         outcome.model_copy(update={"name": name}),
     )
     patients = reader.read_as_given(table, ignore=study.ignore, decimal=study.decimal)
@@ -153,17 +161,15 @@ def _outside_range(cohort: Cohort) -> list[Finding]:
     return [RowsFinding("outside-range", tuple(counts), message, int(outside.sum()), len(outside))]
 
 
-def _with_codes_found(variable: Variable, table: Table, study: Study, findings: list[Finding]) -> Variable:
-    """Another hospital has its own codes for "not known"."""
+def _with_codes_found(
+    variable: Variable, table: Table, study: Study, habits: Habits, findings: list[Finding]
+) -> Variable:
     for name in matches(variable.name, table.columns):
-        column, settings = table.columns[name], VariableSettings(unit=variable.unit)
-        try:
-            here, _, found = repaired(column, table, study, settings)
-        except WorkupError:
-            # A cell that cannot be read costs only its own row, as at the bedside.
-            here, _, found = repaired(replace(column, texts=(), codes=None), table, study, settings)
-        findings += [finding for finding in found if finding.code == "missing-code"]
-        variable = variable.model_copy(update={"missing": (*variable.missing, *here.missing)})
+        codes, found = codes_elsewhere(variable, table.columns[name], study, habits)
+        findings += found
+        variable = variable.model_copy(
+            update={"missing": (*variable.missing, *table.columns[name].missing, *codes)}
+        )
     return variable
 
 
@@ -189,7 +195,11 @@ def _usable_rows(table: Table, outcome: str, y: Floats, patients: Patients, find
                 f"figures on the rest would mislead. {first} Correct such cells, give the value to --missing, or "
                 "give the column to --ignore."
             )
-        message = f"Left out, as the bedside would refuse them: {counted(len(refused), 'row')}. {first}"
+        # The reason quotes a patient's value, which a report must not.
+        message = (
+            f"Left out, as the bedside would refuse them for {listed(columns)}: {counted(len(refused), 'row')}. "
+            f"The first is row {table.rows[refused[0]]}; `workup predict` gives each row's reason."
+        )
         findings.append(RowsFinding("refused-rows", tuple(columns), message, len(refused), int(kept.sum())))
         kept[refused] = False
     if not kept.any():

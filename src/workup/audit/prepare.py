@@ -16,6 +16,8 @@ from workup.audit.repeats import group_by_patient_number, group_by_values, leave
 from workup.audit.roles import centres_of, unnamed_centre
 from workup.audit.state import Audit
 from workup.audit.uninformative import drop_blank_rows, set_aside_empty_and_constant
+from workup.audit.unordered import maybe_categories
+from workup.audit.variables import settings_of
 from workup.core.questions import objections_among, stop_if_unsettled
 from workup.findings import Finding
 from workup.study.cohort import Cohort
@@ -36,6 +38,13 @@ class Prepared:
     """The levels that the study lists for each variable, which no patient need have."""
     rows_read: int
     """Before any was left out."""
+
+
+def remark_on_possible_levels(audit: Audit) -> None:
+    untyped = [
+        one.variable for name, one in audit.predictors.items() if not settings_of(audit.study, name).type
+    ]
+    audit.findings += maybe_categories(untyped)
 
 
 def write_in_variables(audit: Audit) -> None:
@@ -105,6 +114,7 @@ FOR_A_MODEL: tuple[Step, ...] = (
     group_by_patient_number,
     group_by_values,
     leave_out_imputation_number,
+    remark_on_possible_levels,
     write_in_variables,
     set_aside_empty_and_constant,
     undo_fills_by_outcome,

@@ -7,6 +7,7 @@ import numpy as np
 
 from workup.audit.identifiers import left_out_as_identifier, what_identifies
 from workup.audit.left_out import without_outcome
+from workup.audit.missing_codes import Habits
 from workup.audit.roles import with_exact_names
 from workup.audit.state import Audit
 from workup.audit.variables import Predictor, overruled, read_predictor, repaired, settings_of, with_own_codes
@@ -140,6 +141,7 @@ def read_the_predictors(audit: Audit, pool: bool = True) -> None:
     """Each column that has no other role becomes a predictor, unless it identifies patients."""
     table, study = audit.table, audit.study
     names = [name for name in table.columns if name not in audit.left_out]
+    habits = Habits(table, study)
 
     def read(name: str) -> tuple[Predictor | None, list[Finding]]:
         column = table.columns[name]
@@ -147,7 +149,7 @@ def read_the_predictors(audit: Audit, pool: bool = True) -> None:
             return None, []
         if may_be_identifier(name, study) and (held := what_identifies(column, len(names) == 1)):
             return None, [left_out_as_identifier(name, f"holds {held}")]
-        return read_predictor(column, table, study, pool=pool)
+        return read_predictor(column, table, study, habits, pool=pool)
 
     for done, (name, (predictor, findings)) in enumerate(
         zip(names, map_columns(read, names, len(table.rows)), strict=True)

@@ -7,17 +7,20 @@ import numpy as np
 
 from workup.arrays import Floats
 from workup.audit.many_levels import holds_codes, levels_to_keep, pooling
-from workup.audit.values import codes_among_levels, misstated_unit, outliers, recognise, repair
+from workup.audit.missing_codes import Habits, codes_among_levels, label_and_unit
+from workup.audit.samples import known
+from workup.audit.unordered import holds_categories
+from workup.audit.values import Numbers, judge_numbers
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.columns import codes_by_column, holds_numbers, read_levels, read_numbers
-from workup.study.measurements import unit_in_name
 from workup.study.settings import Study, VariableSettings
 from workup.study.variables import Variable
 from workup.tables.cells import key, quote
 from workup.tables.table import Column, Table
 
 _UNSAID = VariableSettings()
+_NO_NUMBER: dict[str, object] = {"seen": None, "bounds": None, "whole": False, "domain": "any"}
 
 
 @dataclass(frozen=True)
@@ -59,59 +62,67 @@ def with_own_codes(table: Table, study: Study) -> tuple[Table, list[Finding]]:
 
 
 def repaired(
-    column: Column, table: Table, study: Study, settings: VariableSettings
+    column: Column, table: Table, study: Study, settings: VariableSettings, habits: Habits | None = None
 ) -> tuple[Variable, Column, Sequence[Finding]]:
-    """If the column holds numbers they are final; levels are left for the caller to read."""
-    name, spared = column.name, overruled(study, column.name)
-    label, unit = settings.label or column.label or name, settings.unit or column.unit or unit_in_name(name)
-    seen = bounds = None
-    if holds_numbers(column, settings):
-        numbers, remarks = read_numbers(column, table)
-        scale = recognise((name, label), unit, numbers)
-        findings = misstated_unit(name, label, unit, numbers) if unit and not scale else []
-        numbers, seen, codes, repairs = repair(name, numbers, scale, spared)
-        findings += [*remarks, *repairs, *outliers(name, numbers, seen, scale)]
-        column = replace(column, numbers=numbers, texts=(), codes=None)
-        bounds = scale.bounds(seen, spared) if scale else None
-    else:
-        codes, findings = (
-            ((), []) if "missing-code" in spared else codes_among_levels(column, settings.levels)
-        )
-        column = column.without(codes)
-    missing = tuple(dict.fromkeys(column.missing + codes))
+    """If the column holds numbers they are final; levels are left for the caller to read.
+
+    Whoever reads many columns of a table gives them one `habits`, so that it is searched only once.
+    """
+    spared, (label, unit) = overruled(study, column.name), label_and_unit(column, settings)
     variable = Variable(
-        name=name,
+        name=column.name,
         label=label,
         unit=unit,
         levels=(),
-        seen=seen,
-        missing=missing,
+        seen=None,
+        missing=tuple(dict.fromkeys(column.missing)),
         spellings={},
-        bounds=bounds,
+        bounds=None,
         picked=column.picked,
     )
-    return variable, column, findings
+    if holds_numbers(column, settings):
+        cells, remarks = read_numbers(column, table)
+        numbers = Numbers.of(replace(column, numbers=cells, texts=(), codes=None), column.censored)
+        variable, column, findings = judge_numbers(
+            variable, numbers, table.rows, habits or Habits(table, study), spared
+        )
+        return variable, column, [*remarks, *findings]
+    if "missing-code" in spared:
+        return variable, column, []
+    codes, findings = codes_among_levels(column, settings.levels)
+    return variable.model_copy(update={"missing": variable.missing + codes}), column.without(codes), findings
 
 
-def read_predictor(column: Column, table: Table, study: Study, pool: bool) -> tuple[Predictor, list[Finding]]:
+def _holds_signs(variable: Variable, values: Floats) -> bool:
+    """Whether it is -1, 0 and 1. As levels they are right whether -1 is a fall or a code for "not known"."""
+    narrow = variable.whole and variable.seen and -2 <= variable.seen[0] < 0 < variable.seen[1] <= 2
+    return bool(narrow) and np.unique(known(values)).tolist() == [-1, 0, 1]
+
+
+def read_predictor(
+    column: Column, table: Table, study: Study, habits: Habits, pool: bool
+) -> tuple[Predictor, list[Finding]]:
     settings, findings = settings_of(study, column.name), []
-    if not settings.type and holds_numbers(column, settings) and holds_codes(column):
+    if (
+        not settings.type
+        and (holds_codes(column) or holds_categories(column))
+        and holds_numbers(column, settings)
+    ):
         settings = settings.model_copy(update={"type": "levels"})
         message = f'{quote(column.name)} is read as codes. If it is a quantity, set type = "number" for it.'
         findings.append(Finding("reading", (column.name,), message))
-    variable, column, repairs = repaired(column, table, study, settings)
+    variable, column, repairs = repaired(column, table, study, settings, habits)
     findings += repairs
     values, assumed = column.numbers, dict[str, object](type="number")
-    if variable.seen is None:
+    if variable.seen is None or (not settings.type and _holds_signs(variable, values)):
         levels = read_levels(column, table, settings.levels or (levels_to_keep(column) if pool else ()))
         findings += [*levels.findings, *pooling(column.name, levels)]
-        variable = variable.model_copy(update={"levels": levels.names, "spellings": levels.spellings})
+        variable = variable.model_copy(
+            update={"levels": levels.names, "spellings": levels.spellings} | _NO_NUMBER
+        )
         values, assumed = levels.values, {"type": "levels", "levels": levels.names}
     elif variable.seen == (0, 1) and not settings.type and not np.any(values * (1 - values) > 0):
         # So that 0/1 and no/yes make the same model, and a 2 in a new file is not twice yes.
-        variable, assumed = (
-            variable.model_copy(update={"levels": ("0", "1"), "seen": None, "bounds": None}),
-            {},
-        )
+        variable, assumed = variable.model_copy(update={"levels": ("0", "1")} | _NO_NUMBER), {}
     settings = settings.model_copy(update={"label": variable.label, "unit": variable.unit, **assumed})
     return Predictor(variable, values, settings), findings

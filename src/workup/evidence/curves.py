@@ -10,9 +10,11 @@ from workup.stats.calibration import smooth_calibration
 from workup.stats.discrimination import share_at_or_above
 from workup.stats.estimate import Z95, effective_trials, wilson
 from workup.stats.kinds import Kind
+from workup.stats.rounding import shown_range
 from workup.stats.scoring import Scoring, net_benefit
 
 MOST_POINTS = 1_500
+_SQUARES = 100
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,16 @@ def scatter(scoring: Scoring, patients: Ints) -> Scatter:
     shown = shown[:: -(-len(shown) // MOST_POINTS)]
     return Scatter(
         _calibration(scoring, predicted, observed, patients, of_risks=False),
-        predicted[shown],
-        observed[shown],
+        *_on_a_grid(predicted[shown], observed[shown]),
     )
+
+
+def _on_a_grid(predicted: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    """Each dot at the middle of its square, so that a figure holds no patient's own value."""
+    low, high = shown_range(np.sort(observed))
+    step = (high - low) / _SQUARES or 1.0
+    first, second = (low + step * (np.floor((one - low) / step) + 0.5) for one in (predicted, observed))
+    return first, second
 
 
 def _calibration(

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workup.arrays import Floats
 from workup.audit.samples import sample_rows, sorted_sample
 from workup.model.model import Model
+from workup.stats.rounding import shared_range, shown_range
 from workup.study.cohort import Cohort
 
 MOST_EFFECTS = 16
@@ -34,12 +36,20 @@ def effects(model: Model, cohort: Cohort, order: Sequence[str]) -> tuple[Effect,
         index, seen = place[name], sorted_sample(cohort.values[place[name]])
         if not seen.size:
             continue
-        grid = np.unique(seen)
-        if not model.variables[index].levels and len(grid) > _STEPS:
-            low, high = np.quantile(seen, [0.025, 0.975])
-            grid = np.linspace(low, high, _STEPS) if low < high else np.linspace(seen[0], seen[-1], _STEPS)
+        grid = np.unique(seen) if model.variables[index].levels else _grid(seen)
         own, x = encoding.layout.variable == index, np.repeat(patients[:, None], len(grid), 1)
         x[own] = encoding.encode(np.tile(grid, (len(place), 1)))[own, :, None]
         predictions = kind.events(model.fitted.predict_each(x[None], kind)[0].mean(-1))
         found.append(Effect(name, grid.tolist(), predictions.tolist()))
     return tuple(found)
+
+
+def _grid(ascending: Floats) -> Floats:
+    """It stops short of values that only a few patients reach, which would be their own."""
+    inner = np.clip(ascending, *shared_range(ascending))
+    if inner[0] == inner[-1]:
+        return np.unique(shown_range(ascending))
+    if len(distinct := np.unique(inner)) <= _STEPS:
+        return distinct
+    low, high = np.quantile(inner, [0.025, 0.975])
+    return np.linspace(low, high, _STEPS) if low < high else np.linspace(inner[0], inner[-1], _STEPS)

@@ -7,6 +7,7 @@ import numpy as np
 from workup.arrays import Floats
 from workup.learners.problems import Problems
 from workup.stats.moments import least_and_greatest
+from workup.stats.rounding import rounded_outward
 
 Scaling: TypeAlias = Literal["standard", "minmax", "none"]
 
@@ -18,7 +19,9 @@ def centre_and_scale(problems: Problems, scaling: Scaling) -> tuple[Floats, Floa
         # Stretching an indicator by its own SD would let the rarest level have the largest effect.
         scale = np.where(problems.layout.indicator, 0.5, scale)
     elif scaling == "minmax":
-        centre, greatest = least_and_greatest(problems.x, problems.weights)
+        # Rounded, since the model keeps them and they are patients' own values.
+        ends = least_and_greatest(problems.x, problems.weights)
+        centre, greatest = np.vectorize(rounded_outward, otypes=[float, float])(*ends)
         scale = greatest - centre
     else:
         centre = scale = np.zeros((len(problems), problems.x.shape[1]))

@@ -34,7 +34,9 @@ class Warp:
         x, weights = problems.x[..., rows][:, numeric], problems.weights[:, rows]
         mean, sd = (moment[:, numeric] for moment in problems.moments)
         least = least_and_greatest(problems.x, problems.weights)[0][:, numeric]
-        bend = np.where(least > 0, np.maximum(least, mean / 50) / 2, mean / 4)
+        # The least value is a patient's own, so only its nearest half-octave below the mean counts.
+        share = np.clip(least / np.where(mean > 0, mean, 1), 1 / 50, 1)
+        bend = mean * np.where(least > 0, np.exp2(np.rint(2 * np.log2(share)) / 2) / 2, 1 / 4)
         bend = np.where(bend > 0, bend, 1.0)
         logged = np.arcsinh(x / bend[..., None])
         log_mean, log_sd = mean_and_sd(logged, weights)

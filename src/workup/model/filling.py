@@ -7,6 +7,7 @@ import numpy as np
 from workup.arrays import Floats
 from workup.findings import Finding
 from workup.model.procedure import Procedure
+from workup.stats.rounding import shared_range
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ def compare_filling(procedure: Procedure, filled: Floats) -> tuple[Filling, ...]
         before = raw[~np.isnan(raw)]
         if not level and 1 < len(before) < len(after) and np.ptp(before) > 0:
             samples = [
-                Sample(float(one.mean()), float(one.std(ddof=1)), np.quantile(one, SHARES).tolist())
-                for one in (before, after)
+                Sample(float(one.mean()), float(one.std(ddof=1)), _quantiles(one)) for one in (before, after)
             ]
             sizes = np.array([len(before), len(after)])
             errors = np.array([one.sd**2 for one in samples]) / sizes
@@ -51,6 +51,12 @@ def compare_filling(procedure: Procedure, filled: Floats) -> tuple[Filling, ...]
             name = procedure.cohort.variables[index].name
             fillings.append(Filling(name, len(after) - len(before), samples[0], samples[1], float(p)))
     return tuple(fillings)
+
+
+def _quantiles(values: Floats) -> list[float]:
+    """Among few patients the outermost would give the least and the greatest value away."""
+    ascending = np.sort(values)
+    return np.quantile(np.clip(ascending, *shared_range(ascending)), SHARES).tolist()
 
 
 def gaps_finding(procedure: Procedure, imputations: int) -> list[Finding]:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from workup.model.old_variables import with_judgements
+
 Contents = dict[str, Any]
 
 
@@ -27,6 +29,9 @@ def from_format_1(model: Contents, arrays: Contents) -> Contents:
         "stretch": stored("stretch", np.ones((1, columns))),
     }
     model["fitted"] = model["fitted"] | {"joint": joint | {"scores": None, "strata": strata}}
+    model["variables"] = with_judgements(
+        model, *(arrays[joint["margins"][one]][0] for one in ("mean", "scale"))
+    )
     posterior = model.pop("posterior")
     model["uncertainty"] = posterior and {"posterior": posterior}
     model["population"] = {

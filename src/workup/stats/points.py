@@ -7,6 +7,7 @@ import numpy as np
 
 from workup.arrays import Floats
 from workup.stats.logistic import expit
+from workup.stats.rounding import FEW_ROWS
 
 MOST_POINTS = 6
 """What the strongest predictor is worth, from its safest band to its worst. This sets the size of a point."""
@@ -70,6 +71,9 @@ def _bands(values: Floats, slopes: Floats, has_levels: bool) -> tuple[list[float
     if not known.size or not np.ptp(known):
         return [], slopes * known[:1].sum(), float(slopes[0] * known[:1].sum())
     cuts = np.unique(known)[1:]
+    if np.count_nonzero(known == cuts[-1]) < FEW_ROWS and len(cuts) > 1:
+        # A band of its own would give one patient's value away.
+        cuts = cuts[:-1]
     if len(cuts) >= _BANDS:
         low, high = np.quantile(known, [0.05, 0.95])
         places = -int(np.floor(np.log10(((high - low) or np.ptp(known)) / _BANDS)))

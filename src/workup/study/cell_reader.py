@@ -13,7 +13,7 @@ from workup.study.columns import POOLED, as_number
 from workup.study.measurements import measurement_named
 from workup.study.notation.amounts import Amount, amount_of
 from workup.study.notation.dates import range_of_date
-from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, NumberJudge
+from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, Limit, NumberJudge
 from workup.study.spellings import level_finder, level_of
 from workup.study.units import converted, is_unit
 from workup.study.variables import Variable
@@ -28,6 +28,7 @@ from workup.tables.cells import (
     is_error,
     is_gap,
     key,
+    limit_of,
     number_text,
     quote,
     readings,
@@ -100,7 +101,7 @@ class CellReader:
 
     def _text(self, text: str, mark: Mark | None) -> Cell:
         word = key(text)
-        if word in self.codes:
+        if word in self.codes and not PLAIN_NUMBER.fullmatch(word):
             return UNKNOWN
         if word in GAPS_AMONG_NUMBERS or is_gap(text):
             return self._gap(text)
@@ -113,13 +114,15 @@ class CellReader:
         if amount and (amount.flag or amount.unit):
             return self._amount(text, amount.among(self.variable.unit), mark)
         number = as_number(text, mark)
-        return self._refusal(why_no_number(text)) if number is None else self.numbers.judge(number)
+        if number is None:
+            return self._refusal(why_no_number(text))
+        return self.numbers.judge(Limit(number) if limit_of(text) else number)
 
     def _amount(self, text: str, amount: Amount, mark: Mark | None) -> Cell:
         if (number := as_number(amount.number, mark)) is None:
             return self._refusal(why_no_number(amount.number))
         if not amount.unit:
-            return self.numbers.judge(number)
+            return self.numbers.judge(Limit(number) if limit_of(amount.number) else number)
         measurement = measurement_named(self.variable.name) or measurement_named(self.variable.label)
         unit = self._unit(amount)
         if unit and (number := converted(number, amount.unit, unit, measurement)) is not None:
@@ -157,7 +160,7 @@ class CellReader:
     def read_column(self, column: Column) -> tuple[Floats, list[tuple[int, Cell]]]:
         """All the values, and the rows that have something to be said of them."""
         column = column.without(self.ranges)
-        self.numbers.check_unit(column)
+        self.numbers.attend_to(column)
         plain = self.numbers.are_ordinary(column.numbers)
         values = np.where(plain, column.numbers, np.nan if self.blank is None else self.blank)
         remarks = self._read_into(values, column, ~plain & column.filled())

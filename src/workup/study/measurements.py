@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from workup.tables.cells import fold
 
@@ -33,10 +33,17 @@ class Measurement:
     name: str
     units: tuple[Unit, ...]
     possible: tuple[float, float]
+    credible: tuple[float, float]
     middle: tuple[float, float]
     """Where the median of any group of patients lies."""
     spellings: tuple[tuple[str, str], ...]
     """Each way to write a unit, its own name included, and that name."""
+    zero: Literal["rare", "dose"] | None
+    """Why 0 may be real, where it is more often a code for "not known"."""
+
+    @property
+    def is_score(self) -> bool:
+        return self.units[0].name == "points"
 
     def unit_named(self, text: str) -> Unit | None:
         name = next((name for spelt, name in self.spellings if unit_key(spelt) == unit_key(text)), None)
@@ -107,8 +114,10 @@ def _by_name() -> dict[str, Measurement]:
             name,
             tuple(units),
             tuple(entry["possible"]),
+            tuple(entry.get("credible", entry["possible"])),
             tuple(entry["middle"]),
             (*((unit.name, unit.name) for unit in units), *entry.get("spellings", {}).items()),
+            entry.get("zero"),
         )
         found |= {bare_name(alias): measurement for alias in (name, *entry["names"].split(", "))}
     return found

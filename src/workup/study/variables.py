@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict
 
 KindName: TypeAlias = Literal["binary", "ordinal", "categorical", "continuous"]
+Domain: TypeAlias = Literal["any", "not negative", "count"]
 
 
 class OtherUnit(BaseModel):
@@ -22,8 +23,10 @@ class Bounds(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     possible: tuple[float, float] | None
+    credible: tuple[float, float] | None = None
+    """Beyond this, a value that fits another unit is taken to be in that, whatever unit is stated."""
     unit: str
-    """The unit that was stated, or else the likeliest."""
+    """The unit that was stated, or else the likeliest. Empty if the audit never recognised the column."""
     usual: tuple[float, float]
     other_units: tuple[OtherUnit, ...]
 
@@ -44,7 +47,7 @@ class Variable(BaseModel):
     levels: tuple[str, ...]
     """Empty for a number. The first level is the reference."""
     seen: tuple[float, float] | None
-    """The least and greatest number in the training data; None where there are levels."""
+    """The range of the training data, rounded outward so that it is no patient's own; None where there are levels."""
     missing: tuple[str, ...]
     """The codes that mean "not known"."""
     spellings: dict[str, int]
@@ -52,6 +55,10 @@ class Variable(BaseModel):
     bounds: Bounds | None
     picked: str = ""
     """Which value is taken where a patient has several rows, such as "first"."""
+    whole: bool = False
+    """Whether the training data were recorded in whole numbers."""
+    domain: Domain = "any"
+    """What a new number must be, by what the training data were."""
 
 
 class Outcome(BaseModel):

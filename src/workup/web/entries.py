@@ -26,6 +26,8 @@ class Field:
     value: float | str | None = None
     """A level, or a number in the model's unit."""
     error: str = ""
+    passed_over: str = ""
+    """Why a number that a patient could have is taken as not known."""
 
     @property
     def units(self) -> list[str]:
@@ -45,6 +47,14 @@ class Field:
         return isinstance(self.value, float) and seen is not None and not seen[0] <= self.value <= seen[1]
 
     @property
+    def likelier_unit(self) -> str | None:
+        """A unit in which an extreme value, used in the one that was chosen, would have been ordinary."""
+        bounds = self.variable.bounds
+        if bounds and isinstance(self.value, float) and self.unit == self.variable.unit:
+            return bounds.likelier_unit(self.value)
+        return None
+
+    @property
     def was_changed(self) -> bool:
         """Whether the number that the model takes differs from what one sees in the box."""
         return isinstance(self.value, float) and [self.value] != list(set(readings(self.text).values()))
@@ -52,7 +62,11 @@ class Field:
 
 def units_of(variable: Variable) -> dict[str, Unit]:
     """Conversion needs a unit that the study stated, and a measurement that the audit recognised."""
-    return _units(variable.name, variable.label, variable.unit) if variable.bounds else {}
+    return (
+        _units(variable.name, variable.label, variable.unit)
+        if variable.bounds and variable.bounds.unit
+        else {}
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -79,9 +93,11 @@ def _read(field: Field, reader: PatientReader, place: int) -> None:
     cell = field.text if variable.levels else _number(field)
     if cell is None:
         return
-    value, refusal, _warning = reader.read_cell(place, cell)
+    value, refusal, warning = reader.read_cell(place, cell)
     if not refusal:
-        if not math.isnan(value):
+        if math.isnan(value):
+            field.passed_over = warning
+        else:
             field.value = variable.levels[int(value)] if variable.levels else float(value)
     elif isinstance(cell, str):
         field.error = _("Choose one of the answers offered.")

@@ -196,6 +196,6 @@ def _age(born: date, today: date, source: Source) -> Value:
     """In completed years where the study counted so, as one of whole numbers did."""
     variable = source.variable
     in_years = scale_of(variable.unit) == scale_of("a")
-    if in_years and variable.seen and all(end % 1 == 0 for end in variable.seen):
+    if in_years and variable.whole:
         return Value(float(today.year - born.year - ((today.month, today.day) < (born.month, born.day))))
     return measured(float((today - born).days), "d", source)

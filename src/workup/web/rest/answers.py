@@ -58,13 +58,14 @@ def obstacles(advice: Advice, patient: schemas.Patient, place: str) -> dict[str,
 def result_of(advice: Advice, wishes: schemas.Wishes) -> schemas.Result:
     with turn_at(advice.model):
         assert advice.prediction and advice.predicted is not None
+        warnings = [*(field.passed_over for field in advice.fields), advice.prediction["warning"]]
         return schemas.Result(
             predicted=advice.predicted,
             level=advice.level,
             numbers={name: advice.prediction[name] for name in advice.model.number_names},
             inputs=advice.inputs,
             not_known=[name for name, value in advice.inputs.items() if value is None],
-            warning=advice.prediction["warning"],
+            warning="; ".join(filter(None, warnings)) or None,
             reasons=_reasons(advice) if wishes.reasons else None,
             next_tests=advice.next_tests if wishes.next_tests else None,
         )
