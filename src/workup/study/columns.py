@@ -241,12 +241,12 @@ def _levels_found(column: Column, shown: list[str], counts: list[int]) -> tuple[
     declared = [*map(key, column.order), *(map(key, shown) if column.value_labels else ())]
     places = {own: place for place, own in enumerate(dict.fromkeys(declared))}
 
-    def place(name: str) -> tuple[object, ...]:
+    def place(name: str) -> tuple[int, int]:
         own = key(name)
         rank = scale[own] if scale and scale is not SEXES else NOTHING_WRONG.get(own, len(NOTHING_WRONG))
-        return places.get(own, len(places)), rank, in_order(own), name
+        return places.get(own, len(places)), rank
 
-    names = sorted(commonest.values(), key=place)
+    names = sorted(in_order(commonest.values()), key=place)
     indices = {meant[name]: index for index, name in enumerate(names)}
     return names, [indices[meant[text]] for text in shown]
 

@@ -18,10 +18,10 @@ def _scale(*ranks: str) -> dict[str, int]:
 
 
 def _with_signs(words: str, signs: str) -> str:
-    """The words, the signs bare and in brackets, and the two together, as in 阳性(+)."""
-    bracketed = [f"({sign})" for sign in signs.split(", ")]
-    both = [f"{word}{gap}{sign}" for word in words.split(", ") for gap in ("", " ") for sign in bracketed]
-    return ", ".join([signs, *bracketed, *both])
+    """The signs bare and in brackets, alone and after each word, as in 阳性(+)."""
+    forms = [form for sign in signs.split(", ") for form in (sign, f"({sign})")]
+    both = [f"{word}{gap}{form}" for word in words.split(", ") for gap in ("", " ") for form in forms]
+    return ", ".join([*forms, *both])
 
 
 _NEGATIVE = (
@@ -32,18 +32,30 @@ _POSITIVE = "positive, pos, +ve, reactive, detected, dương tính, dương, 阳
 _TRACE = "trace, tr, weak positive, weakly positive, vết, dương tính yếu, 弱阳性, 弱陽性, 微量"
 _MINUS = f"{_NEGATIVE}, {_with_signs(_NEGATIVE, '-, –, —, −')}"
 
-RESULTS = _scale(f"{_MINUS}, 0", f"{_POSITIVE}, {_with_signs(_POSITIVE, '+')}, 1")
+_WEAK = f"{_TRACE}, {_with_signs(_TRACE, '±, +-, +/-, -/+, -+')}"
+_PLUS = f"{_POSITIVE}, {_with_signs(_POSITIVE, '+')}"
+
+RESULTS = _scale(f"{_MINUS}, 0", f"{_PLUS}, 1")
 GRADES = _scale(
     f"{_MINUS}, 0, nil, none, no, normal, norm, không, 无, 正常",
-    f"{_TRACE}, {_with_signs(_TRACE, '±, +-, +/-, -/+, -+')}",
-    *(f"{n}, {n} +, {_with_signs(_POSITIVE, f'{n}+, ' + '+' * n)}" for n in range(1, 5)),
+    _WEAK,
+    *(
+        f"{n}, {word}, " + _with_signs(_POSITIVE, f"{n}+, {n} +, {'+' * n}, {' '.join('+' * n)}")
+        for n, word in enumerate(("small", "moderate", "large", "very large"), 1)
+    ),
 )
 """A bare "positive" is no grade: it may be any of them."""
-TICKS = vocabulary("x, ×, v, ✓, ✔, √, ☑, ☒, ✅, ✔\ufe0f, tick, ticked, checked")
+_STRENGTHS = _scale(
+    _MINUS, _WEAK, _PLUS, "strong positive, strongly positive, dương tính mạnh, 强阳性, 強陽性"
+)
+CHECKS = vocabulary("v, ✓, ✔, √, ☑, ✅, ✔\ufe0f, tick, ticked")
+CROSSES = vocabulary("x, ×, ☒, ✗, ✘, ❌")
+"""A cross means yes among blanks, and no beside a check."""
 
 EVENTS = (
     ANSWERS,
     RESULTS,
+    dict.fromkeys(sorted(CROSSES), 0) | dict.fromkeys(sorted(CHECKS - {"v"}), 1),
     _scale("benign, lành tính, lành, 良性", "malignant, ác tính, ác, 恶性, 惡性"),
     _scale(
         "alive, survived, survivor, survival, living, lived, sống, còn sống, sống sót, 存活, 生存",
@@ -62,7 +74,13 @@ EVENTS = (
 """Scales of two ranks, of which the second is what a study predicts."""
 _REFERENCES = (
     *("none", "no", "n", "normal", "absent", "never", "negative", "nil"),
-    *(word for scale in EVENTS for word, rank in scale.items() if not rank and word not in ("0", "f")),
+    *(
+        word
+        for scale in EVENTS
+        for word, rank in scale.items()
+        if not rank and word not in ("0", "f", *CROSSES)
+    ),
+    *(word for word, rank in GRADES.items() if rank == 1),
 )
 NOTHING_WRONG = {word: place for place, word in enumerate(dict.fromkeys(_REFERENCES))}
 """The words that come first among any others, each with its place."""
@@ -74,7 +92,10 @@ def scale_of(keys: Collection[str]) -> Scale | None:
         return ANSWERS
     if all(map(str.isdecimal, keys)):
         return None
-    return next((scale for scale in (SEXES, *EVENTS[1:], GRADES) if all(key in scale for key in keys)), None)
+    return next(
+        (scale for scale in (SEXES, *EVENTS[1:], GRADES, _STRENGTHS) if all(key in scale for key in keys)),
+        None,
+    )
 
 
 def with_misspelt_sex(keys: Collection[str]) -> Scale | None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from workup.study.scales import TICKS, scale_of, with_misspelt_sex
+from workup.study.scales import CHECKS, scale_of, with_misspelt_sex
 from workup.tables.cells import key, unaccented
 
 _ALLELES = re.compile(r"(([a-z])/?\2[ /-]?)+|cc?d?d?ee?")
@@ -37,13 +37,14 @@ def _told_by_case(counts: Mapping[str, int]) -> set[str]:
     for text, count in counts.items():
         spellings[key(text)][text.rstrip(".")] += count
     short = [own for own in spellings if len(own) <= 3]
-    if all(map(_CASELESS.fullmatch, short)) and any(
+    caseless = all(map(_CASELESS.fullmatch, short)) and any(
         len(set(own) - {"/"}) > 1 or own in "io" for own in short
-    ):
-        return set()
+    )
 
     def may_differ(own: str, forms: Counter[str]) -> bool:
         common = forms.most_common(2)[1][1] >= _SLIP * forms.total()
+        if caseless:
+            return bool(_ALLELES.fullmatch(own)) and forms[own.capitalize()] >= _SLIP * forms.total()
         return bool(_ALLELES.fullmatch(own) or (common and len(own) <= 2 and own.isalpha()))
 
     return {
@@ -69,7 +70,7 @@ def level_finder(names: Sequence[str], spellings: Mapping[str, int]) -> dict[str
         indices = {scale[own]: index for index, own in enumerate(keys)}
         finder = {word: indices[rank] for word, rank in scale.items() if rank in indices}
     if "" in spellings:
-        finder |= dict.fromkeys(TICKS, 1 - spellings[""])
+        finder |= dict.fromkeys(CHECKS, 1 - spellings[""])
     for forms in ([_without_marks(own) for own in keys], keys):
         times = Counter(forms)
         finder |= {form: index for index, form in enumerate(forms) if times[form] == 1}

@@ -56,7 +56,8 @@ GAPS = (
         "not taken, not ordered, notdone, not_done, not-done, untested, unavailable, unrecorded, don't know",
         "không rõ, không biết, chưa rõ, không làm, chưa làm, ko làm, k làm, không đo, chưa đo, không thực hiện",
         "chưa thực hiện, không xét nghiệm, chưa xét nghiệm, không xn, chưa xn, không làm xét nghiệm, không khám",
-        "không có kết quả, chưa có kết quả, không có thông tin, không có dữ liệu, không ghi nhận được",
+        "không có kết quả, chưa có kết quả, chưa có kq",
+        "không có thông tin, không có dữ liệu",
         "未知, 不详, 不詳, 不明, 不清楚, 未查, 缺失, 未做, 未测, 未測, 未检, 未檢, 未检测, 未檢測, 未检查, 未檢查",
         "未测量, 未化验, 未记录, 未記錄, 没做, 沒做, 没查, 无数据, 无记录, 无结果, 无资料, 拒查, 拒检",
     )

@@ -97,10 +97,10 @@ def _list_choices(cells: Collection[str]) -> bool:
     lists = [choices_in(cell) for cell in cells]
     several = [(cell, found) for cell, found in zip(cells, lists, strict=True) if len(found) > 1]
     odd = [cell for cell, found in zip(cells, lists, strict=True) if not found and not is_gap(cell)]
-    if len(several) < 2 or len(odd) > len(cells) / 5:
+    if not several or len(odd) > len(cells) / 5 or len({one for found in lists for one in found}) > 30:
         return False
-    if sum(not readings(cell) for cell, _ in several) >= max(1, len(several) / 10):
-        return True
+    if no_numbers := sum(not readings(cell) for cell, _ in several):
+        return len(several) > 1 and no_numbers >= len(several) / 20
     alone, later = {found[0] for found in lists if len(found) == 1}, {found[1] for _, found in several}
     in_order = all(found == sorted(found) for _, found in several) and not any(map(readings, odd))
     return in_order and later != {5} and 2 * len(later & alone) > len(later)

@@ -11,7 +11,7 @@ from workup.tables.cells import narrow, number_text, readings
 _SIGNS = r"[↑↓▲▼⬆⬇⇑⇓*!\ufe0f]+|偏?[高低]|升高|降低"
 _WORDS = r"HH?|LL?|(?i:high|low|hi|lo|crit|critical|abn|abnormal|cao|thấp|thap|tăng|tang|giảm|giam)"
 _BRACKETED = rf"[(\[](?:{_SIGNS}|{_WORDS}|[hl])[)\]]"
-_FLAG = rf"{_SIGNS}|{_BRACKETED}|(?<![^\W\d])(?<!/)(?:{_WORDS})"
+_FLAG = rf"{_SIGNS}|{_BRACKETED}|(?<![^\W\d])(?<!/)(?:{_WORDS})|(?<= )[AN]"
 _AMOUNT = re.compile(
     rf"(?P<before>(?:{_SIGNS}|{_BRACKETED}) ?|[HL] )?(?P<limit>[<>]=?|[≤≥])? ?"
     r"(?P<number>[+-]?(?:\d{1,3}(?: \d{3})+|\d[\d.,']*|[.,]\d+)(?:[eE][+-]?\d+)?)"
@@ -27,6 +27,7 @@ _GESTATION = re.compile(
 _TWO_TIMES = re.compile(r"(\d{1,3}) ?([^\W\d]+?)(?:,| and|零)? ?(\d\d?) ?([^\W\d]+)")
 _CELSIUS = re.compile(r"℃|(?<=[\d ])(độ |do |o|º)C\b")
 _POWER = re.compile(r"^[x×*]? ?10[\^*eE]?(\d\d?) ?/ ?")
+_OR_MORE = re.compile(r"(\d{2,}) ?\+")
 _METRES = re.compile(r"([012])m(\d\d?)")
 _FEET = re.compile(r"([3-7]) ?(?:'|’|ft) ?(\d\d?) ?(?:\"|”|''|in)?")
 
@@ -64,6 +65,8 @@ def amount_of(text: str) -> Amount | None:
     if match and (large := time_named(match[2])) and (small := time_named(match[4])):
         part = int(match[3]) * time_factor(small, large)
         return Amount(exact(int(match[1]) + part), large) if part <= 1 else None
+    if match := _OR_MORE.fullmatch(text):
+        return Amount(match[1], limit="≥")
     if match := _METRES.fullmatch(text):
         return Amount(exact(float(f"{match[1]}.{match[2]}") * 100), "cm")
     if (match := _FEET.fullmatch(text)) and int(match[2]) < 12:

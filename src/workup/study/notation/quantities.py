@@ -15,7 +15,7 @@ from workup.study.notation.amounts import Amount, amount_of, exact
 from workup.study.settings import VariableSettings
 from workup.study.units import conversion, converted, is_unit, time_named, unit_of_header
 from workup.study.unreadable import unreadable
-from workup.tables.cells import Mark, quote, read_number
+from workup.tables.cells import Mark, limit_of, quote, read_number, readings
 from workup.tables.collect import marks_in
 from workup.tables.names import counted, listed
 from workup.tables.table import Column, Table
@@ -27,6 +27,8 @@ UNIT_OF_THE_REST = Doubt(
 )
 """Its answers are the units that they could be in."""
 _SAMPLE = 200
+_OWN_UNIT = re.compile(r"[^\d+]{2,}|/\d+")
+"""A word, or the greatest score, as in 24/30."""
 _GESTATION = re.compile(r"gest|\bga\b|thai|孕|胎龄")
 
 
@@ -43,20 +45,24 @@ def read_quantities(column: Column, table: Table, settings: VariableSettings) ->
     mark: Mark | None = column.mark if len(marks) != 1 else "comma" if "comma" in marks else "point"
     numbers = {index: as_number(amount.number, mark) for index, amount in amounts.items()}
     stated = {i: amount.unit for i, amount in amounts.items() if amount.unit and numbers[i] is not None}
+    written = list(dict.fromkeys(stated.values()))
+    names = {own: _name_of(own, measurement, written) for own in written}
     findings = _flags(column, amounts)
     unit = declared
     if stated and not declared:
         units = Counter[str]()
         for index, own in stated.items():
-            units[_name_of(own, measurement, stated)] += counts[index]
+            units[names[own]] += counts[index]
         values = np.array(
             [numbers[i] if i in amounts else np.nan for i in range(len(counts))] + [np.nan], float
         )
         cells = np.where(column.codes >= 0, values[column.codes], column.numbers)
         with_unit = np.isin(column.codes, list(stated))
-        bare = cells[~with_unit & ~np.isnan(cells)]
+        commonest = units.most_common(1)[0][0]
+        usual = np.isin(column.codes, [index for index, own in stated.items() if names[own] == commonest])
+        bare = cells[~with_unit & (np.abs(cells) > 0)]
         gestation = any(amount.gestation for amount in amounts.values())
-        unit = "weeks" if gestation else _proved_unit(units, cells[with_unit], bare, measurement)
+        unit = "weeks" if gestation else _proved_unit(units, cells[usual], bare, measurement)
         if not unit:
             unit, finding = _ask(column, len(bare), units, measurement)
             findings.append(finding)
@@ -71,7 +77,7 @@ def read_quantities(column: Column, table: Table, settings: VariableSettings) ->
                 faults[index] = text, f"{quote(text)} is not in {unit}, and cannot be converted"
                 number, amount = np.nan, Amount("")
             elif conversion(amount.unit, unit, measurement) != (1, 0):
-                changed.add(_name_of(amount.unit, measurement, stated))
+                changed.add(names[amount.unit])
         if number is None or amount.limit:
             meanings[index] = amount.limit + _plainly(amount.number, number, mark)
         else:
@@ -92,9 +98,8 @@ def _plainly(written: str, number: float | None, mark: Mark | None) -> str:
 
 def _amounts(column: Column, declared: str, measurement: Measurement | None) -> dict[int, Amount]:
     """By the index of each text that is one; none unless the column is one of quantities."""
-    if column.codes is None or not any(
-        one and (one.unit or one.flag) for one in map(amount_of, column.texts[:_SAMPLE])
-    ):
+    sample = ((text, amount_of(text)) for text in column.texts[:_SAMPLE])
+    if column.codes is None or not any(one and not readings(limit_of(text) or text) for text, one in sample):
         return {}
     found = {index: amount for index, text in enumerate(column.texts) if (amount := amount_of(text))}
     counts = np.bincount(column.codes + 1)[1:]
@@ -108,7 +113,7 @@ def _amounts(column: Column, declared: str, measurement: Measurement | None) -> 
     # A Gleason score of 3+4 and a parity of 2+1 are no gestations.
     gestation = weeks and (np.median(weeks) >= 10 or _GESTATION.search(" ".join(words(column.name))))
     # A word that follows many different numbers is their unit, known or not.
-    own = usual if different > FEW_CODES and len(usual) > 1 and not re.search(r"[\d+]", usual) else ""
+    own = usual if different > FEW_CODES and _OWN_UNIT.fullmatch(usual) else ""
 
     def is_read(amount: Amount) -> bool:
         if amount.gestation:
@@ -131,18 +136,16 @@ def _amounts(column: Column, declared: str, measurement: Measurement | None) -> 
     return found
 
 
-def _name_of(unit: str, measurement: Measurement | None, stated: dict[int, str]) -> str:
+def _name_of(unit: str, measurement: Measurement | None, written: list[str]) -> str:
     """One name for the ways in which a unit is written. An m is a month only beside other times."""
     if measurement and (known := measurement.unit_named(unit)):
         return known.name
     timed = (
         unit_key(unit) != "m"
         or _is_age(measurement)
-        or any(time_named(other) for other in set(stated.values()) if unit_key(other) != "m")
+        or any(time_named(other) for other in written if unit_key(other) != "m")
     )
-    return (timed and time_named(unit)) or next(
-        one for one in stated.values() if unit_key(one) == unit_key(unit)
-    )
+    return (timed and time_named(unit)) or next(one for one in written if unit_key(one) == unit_key(unit))
 
 
 def _is_age(measurement: Measurement | None) -> bool:
@@ -152,6 +155,7 @@ def _is_age(measurement: Measurement | None) -> bool:
 def _proved_unit(units: Counter[str], stated: Floats, bare: Floats, measurement: Measurement | None) -> str:
     """The unit of the `bare` numbers, or the commonest if there are none. Empty if nothing shows it.
 
+    `units` counts the cells that state each, and `stated` has the numbers in the commonest.
     A typist often writes a unit just where it is not the usual one, so those that are written prove little.
     """
     commonest = units.most_common(1)[0][0]
@@ -161,15 +165,20 @@ def _proved_unit(units: Counter[str], stated: Floats, bare: Floats, measurement:
     if _is_age(measurement):
         if set(units) == {"years"}:
             return "years" if median <= 2 * stated.max() else ""
-        return "years" if 3 * len(bare) >= len(stated) and np.quantile(bare, 0.9) <= 110 else ""
+        return "years" if 3 * len(bare) >= units.total() and np.quantile(bare, 0.9) <= 110 else ""
     if measurement:
         spans = {unit.name: unit.of(measurement.middle) for unit in measurement.units}
         likely = [name for name, (low, high) in spans.items() if low <= median <= high]
+        if len(likely) != 1:
+            # Weights of 50 to 100 beside one of 154 lb are in kg.
+            middle = float(np.median(stated))
+            same = {name: converted(middle, commonest, name, measurement) or 0 for name in likely or spans}
+            likely = [name for name, typical in same.items() if median / 1.35 <= typical <= median * 1.35]
         if len(likely) == 1:
             return likely[0]
     alike = stated.min() / 2 <= median <= 2 * stated.max()
     convertible = time_named(commonest) or (measurement and len(measurement.units) > 1)
-    return commonest if len(units) == 1 and alike and (len(bare) < len(stated) or not convertible) else ""
+    return commonest if len(units) == 1 and alike and (len(bare) < units.total() or not convertible) else ""
 
 
 def _ask(

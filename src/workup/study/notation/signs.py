@@ -7,7 +7,7 @@ import numpy as np
 from workup.core.questions import Doubt
 from workup.findings import Finding
 from workup.study.measurements import bare_name
-from workup.study.scales import EVENTS, GRADES, RESULTS, TICKS, scale_of
+from workup.study.scales import CHECKS, CROSSES, EVENTS, GRADES, RESULTS, scale_of
 from workup.tables.cells import MISSING_CODES, key, quote, vocabulary
 from workup.tables.names import counted, listed
 from workup.tables.table import Column, Table
@@ -22,7 +22,8 @@ DASH = Doubt(
     "{column} holds {dash} in {count} rows, among the grades {grades}. What does it mean?",
     {"negative": "It is a negative result, the lowest grade.", "missing": "It means not known."},
 )
-_YES = TICKS | {word for scale in EVENTS[:2] for word, rank in scale.items() if rank} - {"t"} | {"present"}
+_TICKS = CHECKS | CROSSES | {"checked"}
+_YES = _TICKS | {word for scale in EVENTS[:2] for word, rank in scale.items() if rank} - {"t"} | {"present"}
 _DASHES = {"-", "–", "—"}
 _DIPSTICK = vocabulary("dipstick, 尿蛋白, 尿糖, 尿酮体, 尿潜血, 尿隐血, proteinnieu, proteinuria, ketonuria")
 _HEAD = 200
@@ -46,10 +47,11 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     if not blank.any():
         return None
     texts, codes = column.distinct()
-    if not texts or not all(key(text) in _YES for text in texts):
+    keys = set(map(key, texts))
+    if not keys or not keys <= _YES or (keys & CHECKS and keys & CROSSES):
         return None
     name, count = column.name, int(blank.sum())
-    if not is_outcome and (is_yes_no or any(key(text) in TICKS for text in texts)):
+    if not is_outcome and (is_yes_no or keys & _TICKS):
         message = (
             f"{quote(name)} holds only {listed(texts)} and blanks. A blank is read as no, in "
             f"{counted(count, 'row')} here and for new patients."
@@ -63,7 +65,7 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
             return column, [finding]
     else:
         return None
-    labels = {"": "no"} | dict.fromkeys(map(key, texts), "yes")
+    labels = {"": "no"} | dict.fromkeys(sorted(keys), "yes")
     ticks = replace(column, numbers=np.full(len(blank), np.nan), value_labels=labels, order=("no", "yes"))
     return ticks.with_texts([*texts, ""], np.where(blank, len(texts), codes)), [finding]
 

@@ -38,8 +38,11 @@ def read_notation(table: Table, study: Study) -> Table:
             if name in outcome and study.levels and not said.levels:
                 said = said.model_copy(update={"levels": study.levels})
             codes = (*codes_for(name, study.missing), *map(key, said.missing))
-            made, found = _read(_without(column, codes), table, said, name in outcome)
-            if not found or any(one.name != name and one.name in table.columns for one in made):
+            plain = _without(column, codes)
+            made, found = _read(plain, table, said, name in outcome)
+            if any(one.name != name and one.name in table.columns for one in made) or (
+                made[0] is plain and not found
+            ):
                 made, found = [column], []
             findings += found
         columns |= {one.name: one for one in made}
@@ -61,7 +64,7 @@ def _without(column: Column, codes: tuple[str, ...]) -> Column:
 def _read(
     column: Column, table: Table, said: VariableSettings, is_outcome: bool
 ) -> tuple[list[Column], list[Finding]]:
-    """No findings if the column is read as it stands."""
+    """The column itself if it is read as it stands."""
     is_yes_no = sorted(ANSWERS.get(key(level), -1) for level in said.levels) == [0, 1]
     if said.value_labels:
         return [column], []
