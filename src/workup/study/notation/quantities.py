@@ -27,7 +27,7 @@ UNIT_OF_THE_REST = Doubt(
 )
 """Its answers are the units that they could be in."""
 _SAMPLE = 200
-_OWN_UNIT = re.compile(r"[^\d+]{2,}|/\d+")
+_OWN_UNIT = re.compile(r"[^\d+]{2,}|/\d{1,3}")
 """A word, or the greatest score, as in 24/30."""
 _GESTATION = re.compile(r"gest|\bga\b|thai|孕|胎龄")
 
@@ -96,10 +96,17 @@ def _plainly(written: str, number: float | None, mark: Mark | None) -> str:
     return exact(number)
 
 
+def _may_hold_amounts(column: Column) -> bool:
+    """By its first texts. Very many different ones are record numbers or notes, unless most are plainly amounts."""
+    sample = [amount_of(text) for text in column.texts[:_SAMPLE] if not readings(limit_of(text) or text)]
+    if len(column.texts) < 25 * _SAMPLE:
+        return any(sample)
+    return 2 * sum(bool(one and (not one.unit or is_unit(one.unit))) for one in sample) > len(sample)
+
+
 def _amounts(column: Column, declared: str, measurement: Measurement | None) -> dict[int, Amount]:
     """By the index of each text that is one; none unless the column is one of quantities."""
-    sample = ((text, amount_of(text)) for text in column.texts[:_SAMPLE])
-    if column.codes is None or not any(one and not readings(limit_of(text) or text) for text, one in sample):
+    if column.codes is None or not _may_hold_amounts(column):
         return {}
     found = {index: amount for index, text in enumerate(column.texts) if (amount := amount_of(text))}
     counts = np.bincount(column.codes + 1)[1:]

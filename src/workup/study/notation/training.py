@@ -69,7 +69,7 @@ def _read(
     if said.value_labels:
         return [column], []
     read = read_ticks(column, is_outcome, is_yes_no) if is_yes_no or not (said.levels or said.type) else None
-    if column.codes is not None and not {*said.levels} >= {*column.texts}:
+    if column.codes is not None and not all(text in said.levels for text in column.texts):
         read = read or read_dated_ranges(column) or without_missing_codes(column)
     if read:
         return [read[0]], read[1]
