@@ -334,6 +334,7 @@ def test_every_unreadable_cell_is_listed_in_one_run():
         ("glucose (mmol/L)", GLUCOSE, "100 mg/dL", 5.551),
         ("glucose", range(80, 130), "5.551 mmol/L", 100),
         ("age", range(2, 14), "30 months", 2.5),
+        ("urine (mL)", range(400, 2000, 50), "1.5 L", 1500),
         ("ga", range(30, 42), "38+0", 38),
         ("x (ng/mL)", GLUCOSE, "5 nmol/L", "cannot be converted"),
         ("x", GLUCOSE, "5 mg", "the model's is not known"),
@@ -365,6 +366,12 @@ def test_a_cell_that_is_passed_over_is_remarked_on(tmp_path, cell):
         assert list(patients.warnings) == [0, 3]
         assert repr(cell) in patients.warnings[0]
         assert patients.refusals == {3: NO_VALUES, 4: NO_VALUES}
+
+
+@pytest.mark.parametrize("cell", [">99.9", ">99.9 H", "> 99.9 ng/mL"])
+def test_a_limit_is_no_code_however_it_is_written(cell):
+    reader = reader_for(table("x (ng/mL)", GLUCOSE), missing="99.9")
+    assert reader.read({"x (ng/mL)": cell}).values[2, 0] == 99.9
 
 
 def test_an_open_question_stops_a_prediction():

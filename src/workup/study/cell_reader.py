@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any, cast
 
@@ -15,7 +14,7 @@ from workup.study.notation.amounts import Amount, amount_of
 from workup.study.notation.dates import range_of_date
 from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, Limit, NumberJudge
 from workup.study.spellings import level_finder, level_of
-from workup.study.units import converted, is_unit
+from workup.study.units import converted, is_unit, unit_of_header
 from workup.study.variables import Variable
 from workup.tables.cells import (
     ANSWERS,
@@ -89,11 +88,8 @@ class CellReader:
         if is_gap(text):
             return self._gap(text)
         if (index := self.finder.get(range_of_date(text) or text)) is not None:
-            return (
-                index,
-                "",
-                f"{self.variable.name}: a date is read as the range {self.variable.levels[index]}",
-            )
+            warning = f"a date is read as the range {self.variable.levels[index]}"
+            return index, "", f"{self.variable.name}: {warning}"
         if POOLED in self.finder:
             warning = f"{quote(text)} was rare or absent in training, and counts as {POOLED}"
             return self.finder[POOLED], "", f"{self.variable.name}: {warning}"
@@ -107,12 +103,8 @@ class CellReader:
             return self._gap(text)
         if word in ANSWERS and self.variable.seen == (0, 1) and word not in ("t", "f"):
             return self.numbers.judge(ANSWERS[word])
-        amount = amount_of(text)
-        # A percent sign in training gave the variable its unit, so a model with none took bare percentages.
-        if amount and amount.unit == "%" and not self.variable.unit:
-            amount = replace(amount, unit="")
-        if amount and (amount.flag or amount.unit):
-            return self._amount(text, amount.among(self.variable.unit), mark)
+        if amount := amount_of(text):
+            return self._amount(text, amount.among(self._unit(amount)), mark)
         number = as_number(text, mark)
         if number is None:
             return self._refusal(why_no_number(text))
@@ -121,12 +113,13 @@ class CellReader:
     def _amount(self, text: str, amount: Amount, mark: Mark | None) -> Cell:
         if (number := as_number(amount.number, mark)) is None:
             return self._refusal(why_no_number(amount.number))
-        if not amount.unit:
-            return self.numbers.judge(Limit(number) if limit_of(amount.number) else number)
+        # A percent sign in training gave the variable its unit, so a model with none took bare percentages.
+        if not amount.unit or (amount.unit == "%" and not self.variable.unit):
+            return self.numbers.judge(Limit(number) if amount.limit else number)
         measurement = measurement_named(self.variable.name) or measurement_named(self.variable.label)
         unit = self._unit(amount)
         if unit and (number := converted(number, amount.unit, unit, measurement)) is not None:
-            return self.numbers.judge(InStatedUnit(number))
+            return self.numbers.judge(Limit(number) if amount.limit else InStatedUnit(number))
         if not is_unit(amount.unit):
             return self._refusal(f"{quote(text)} is not a number")
         if unit:
@@ -139,8 +132,8 @@ class CellReader:
     def _unit(self, amount: Amount) -> str:
         """The model's unit: as training stated it, or else the only one that its values could be in."""
         variable = self.variable
-        if variable.unit:
-            return variable.unit
+        if stated := variable.unit or unit_of_header(variable.name):
+            return stated
         if amount.gestation and variable.seen and variable.seen[0] >= 0 and 20 <= variable.seen[1] <= 50:
             return "weeks"
         likely = variable.bounds.unit.split(" or ") if variable.bounds else [""]

@@ -46,6 +46,7 @@ def is_unit(text: str) -> bool:
     return bool(time_named(text) or own in _OTHERS or _METRIC.fullmatch(own) or _RATIO.fullmatch(fold(text)))
 
 
+@lru_cache(maxsize=4096)
 def unit_of_header(name: str) -> str:
     """The mL of "Urine (mL)" and the days of stay_days, besides those that the dictionary finds."""
     match = _IN_HEADER.search(unicodedata.normalize("NFKC", name))
