@@ -104,7 +104,6 @@ def test_a_whole_column_in_another_unit_is_refused(reader):
 
 
 def test_a_released_model_judges_by_what_its_file_shows(cohort):
-    """Format 1 has exact ends, a mean and an SD. Tilt, too, runs from one whole number to another."""
     names = ("lesions", "tilt", "oldpeak")
     columns = [TRAINING[name][10:] for name in names]
     blank = {"unit": "", "levels": [], "missing": [], "spellings": {}, "bounds": None}
@@ -112,9 +111,7 @@ def test_a_released_model_judges_by_what_its_file_shows(cohort):
         {"name": name, "label": name, "seen": [values.min(), values.max()], **blank}
         for name, values in zip(names, columns, strict=True)
     ]
-    assert old[1]["seen"] == [0, 4]
-    model = {"variables": old, "evidence": {"patients": 200}}
-    variables = with_judgements(model, np.mean(columns, 1), np.std(columns, 1))
+    variables = with_judgements(old, np.mean(columns, 1), np.std(columns, 1))
     reader = PatientReader([Variable(**one) for one in variables], cohort.outcome)
-    patients = [{"lesions": 1.5}, {"lesions": -1}, {"oldpeak": 99}, {"tilt": 1.5}, {"oldpeak": -0.5}]
+    patients = [{"tilt": 99}, {"lesions": -1}, {"oldpeak": 99}, {"tilt": 1.5}, {"oldpeak": -0.5}]
     assert sorted(reader.read(patients).refusals) == [0, 1, 2]

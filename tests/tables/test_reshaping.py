@@ -117,7 +117,8 @@ def test_a_model_reads_long_and_wide_tables_alike_and_remembers_the_answer(tmp_p
     for few in (one, pl.from_pandas(one), one.to_dict("records")):
         np.testing.assert_allclose(model.predict(few)["risk"], expected[:1])
     long, wide = (
-        workup.validate(model, new.assign(age=new["age"] + 1, ill=new["patient_id"] % 2)) for new in (twice, WIDE)
+        workup.validate(model, new.assign(age=new["age"] + 1, ill=new["patient_id"] % 2))
+        for new in (twice, WIDE)
     )
     assert long.metrics["auc"] == wide.metrics["auc"]
     with pytest.raises(Unsettled, match="several different values of 'CRP'"):

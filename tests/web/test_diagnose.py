@@ -103,6 +103,9 @@ def test_units_and_decimal_commas(heart, clinician):
         ({"chol": "240", "u:chol": "mmol/L"}, "does not look possible"),
         ({"chol": "240", "u:chol": "stone"}, "cannot convert"),
         ({"age": "580"}, "Check the value"),
+        ({"ca": "1.5"}, "does not look possible"),
+        ({"ca": "-1"}, "does not look possible"),
+        ({"oldpeak": "99"}, "does not look possible"),
         ({"chol": "high"}, "Enter a number"),
         ({"chol": "1e999"}, "Enter a number"),
         ({"oldpeak": "1,250"}, "decimals or thousands"),
@@ -114,6 +117,12 @@ def test_a_doubtful_value_gives_no_risk_and_is_not_saved(heart, clinician, value
     assert reason in page and "%" not in page
     kept = save(clinician, heart, "A1", PATIENT | values)
     assert not Case.objects.exists() and form_with("reference", kept)["v:sex"] == "male"
+
+
+def test_an_extreme_value_in_its_unit_is_used_with_a_notice(heart, clinician):
+    response = preview(clinician, heart, PATIENT | {"chol": "20"})
+    assert response.context["advice"].has_result
+    assert "Outside the study's 100 to 600 This looks like mmol/L" in words(response)
 
 
 def test_an_unusual_patient_gets_a_notice(heart, clinician):

@@ -30,7 +30,7 @@ def from_format_1(model: Contents, arrays: Contents) -> Contents:
     }
     model["fitted"] = model["fitted"] | {"joint": joint | {"scores": None, "strata": strata}}
     model["variables"] = with_judgements(
-        model, *(arrays[joint["margins"][one]][0] for one in ("mean", "scale"))
+        model["variables"], *(arrays[joint["margins"][one]][0] for one in ("mean", "scale"))
     )
     posterior = model.pop("posterior")
     model["uncertainty"] = posterior and {"posterior": posterior}
