@@ -94,6 +94,8 @@ def test_units_and_decimal_commas(heart, clinician):
     inputs = response.context["advice"].inputs
     assert inputs["chol"] == pytest.approx(6.2 * 38.67, rel=1e-3) and inputs["oldpeak"] == 1.5
     assert re.search(r"= 239\.\d mg/dL", words(response))
+    response = preview(clinician, heart, PATIENT | {"chol": "6.2 mmol/L", "oldpeak": "1.5↑"})
+    assert response.context["advice"].inputs == pytest.approx(inputs)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +109,8 @@ def test_units_and_decimal_commas(heart, clinician):
         ({"ca": "-1"}, "does not look possible"),
         ({"oldpeak": "99"}, "does not look possible"),
         ({"chol": "high"}, "Enter a number"),
+        ({"chol": "#DIV/0!"}, "Enter a number"),
+        ({"chol": "240 mmHg"}, "Check the value and its unit"),
         ({"chol": "1e999"}, "Enter a number"),
         ({"oldpeak": "1,250"}, "decimals or thousands"),
         ({"thal": "purple"}, "Choose one"),

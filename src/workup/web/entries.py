@@ -10,9 +10,11 @@ from django.utils.translation import gettext as _
 
 from workup.study.columns import as_number
 from workup.study.measurements import Unit, measurement_named
+from workup.study.notation.amounts import amount_of
 from workup.study.patients import PatientReader
+from workup.study.units import is_unit
 from workup.study.variables import Variable
-from workup.tables.cells import GAPS, key, readings
+from workup.tables.cells import is_error, is_gap, readings
 
 Entries: TypeAlias = Mapping[str, Sequence[str]]
 """Each column's text and unit."""
@@ -99,18 +101,27 @@ def _read(field: Field, reader: PatientReader, place: int) -> None:
             field.passed_over = warning
         else:
             field.value = variable.levels[int(value)] if variable.levels else float(value)
-    elif isinstance(cell, str):
+    elif variable.levels:
         field.error = _("Choose one of the answers offered.")
-    elif variable.bounds and field.unit == variable.unit and (unit := variable.bounds.likelier_unit(cell)):
+    elif (
+        not isinstance(cell, str)
+        and variable.bounds
+        and field.unit == variable.unit
+        and (unit := variable.bounds.likelier_unit(cell))
+    ):
         field.error = _("This looks like %(unit)s. Check the value and its unit.") % {"unit": unit}
     else:
         field.error = _("This value does not look possible. Check the value and its unit.")
 
 
-def _number(field: Field) -> float | None:
+def _number(field: Field) -> float | str | None:
+    """A text with its own unit, a flag or a limit is left as it is, to be read as a file's cell would be."""
     number, own, units = as_number(field.text, None), field.variable.unit, units_of(field.variable)
-    if key(field.text) in GAPS or (number is not None and math.isnan(number)):
+    if (is_gap(field.text) and not is_error(field.text)) or (number is not None and math.isnan(number)):
         return None
+    amount = None if readings(field.text) else amount_of(field.text)
+    if amount and (is_unit(amount.unit) or amount.unit == own if amount.unit else field.unit == own):
+        return field.text
     if number is None and readings(field.text):
         field.error = _("The comma could mark decimals or thousands. Use a point, or leave it out.")
     elif number is None:
