@@ -7,10 +7,12 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.reading import assert_same_cohort, cohort_with, found, names, prepared, values
+import workup
+from tests.reading import assert_same_cohort, cohort_with, found, names, prepared, saved, values
 from workup.audit.check import check
 from workup.audit.elsewhere import read_new_cohort
 from workup.core.questions import Question, Unsettled
+from workup.errors import WorkupError
 from workup.study.patients import NO_VALUES, PatientReader
 from workup.study.settings import Study
 
@@ -208,7 +210,9 @@ def test_two_pressures_in_a_cell(tmp_path, name, parts):
     assert found(result, "split-column") == {name, *parts}
     reader = reader_for(data, ignore=parts[0])
     assert reader.read([{name: "130/70"}, {name: "120/75"}]).values[2].tolist() == [70, 75]
-    assert reader.read({parts[1]: 70}).values[2, 0] == 70
+    assert reader.read([{parts[1]: 70}, {name: "120/75"}]).values[2].tolist() == [70, 75]
+    with pytest.raises(WorkupError, match="Rename"):
+        reader.read({f"{name} (mmHg)": "120/75", "u": 0})
     assert list(reader.read([{name: cell, "u": 0} for cell in ("80/120", 120, "12/8")]).refusals) == [0, 1, 2]
 
 
@@ -275,6 +279,19 @@ def test_a_blank_means_no_only_where_the_column_is_given():
     )
     np.testing.assert_array_equal(patients.values[2, :3], [0, NAN, NAN])
     assert patients.refusals == {3: NO_VALUES}
+
+
+def test_validation_reads_blanks_as_the_model_does_and_not_as_the_new_table_suggests():
+    model = workup.fit(
+        table("tick", ["yes", "no", None]), outcome="y", model="regression", validation="none"
+    ).model
+    new = pl.DataFrame(cohort_with(ROWS, seed=1, tick=["Checked", None] * 30))
+    assert not found(workup.validate(model, new), "tick-or-blank")
+
+
+def test_a_question_mark_among_ticks_is_no_blank(tmp_path):
+    path = saved(tmp_path, "u,tick\n?,?\n1,x\n2,\n")
+    np.testing.assert_array_equal(reader_for(table("tick", ["x", None])).read(path).values[2], [NAN, 1, 0])
 
 
 def test_an_outcome_of_ticks_is_asked_about(tmp_path):

@@ -37,7 +37,7 @@ _CLASS_OR_CODE = Doubt(
 
 def read_with_index(data: Any, study: Study, reading: Reading) -> Table:
     """A pandas index may say whose row each is. It becomes a column if it repeats, or if the study names it."""
-    table = read_notation(read_table(data, reading), study)
+    table = read_table(data, reading)
     if not is_pandas(data) or len(data) != len(table.rows):
         return table
     index, columns = data.index, dict(table.columns)
@@ -50,7 +50,7 @@ def read_with_index(data: Any, study: Study, reading: Reading) -> Table:
 
 
 def begin(study: Study, data: Any, describing: bool) -> Audit:
-    table = read_with_index(data, study, study.reading)
+    table = read_notation(read_with_index(data, study, study.reading), study)
     study = with_exact_names(study, table)
     if study.outcome is None and not describing:
         raise WorkupError(f"Say which column to predict with --outcome: {listed(table.columns, 60)}.")

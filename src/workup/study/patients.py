@@ -17,7 +17,7 @@ from workup.study.cell_reader import CellReader
 from workup.study.columns import codes_by_column
 from workup.study.file import checked
 from workup.study.headers import match_headers, misnamed, near_misses
-from workup.study.notation.sources import Source, column_of, source_of
+from workup.study.notation.sources import Source, column_of, pressure_header, source_of
 from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
 from workup.study.settings import FileSettings
 from workup.study.variables import Outcome, Variable
@@ -29,10 +29,10 @@ from workup.tables.cells import (
 )
 from workup.tables.frames import column_names, is_pandas, read_rows
 from workup.tables.limits import check_size
-from workup.tables.names import find, find_all, listed
+from workup.tables.names import find, find_all, listed, matches
 from workup.tables.read import read_table, settled
 from workup.tables.reshaping.reshape import may_be_reshaped
-from workup.tables.table import Reading
+from workup.tables.table import Column, Reading
 
 _FEW_ROWS = 16
 """A frame up to this long is read cell by cell, which is then the quicker way."""
@@ -185,8 +185,7 @@ class PatientReader:
         array = np.array(values, np.float64).reshape(len(plan.places), len(rows))
         for variable, source, places in plan.made:
             column = source.make(*(column_of("", [row[place] for row in rows]) for place in places))
-            array[variable], remarks = plan.readers[variable].read_column(column)
-            for index, cell in remarks:
+            for index, cell in _fill_gaps(array[variable], plan.readers[variable], column):
                 _remark(refusals, warnings, index, cell)
         lacking = np.isnan(array)
         for variable, place in plan.ticks.items():
@@ -218,13 +217,15 @@ class PatientReader:
         refusals: dict[int, str] = {}
         warnings: dict[int, str] = {}
         given = {variable: columns[place] for variable, place in enumerate(plan.places) if place is not None}
-        given |= {
-            variable: source.make(*(columns[i] for i in places)) for variable, source, places in plan.made
-        }
-        for variable, column in given.items():
-            values[variable, at], remarks = plan.readers[variable].read_column(column)
-            for index, cell in remarks:
+        made = [
+            (variable, source.make(*(columns[i] for i in places))) for variable, source, places in plan.made
+        ]
+        for variable, column in [*given.items(), *made]:
+            own = values[variable, at] if bare else values[variable]
+            for index, cell in _fill_gaps(own, plan.readers[variable], column):
                 _remark(refusals, warnings, int(at[index]), cell)
+            if bare:
+                values[variable, at] = own
         lacking = np.isnan(values)
         for variable in plan.ticks:
             lacking[variable, at] |= ~given[variable].filled()
@@ -279,6 +280,10 @@ class PatientReader:
                 f"The data have none of the model's columns ({listed(names)}); theirs are {listed(headers)}. "
                 "Rename them, or give their names with --columns."
             )
+        lacking = [v for v in self.variables if v.name in wanted and v.name not in found]
+        pairs = [pair[0] for pair in map(pressure_header, lacking) if pair]
+        for header, name in near_misses(pairs, [one for one in offered if one not in found.values()]):
+            raise misnamed(header, name)
         codes = codes_by_column(settings.missing, names)
         absent = tuple(name for name in names if name not in found and name not in sources)
         message = f"Not in the data, and taken as tests not done: {listed(absent, 50)}."
@@ -314,9 +319,20 @@ class PatientReader:
             for variable in self.variables
             if variable.name not in ignored and (source := source_of(variable, self.variables, offered))
         }
-        used = {header for source in sources.values() for header in source.headers} - set(names)
-        wanted = [name for name in names if name not in ignored and name not in sources]
-        return wanted, [one for one in offered if one not in used], sources
+        used = {header for source in sources.values() for header in source.headers}
+        offered = [one for one in offered if one not in used]
+        wanted = [
+            name for name in names if name not in ignored and (name not in sources or matches(name, offered))
+        ]
+        return wanted, offered, sources
+
+
+def _fill_gaps(values: Floats, reader: CellReader, column: Column) -> list[tuple[int, Cell]]:
+    """Write the column's values where there are none yet, and give the remarks on those."""
+    read, remarks = reader.read_column(column)
+    gaps = np.isnan(values)
+    np.copyto(values, read, where=gaps)
+    return [(index, cell) for index, cell in remarks if gaps[index]]
 
 
 def _empty(lacking: Bools) -> list[int]:

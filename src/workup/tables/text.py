@@ -151,12 +151,18 @@ class _Body:
         self.row = layout.start + 1
         self.gaps: set[str] = set()
         self.numeric = []
+        among_ticks: set[str] = set()
         for index in range(self.width):
             cells = {row[index] for row in sample if index < len(row)}
             others = {cell for cell in cells if not PLAIN_NUMBER.fullmatch(cell.replace(",", "."))}
             # Other gaps are read as text, which keeps what they say.
             self.numeric.append(all(cell == "?" or cell.lower() in BLANKS for cell in others))
-            self.gaps |= others - {""} if self.numeric[-1] else set()
+            if self.numeric[-1]:
+                self.gaps |= others - {""}
+            elif "" in cells and len(cells) <= 4:
+                among_ticks |= cells
+        # Among ticks, a question mark must not pass for a blank.
+        self.kept = {"?"} & among_ticks
 
     def read(self, blocks: Iterator[str]) -> None:
         """The next blocks are parsed while this one is stored, which keeps polars's threads busy."""
@@ -207,7 +213,7 @@ class _Body:
                 has_header=False,
                 separator=self.separator,
                 schema={str(i): pl.Float64 if number else pl.String for i, number in enumerate(numeric)},
-                null_values=sorted(self.gaps | gaps) or None,
+                null_values=sorted((self.gaps | gaps) - self.kept) or None,
                 decimal_comma=comma,
             )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):

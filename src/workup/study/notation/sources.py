@@ -42,12 +42,25 @@ def column_of(name: str, cells: Sequence[object]) -> Column:
 
 
 def source_of(variable: Variable, variables: Sequence[Variable], headers: Sequence[str]) -> Source | None:
-    """None unless the data lack the variable's own column, and have just one of each that it is made from."""
+    """None unless the data have just one of each column that the variable is made from."""
     source = _source(variable, variables, headers)
-    if source is None or matches(variable.name, headers):
+    if source is None:
         return None
     found = [matches(header, headers) for header in source.headers]
-    return Source(tuple(one[0] for one in found), source.make) if {*map(len, found)} == {1} else None
+    if {*map(len, found)} != {1}:
+        return None
+    # A column that is a variable in its own right is no source of another.
+    taken = any(matches(header, [one.name for one in variables]) for (header,) in found)
+    return None if taken else Source(tuple(header for (header,) in found), source.make)
+
+
+def pressure_header(variable: Variable) -> tuple[str, int] | None:
+    """The column that a variable is one pressure of, and which."""
+    for parts in () if variable.levels else PARTS:
+        for side, part in enumerate(parts):
+            if variable.name.endswith(f" {part}"):
+                return variable.name.removesuffix(f" {part}"), side
+    return None
 
 
 def _source(variable: Variable, variables: Sequence[Variable], headers: Sequence[str]) -> Source | None:
@@ -55,10 +68,8 @@ def _source(variable: Variable, variables: Sequence[Variable], headers: Sequence
         others = filter(None, (_CHOICE.fullmatch(one.name) for one in variables))
         offered = [int(other[2]) for other in others if other[1] == choice[1]]
         return Source((choice[1],), partial(chosen, choice=int(choice[2]), offered=offered))
-    for parts in PARTS:
-        for side, part in enumerate(parts):
-            if variable.name.endswith(f" {part}") and not variable.levels:
-                return Source((variable.name.removesuffix(f" {part}"),), partial(pressure, side=side))
+    if pair := pressure_header(variable):
+        return Source((pair[0],), partial(pressure, side=pair[1]))
     if variable.label.startswith(AGE_LABEL) and (birth := birth_among(headers)):
         return Source((birth, variable.label.removeprefix(AGE_LABEL)), ages)
     return None
