@@ -398,7 +398,10 @@ def laboratory_file(tmp_path_factory):
     score = sum((values - values.mean()) / values.std() for values in columns.values())
     columns |= {GCS: columns[GCS].round(), "ill": (score / 2 > random.logistic(size=400)).astype(int)}
     pl.DataFrame(columns).write_csv(folder / "patients.csv")
-    model = api.fit(folder / "patients.csv", outcome="ill", model="regression", validation="none").model
+    codes = [f"{PSA}=99.9", f"{GLUCOSE}=99"]
+    model = api.fit(
+        folder / "patients.csv", outcome="ill", missing=codes, model="regression", validation="none"
+    ).model
     model.save(folder / "model.workup")
     return folder / "model.workup"
 
@@ -411,6 +414,8 @@ def laboratory(heart, laboratory_file):
 @pytest.mark.parametrize(
     ("column", "sent", "used", "said"),
     [
+        (BILIRUBIN, amount(6.5, "mg/dL"), 6.5, "unusual value: Bilirubin"),
+        (GLUCOSE, amount(99, "mg/dL"), 99, ""),
         (GLUCOSE, amount(20, "mg/dL"), 20, "unusual value: Glucose"),
         (PSA, amount(99.9, "ng/mL", comparator=">"), 99.9, "taken at its limit: PSA"),
         (MAGNESIUM, amount(1.6, "meq/L"), 0.79990, ""),

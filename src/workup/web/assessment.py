@@ -37,9 +37,12 @@ class Reason:
 class Advice:
     """Each part is worked out when it is first asked for, since saving needs only the prediction."""
 
-    def __init__(self, model: api.Model, entries: Entries, unavailable: Sequence[str] = ()) -> None:
+    def __init__(
+        self, model: api.Model, entries: Entries | list[Field], unavailable: Sequence[str] = ()
+    ) -> None:
+        """From what was typed, or from a field for each variable that has been read already."""
         self.model = model
-        self.fields = read_entries(model.reader, entries)
+        self.fields = entries if isinstance(entries, list) else read_entries(model.reader, entries)
         self.inputs = {field.variable.name: field.value for field in self.fields}
         self.patient = model.reader.from_form(self.inputs)
         self.unavailable = [test.name for test in model.use.tests if test.name in unavailable]

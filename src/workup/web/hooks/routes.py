@@ -7,17 +7,16 @@ from django.utils.translation import gettext as _
 from ninja.security import HttpBearer
 
 from workup.api import Model
-from workup.tables.cells import cell_text
 from workup.web.assessment import Advice
 from workup.web.audit_queue import record_call
 from workup.web.calls import InPath, Refusal, json_service, live, reply
-from workup.web.entries import read_entries
+from workup.web.entries import Field
 from workup.web.hooks.callers import caller_of
 from workup.web.hooks.cards import card
 from workup.web.hooks.chart import Chart, Reading
 from workup.web.hooks.fhir import HookCall
 from workup.web.hooks.sources import PATIENT_KEY, PATIENT_QUERY, sources_of, uncoded
-from workup.web.hooks.values import impossible
+from workup.web.hooks.values import Unusable, check_possible
 from workup.web.models import Caller, Study
 from workup.web.storage import model_of
 from workup.web.turns import turn_at
@@ -69,16 +68,17 @@ def _requirements(unread: str) -> str:
 
 def _advice(model: Model, readings: list[Reading]) -> Advice:
     """No one is at a form to correct an impossible value, so it is set aside, and the card says so."""
-    entries = {
-        variable.name: (value.comparator + cell_text(value.taken_as), variable.unit)
-        for variable, reading in zip(model.variables, readings, strict=True)
-        if (value := reading.value)
-    }
-    for field, reading in zip(read_entries(model.reader, entries), readings, strict=True):
-        if reading.value and field.value is None:
-            reading.doubt, reading.value = str(impossible(reading.value, reading.source)), None
-            del entries[field.variable.name]
-    return Advice(model, entries)
+    fields = []
+    for place, (variable, reading) in enumerate(zip(model.variables, readings, strict=True)):
+        if reading.value:
+            try:
+                check_possible(
+                    reading.value, reading.source, model.reader.read_cell(place, reading.value.cell)
+                )
+            except Unusable as reason:
+                reading.doubt, reading.value = str(reason), None
+        fields.append(Field(variable, "", variable.unit, reading.value.cell if reading.value else None))
+    return Advice(model, fields)
 
 
 def _check_prefetch(call: HookCall, model: Model, readings: list[Reading]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
+from workup.study.number_judge import Cell, InStatedUnit, Limit
 from workup.study.spellings import level_finder, level_of
 from workup.tables.cells import cell_text, read_number
 from workup.web.hooks import fhir
@@ -32,6 +33,13 @@ class Value:
     comparator: str = ""
     sent: tuple[float, str] | None = None
     """The number and its unit, if conversion changed the number."""
+
+    @property
+    def cell(self) -> float | str:
+        """For the model, which must not take a result from a record for a code or another unit."""
+        if isinstance(self.taken_as, str):
+            return self.taken_as
+        return Limit(self.taken_as) if self.comparator else InStatedUnit(self.taken_as)
 
     def agrees_with(self, other: "Value") -> bool:
         if isinstance(self.taken_as, str) or isinstance(other.taken_as, str):
@@ -71,11 +79,20 @@ def measured(number: float, unit: str, source: Source, comparator: str = "") -> 
     if measurement and not variable.bounds and (own_unit := unit_in(measurement, variable.unit)):
         low, high = own_unit.of(measurement.possible)
         if not low <= own <= high:
-            raise impossible(Value(own), source)
+            raise _impossible(Value(own), source)
     return Value(own, comparator, (number, unit_words(unit, measurement)) if own != number else None)
 
 
-def impossible(value: Value, source: Source) -> Unusable:
+def check_possible(value: Value, source: Source, judged: Cell) -> None:
+    """`judged` is what the model's reader makes of the value."""
+    number, refusal, warning = judged
+    if math.isnan(number):
+        if warning and not refusal:
+            raise Unusable(_("the study wrote this number for “not known”"))
+        raise _impossible(value, source)
+
+
+def _impossible(value: Value, source: Source) -> Unusable:
     number, unit = value.sent or (value.taken_as, source.variable.unit)
     return Unusable(_("%(value)s does not look possible") % {"value": f"{cell_text(number)} {unit}".strip()})
 
