@@ -175,7 +175,7 @@ def test_labels_and_declared_codes_are_used(tmp_path):
     result = prepared(tmp_path / "a.sav", outcome="dead")
     pain, dose, _ = result.cohort.variables
     assert (pain.label, pain.levels, pain.missing) == ("Chest pain", ("none", "mild", "bad"), ("7",))
-    assert (dose.seen, found(result, "missing-code")) == ((0, 5), {"pain", "dose"})
+    assert (dose.seen, found(result, "missing-code")) == ((0, 6), {"pain", "dose"})
     np.testing.assert_array_equal(values(result, "pain")[:4], [2, 0, 1, np.nan])
     assert result.cohort.y[:4].tolist() == [1, 1, 0, 0]
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from workup.audit.missing_codes import Habits, codes_among_levels, label_and_unit, settle_codes
 from workup.audit.recognition import recognise
+from workup.audit.suspects import Suspect
 from workup.audit.values import Numbers
 from workup.audit.variables import overruled
 from workup.findings import Finding
+from workup.study.codes import CODES
 from workup.study.number_judge import NumberJudge
 from workup.study.settings import Study, VariableSettings
 from workup.study.spellings import level_finder
@@ -38,6 +40,12 @@ def codes_elsewhere(
     else:
         judge, codes, told = NumberJudge(variable, ()), (), []
         found = [one for one in found if one.alone == "missing" or one.code or not judge.is_ordinary(0)]
+        # Too few to stand out in this file, they would otherwise cost their patients.
+        refused = {end for end in numbers.ends if end in CODES and judge.looks_like_a_code(end)}
+        found += [
+            Suspect(code, int((column.numbers == code).sum()), "missing", "missing")
+            for code in refused - {one.code for one in found}
+        ]
     more, asked = settle_codes(column, found, habits)
     return (*codes, *map(number_text, more)), [*findings, *told, *asked]
 

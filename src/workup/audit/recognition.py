@@ -49,9 +49,10 @@ def _runs_down_to_zero(sample: Floats, values: Floats) -> bool:
 def _runs_across(values: Floats, possible: tuple[float, float]) -> bool:
     """Whether the values go on through a limit with no break, which mistakes would not do."""
     for limit, side in zip(possible, (-1, 1), strict=True):
-        near = values[(values > limit / 1.5) & (values < limit * 1.5)]
-        beyond = near[side * near > side * limit]
-        if len(near) > len(beyond) >= len(values) / 200 and count_distinct(beyond) >= 3:
+        beyond, near = side * values > side * limit, (values > limit / 1.5) & (values < limit * 1.5)
+        shown = beyond if beyond.mean() >= 0.05 else beyond & near
+        bridged = (near & beyond).any() and (near & ~beyond).any()
+        if bridged and shown.mean() >= 0.005 and count_distinct(values[shown]) >= 3:
             return True
     return False
 

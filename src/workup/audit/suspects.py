@@ -188,6 +188,9 @@ def _is_doubted(run: _Run, rest: _Tally) -> bool:
         return len(rest.values) > 1 or code < -1
     if code == -1 or (code in _DIGITS and not (rest.are_grades and usual_step(rest.values) == 1)):
         return False
+    # Where most have 7, 8 or 9, as with an Apgar score, those are the scale.
+    if code in _DIGITS and rows < run.rows > rest.counts.sum():
+        return False
     # By themselves, 8 and 98 are as often "this or more".
     if code in _SELDOM_ALONE and rows == run.rows and code <= 1.5 * rest.values[-1]:
         return False
@@ -212,5 +215,6 @@ def _is_heap(code: float, rows: int, rest: _Tally) -> bool:
     first = rest.values[place - 1] + step if place else code
     last = rest.values[place] - step if place < len(rest.values) else code
     places = max(round((last - first) / step) + 1, 1)
-    visits = 1 if rest.are_grades or places > _UNLIKELY else float(np.median(rest.counts[near]))
-    return (rows / visits - 1) * log(places) > log(_UNLIKELY)
+    if rest.are_grades or places > _UNLIKELY:
+        return (rows - 1) * log(places) > log(_UNLIKELY)
+    return (rows / float(np.median(rest.counts[near])) - 1) * log(places) > 2 * log(_UNLIKELY)

@@ -86,7 +86,10 @@ class NumberJudge:
         if unit := self._foreign_unit(number, stated):
             assert bounds
             return self._refusal(f"{shown} looks like {unit}, {OTHER_UNIT} {bounds.unit}")
-        if why := self._why_impossible(number) or ("" if limit else self._why_a_code(number)):
+        why = self._why_impossible(number)
+        if not (why or limit) and self.looks_like_a_code(number):
+            why = "looks like a code, far from every value in training"
+        if why:
             flag = f"--missing {quote(f'{name}={shown}')}"
             remedy = "" if self.counted and number % 1 else f'; if it means "not known", give {flag}'
             return self._refusal(f"{shown} {why}{remedy}")
@@ -115,14 +118,12 @@ class NumberJudge:
             return "is not a possible value, being over ten times the greatest count in training"
         return ""
 
-    def _why_a_code(self, number: float) -> str:
-        """Of a column that the dictionary does not know. Many a test may truly come out at 88 or 99."""
+    def looks_like_a_code(self, number: float) -> bool:
+        """In a column that the dictionary does not know. Many a test may truly come out at 88 or 99."""
         if self.variable.bounds:
-            return ""
+            return False
         far = stands_apart(number, self.low, self.high) and not -1 <= number <= min(100, 10 * self.high)
-        if far or (self.counted and number == 9 and self.high <= 4):
-            return "looks like a code, far from every value in training"
-        return ""
+        return far or (self.counted and number == 9 and self.high <= 4)
 
     def _refusal(self, reason: str) -> Cell:
         return math.nan, f"{self.variable.name}: {reason}", ""
