@@ -23,15 +23,15 @@ from workup.tables.table import Column
 def codes_elsewhere(
     variable: Variable, column: Column, study: Study, habits: Habits
 ) -> tuple[tuple[str, ...], list[Finding]]:
-    """What the model took as a real value in training is not doubted here."""
+    """A level of the model, or a 0 that it took as real in training, is not doubted here."""
     findings = _remembered(variable, column)
     if "missing-code" in overruled(study, column.name):
         return (), findings
     column = replace(column.without(variable.missing), texts=(), codes=None)
-    label, unit = label_and_unit(column, VariableSettings(unit=variable.unit))
+    label, unit = label_and_unit(column, VariableSettings(label=variable.label, unit=variable.unit))
     numbers = Numbers.of(column, None)
     found = numbers.suspects(
-        None if variable.levels else recognise((column.name, label), unit, numbers.sample)
+        recognise((variable.name, label), unit, numbers.sample) if variable.bounds else None
     )
     if variable.levels:
         levels = level_finder(variable.levels, variable.spellings)

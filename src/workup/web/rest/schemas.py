@@ -77,7 +77,7 @@ class Input(BaseModel):
     levels: list[str] = Field(description="Empty for a number.")
     unit: str = Field(description="That of a bare number.")
     units: list[str]
-    seen: tuple[float, float] | None = Field(description="The range in the study.")
+    seen: tuple[float, float] | None = Field(description="The range in the study, rounded outward.")
 
 
 class Test(BaseModel):
