@@ -14,12 +14,17 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 from typer.testing import CliRunner
 
+import workup
+from tests.cohorts import patients
 from tests.web.clinic import PATIENT, example, heart_rows, words
 from tests.web.running import until
 from workup.cli.main import app
 from workup.web import audit_queue, site, tokens, versions
+from workup.web.assessment import Advice
 from workup.web.models import Case, Event, Person, Role, Token
 from workup.web.rest import routes
+from workup.web.rest.answers import result_of
+from workup.web.rest.schemas import Wishes
 from workup.web.storage import path_of
 
 
@@ -271,3 +276,10 @@ def test_schemathesis_finds_no_server_error(heart, application):
                 brief = settings(max_examples=12, suppress_health_check=list(HealthCheck))
                 brief(given(operation.as_strategy(mode))(lambda case: attempt(case)))()
     assert {200, 201, 404, 422} <= seen
+
+
+def test_a_code_from_training_is_not_passed_over_in_silence():
+    table, flags = patients()
+    model = workup.fit(table, **flags, missing="age=99", model="regression", validation="none").model
+    result = result_of(Advice(model, {"age": ("99", ""), "marker": ("0", "")}), Wishes())
+    assert "age" in result.not_known and 'age: 99 is not used, since it meant "not known"' in result.warning
