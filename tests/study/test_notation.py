@@ -175,6 +175,7 @@ def test_numbers_with_units_and_flags(tmp_path, name, cells, rest, numbers, unit
         (["20/20", "20/200", "20/40"], ("20/20", "20/40", "20/200"), [0, 2, 1]),
         (["3+4", "4+3", "3+3"], ("3+3", "3+4", "4+3"), [1, 2, 0]),
         (["none", "10 mg", "20 mg"], ("none", "10 mg", "20 mg"), [0, 1, 2]),
+        (["none", "0,5", "other"], ("none", "0.5", "other"), [0, 1, 2]),
         (["Bb", "BB", "bb"], ("BB", "Bb", "bb"), [1, 0, 2]),
         (["Ff", "FF", "ff", "failed"], ("failed", "FF", "Ff", "ff"), [2, 1, 3, 0]),
         (["CcEe", "CCee", "ccEE"], ("CCee", "CcEe", "ccEE"), [1, 0, 2]),
@@ -340,8 +341,7 @@ def test_every_unreadable_cell_is_listed_in_one_run():
         "a": ((1, "1O"), (3, "1O"), (4, "high")),
         "b": ((1, "5 nmol/L"),),
         "c": ((2, "grene"),),
-        "BP systolic": ((2, "80/120"),),
-        "BP diastolic": ((2, "80/120"),),
+        "BP": ((2, "80/120"),),
     }
 
 

@@ -30,6 +30,7 @@ from workup.tables.cells import (
     limit_of,
     number_text,
     quote,
+    read_number,
     readings,
     why_no_number,
 )
@@ -87,6 +88,8 @@ class CellReader:
             return index, "", ""
         if is_gap(text):
             return self._gap(text)
+        if (number := read_number(text, self.mark)) is not None and number in self.numbered:
+            return self.numbered[number], "", ""
         if (index := self.finder.get(range_of_date(text) or text)) is not None:
             warning = f"a date is read as the range {self.variable.levels[index]}"
             return index, "", f"{self.variable.name}: {warning}"

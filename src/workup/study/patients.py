@@ -14,11 +14,11 @@ from workup.core.questions import stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.study.cell_reader import CellReader
-from workup.study.columns import codes_by_column
 from workup.study.file import checked
 from workup.study.headers import match_headers, misnamed, near_misses
-from workup.study.notation.sources import Source, column_of, pressure_header, source_of
+from workup.study.notation.sources import column_of
 from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
+from workup.study.plan import Plan, make_plan, to_match
 from workup.study.settings import FileSettings
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
@@ -29,7 +29,6 @@ from workup.tables.cells import (
 )
 from workup.tables.frames import column_names, is_pandas, read_rows
 from workup.tables.limits import check_size
-from workup.tables.names import find, find_all, listed, matches
 from workup.tables.read import read_table, settled
 from workup.tables.reshaping.reshape import may_be_reshaped
 from workup.tables.table import Column, Reading
@@ -76,26 +75,11 @@ class Patients:
         return np.isin(np.arange(self.values.shape[1]), list(self.refusals))
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """Where each of the model's variables is in one kind of input."""
-
-    places: tuple[int | None, ...]
-    readers: tuple[CellReader, ...]
-    absent: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    patient: int | None
-    made: tuple[tuple[int, Source, list[int]], ...]
-    """Each variable that is made from other columns: its index, how, and their places."""
-    ticks: dict[int, int]
-    """The place of each variable whose blank means no, but does not alone make a patient: none if all are such."""
-
-
 class PatientReader:
     def __init__(self, variables: Sequence[Variable], outcome: Outcome) -> None:
         self.variables, self.outcome = tuple(variables), outcome
         self._wanted = {variable.name: variable.picked for variable in variables}
-        self._plans: dict[tuple[Any, ...], _Plan] = {}
+        self._plans: dict[tuple[Any, ...], Plan] = {}
 
     def read(self, data: Any, **flags: Any) -> Patients:
         """Read a file, a frame, a dict or a list of dicts. Flags are those of `FileSettings`.
@@ -153,7 +137,7 @@ class PatientReader:
 
     def _check_keys(self, patients: Sequence[Any], keys: dict[str, Any], settings: FileSettings) -> None:
         """One patient's misspelt key must not pass for a test not done because another spells it right."""
-        names, headers, _ = self._offered(list(keys), settings)
+        names, headers, _ = to_match(self.variables, self.outcome.name, list(keys), settings)
         found = match_headers(names, headers)
         for header, name in near_misses(found, [one for one in headers if one not in found.values()]):
             if any(keys[header] in patient and keys[found[name]] not in patient for patient in patients):
@@ -170,7 +154,12 @@ class PatientReader:
             if (table := settled(read_rows(headers, rows, reading), reading)).patient:
                 return self._read_table(table, settings)
         if plan is None:
-            plan = self._plan(column_names("The table", headers, settings.reading), settings)
+            plan = make_plan(
+                self.variables,
+                self.outcome.name,
+                column_names("The table", headers, settings.reading),
+                settings,
+            )
             if settings is _DEFAULTS and len(self._plans) < 256:
                 self._plans[headers] = plan
         values = []
@@ -211,7 +200,7 @@ class PatientReader:
         if not len(rows):
             raise WorkupError(f"{table.source} has column names but no patients.")
         columns = list(table.columns.values())
-        plan = self._plan(list(table.columns), settings)
+        plan = make_plan(self.variables, self.outcome.name, list(table.columns), settings)
         values = np.full((len(self.variables), len(rows)), np.nan)
         at = np.searchsorted(rows, table.rows)
         refusals: dict[int, str] = {}
@@ -270,61 +259,6 @@ class PatientReader:
             for v in self.variables
             if v.bounds and any(reason.startswith(f"{v.name}: ") for reason in reasons)
         )
-
-    def _plan(self, headers: list[str], settings: FileSettings) -> _Plan:
-        names = [variable.name for variable in self.variables]
-        wanted, offered, sources = self._offered(headers, settings)
-        found = match_headers(wanted, offered)
-        if headers and not found and not sources:
-            raise WorkupError(
-                f"The data have none of the model's columns ({listed(names)}); theirs are {listed(headers)}. "
-                "Rename them, or give their names with --columns."
-            )
-        lacking = [v for v in self.variables if v.name in wanted and v.name not in found]
-        pairs = [pair[0] for pair in map(pressure_header, lacking) if pair]
-        for header, name in near_misses(pairs, [one for one in offered if one not in found.values()]):
-            raise misnamed(header, name)
-        codes = codes_by_column(settings.missing, names)
-        absent = tuple(name for name in names if name not in found and name not in sources)
-        message = f"Not in the data, and taken as tests not done: {listed(absent, 50)}."
-        readers = tuple(CellReader(one, codes[one.name], settings.decimal) for one in self.variables)
-        ticks = [index for index, reader in enumerate(readers) if reader.blank is not None]
-        return _Plan(
-            tuple(headers.index(found[name]) if name in found else None for name in names),
-            readers,
-            absent,
-            (Finding("absent-columns", absent, message),) if absent else (),
-            headers.index(find(settings.patient, headers, "--patient: there is no column"))
-            if settings.patient
-            else None,
-            tuple((names.index(n), one, list(map(headers.index, one.headers))) for n, one in sources.items()),
-            {
-                i: headers.index(found[names[i]])
-                for i in ticks
-                if names[i] in found and len(ticks) < len(names)
-            },
-        )
-
-    def _offered(
-        self, headers: list[str], settings: FileSettings
-    ) -> tuple[list[str], list[str], dict[str, Source]]:
-        """The variables to look for, the headers to look among, and the variables made from other headers."""
-        names = [variable.name for variable in self.variables]
-        ignored = find_all(settings.ignore, {*headers, *names}, "--ignore: there is no column")
-        offered = [
-            one for one in headers if one not in ignored and (one != self.outcome.name or one in names)
-        ]
-        sources = {
-            variable.name: source
-            for variable in self.variables
-            if variable.name not in ignored and (source := source_of(variable, self.variables, offered))
-        }
-        used = {header for source in sources.values() for header in source.headers}
-        offered = [one for one in offered if one not in used]
-        wanted = [
-            name for name in names if name not in ignored and (name not in sources or matches(name, offered))
-        ]
-        return wanted, offered, sources
 
 
 def _fill_gaps(values: Floats, reader: CellReader, column: Column) -> list[tuple[int, Cell]]:

@@ -105,16 +105,16 @@ def read_dated_ranges(column: Column) -> tuple[Column, list[Finding]] | None:
         f"{next(iter(ranges.values()))} into one."
     )
     remedy = "Format the column as text, and type the ranges again."
-    if not spared:
-        few = len(ranges) == len(column.texts) <= min(8, cells / 10)
-        suspect = few and not _DATED.search(" ".join(words(name)))
-        return (column, [Finding("range-as-date", (name,), f"{seen} {remedy}")]) if suspect else None
     restored = [span for own in set(ranges.values()) if (span := span_of(own))]
     pairs = product(restored, [*spared, *restored])
-    if any(one != other and one[0] < other[1] and other[0] < one[1] for one, other in pairs):
-        return column.without([key(text) for text in ranges]), [
-            Objection("range-as-date", (name,), f"{seen} {remedy}")
-        ]
+    overlap = any(one != other and one[0] < other[1] and other[0] < one[1] for one, other in pairs)
+    if not spared:
+        few = 2 <= len(ranges) == len(column.texts) <= min(8, cells / 10)
+        suspect = few and not overlap and not _DATED.search(" ".join(words(name)))
+        return (column, [Finding("range-as-date", (name,), f"{seen} {remedy}")]) if suspect else None
+    if overlap:
+        rest = column.without([key(text) for text in ranges])
+        return rest, [Objection("range-as-date", (name,), f"{seen} {remedy}")]
     message = f"{seen} Each is read as its range again: {', '.join(dict.fromkeys(ranges.values()))}."
     return column.recode([ranges.get(text, text) for text in column.texts]), [
         Finding("range-as-date", (name,), message)

@@ -6,8 +6,9 @@ from statistics import median
 
 from workup.findings import Finding
 from workup.study.measurements import bare_name, measurement_named
-from workup.tables.cells import key, narrow, quote, unaccented
-from workup.tables.table import Column
+from workup.study.unreadable import unreadable
+from workup.tables.cells import GAPS_AMONG_NUMBERS, key, narrow, quote, unaccented
+from workup.tables.table import Column, Table
 
 _ENGLISH, _VIETNAMESE, _CHINESE = PARTS = (
     ("systolic", "diastolic"),
@@ -61,7 +62,7 @@ def pressure(column: Column, side: int) -> Column:
     )
 
 
-def split_pressures(column: Column) -> tuple[list[Column], list[Finding]]:
+def split_pressures(column: Column, table: Table) -> tuple[list[Column], list[Finding]]:
     name = column.name
     if re.search("[\u4e00-\u9fff]", name):
         parts = _CHINESE
@@ -71,6 +72,15 @@ def split_pressures(column: Column) -> tuple[list[Column], list[Finding]]:
             if unaccented(key(name)) != key(name) or bare_name(name) in ("ha", "huyetap")
             else _ENGLISH
         )
+    texts, codes = column.distinct()
+    faults = {
+        index: (text, f"{quote(text)} is not a systolic pressure over a diastolic")
+        for index, text in enumerate(texts)
+        if not _pair(text) and key(text) not in GAPS_AMONG_NUMBERS
+    }
+    remedy = "Write each as in 120/80, or as 120/ if only the first is known; or give it to --missing."
+    objections = [unreadable(table, name, codes, faults, remedy)] if faults else []
+    column = column.without([key(text) for text, _ in faults.values()])
     columns = [
         replace(pressure(column, side), name=f"{name} {part}", unit="mmHg") for side, part in enumerate(parts)
     ]
@@ -78,4 +88,4 @@ def split_pressures(column: Column) -> tuple[list[Column], list[Finding]]:
         f"{quote(name)} holds two pressures, as in 120/80. It is read as {quote(columns[0].name)} and "
         f"{quote(columns[1].name)}, here and for new patients."
     )
-    return columns, [Finding("split-column", (name, *(one.name for one in columns)), message)]
+    return columns, [Finding("split-column", (name, *(one.name for one in columns)), message), *objections]

@@ -115,7 +115,8 @@ def _amounts(column: Column, declared: str, measurement: Measurement | None) -> 
     usual, different = units.most_common(1)[0]
     if not len(plain) and all(one.flag == "L" and not one.unit for one in found.values()):
         declared = declared or "L"
-    found = {index: amount.among(declared or usual) for index, amount in found.items()}
+    written = next((unit for unit, _ in units.most_common() if unit), "years" if _is_age(measurement) else "")
+    found = {index: amount.among(declared or written) for index, amount in found.items()}
     weeks = [float(amount.number) for amount in found.values() if amount.gestation]
     # A Gleason score of 3+4 and a parity of 2+1 are no gestations.
     gestation = weeks and (np.median(weeks) >= 10 or _GESTATION.search(" ".join(words(column.name))))

@@ -76,7 +76,7 @@ def _read(
     if column.codes is None or said.levels or said.type == "levels":
         return [column], []
     if holds_pressures(column) and not is_outcome:
-        return split_pressures(column)
+        return split_pressures(column, table)
     if not is_outcome and (choices := read_choices(column, said.type == "number")):
         return choices
     read = (None if said.type else read_dashes(column, table)) or read_quantities(column, table, said)
