@@ -146,3 +146,63 @@ def test_the_published_coefficients_are_those_that_predict(model, penalty):
         assert result.coefficients[2].inference.odds_ratio == approx(
             np.exp(result.coefficients[2].coefficient)
         )
+
+
+@pytest.mark.parametrize("prevalence", [0.02, 0.3])
+def test_a_strong_sign_counts_by_its_likelihood_ratio(prevalence):
+    table = with_marker("log-normal", 8000, prevalence)
+    scan = np.random.default_rng(1).random(8000) < np.where(table["y"], 0.84, 0.02)
+    table = table.with_columns(scan=scan)
+    found = model_of(table, model="regression").predict([{"age": 60, "scan": sign} for sign in (False, True)])
+    assert found["risk"].to_list() == approx(
+        [table["y"].filter(scan == sign).mean() for sign in (0, 1)], rel=0.2
+    )
+
+
+def after_menopause(rows, seed):
+    """A hormone that is raised in women over 50 only."""
+    rng = np.random.default_rng(seed)
+    age, female = rng.uniform(18, 90, rows).round(), rng.random(rows) < 0.5
+    hormone = 1.5 + 2 * female * expit((age - 50) / 3) + 0.4 * rng.normal(size=rows)
+    y = 10 + 3 * hormone + 1.5 * rng.normal(size=rows)
+    return pl.DataFrame({"age": age, "female": female, "hormone": np.exp(hormone).round(1), "y": y})
+
+
+def test_a_quantity_follows_a_curved_history_through_a_test_not_done(tmp_path):
+    model = model_of(after_menopause(3000, 0), model="spline")
+    patients = [{"age": 80, "female": False}, {"age": 80, "female": True}, {"age": 25, "female": True}]
+    assert model.predict(patients)["estimate"].to_list() == approx([14.5, 20.5, 14.5], abs=0.6)
+    model.save(tmp_path / "m.workup")
+    assert workup.load(tmp_path / "m.workup").predict(patients).equals(model.predict(patients))
+
+
+def test_tests_never_done_together_are_named_and_widen_the_interval(tmp_path):
+    rng, y = np.random.default_rng(0), (np.arange(4000) % 10 == 0) * 1
+    level, first = rng.normal(1.5 * y), rng.random(4000) < 0.5
+    columns = {
+        "a": np.where(first, level, np.nan),
+        "b": np.where(first, np.nan, level),
+        "age": rng.normal(size=4000),
+    }
+    result = workup.fit(pl.DataFrame(columns | {"y": y}), outcome="y", model="regression", validation="none")
+    assert "never-together" in codes(result)
+    result.model.save(tmp_path / "m.workup")
+    both, one = workup.load(tmp_path / "m.workup").predict([{"a": 2, "b": 2}, {"a": 2, "b": None}]).to_dicts()
+    # The two are one test under two names.
+    assert both["low"] < expit(np.log(1 / 9) + 1.5 * (2 - 0.75)) < both["high"]
+    assert ("together" in both["warning"], one["warning"]) == (True, None)
+
+
+def test_a_quantity_that_is_mostly_zero():
+    def cohort(rows, seed):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=rows)
+        return pl.DataFrame(
+            {"x": x, "y": (rng.random(rows) < expit(x - 0.5)) * rng.lognormal(3 + x / 2, 0.7)}
+        )
+
+    new = cohort(5000, 1).sort("x")
+    found = model_of(cohort(3000, 0), model="spline").predict(new)
+    held = ((found["low"] <= new["y"]) & (new["y"] <= found["high"])).to_numpy().reshape(10, -1).mean(1)
+    assert held.min() > 0.93
+    assert held[-3:].mean() < 0.995

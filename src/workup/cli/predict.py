@@ -84,8 +84,8 @@ def predict(
         say(finding.message, aside=True)
     if loaded.needs_refitting and math.isnan(patients.values[:, ~patients.refused].sum()):
         say(f"{REFIT}.", aside=True)
-    if patients.warnings:
-        say(f"{len(patients.warnings):,} of {rows:,} rows have a warning in their prediction.", aside=True)
+    if warned := table["warning"].count() if "warning" in table.columns else len(patients.warnings):
+        say(f"{warned:,} of {rows:,} rows have a warning in their prediction.", aside=True)
     if patients.refusals:
         causes = [
             f"  Row {patients.rows[row]}: {why}"

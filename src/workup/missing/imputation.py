@@ -17,7 +17,15 @@ from workup.missing.factors import Factors
 from workup.missing.joint import Joint
 from workup.missing.normal import Normal
 from workup.missing.scores import FEWEST_PATIENTS, NormalScores
-from workup.missing.strata import Strata, starting_means, stretch_of, toward_trend
+from workup.missing.signs import Signs
+from workup.missing.strata import (
+    Strata,
+    starting_means,
+    stretch_of,
+    toward_trend,
+    variance_within,
+    within_strata,
+)
 from workup.stats.kinds import Kind
 from workup.stats.moments import mean_and_sd
 
@@ -183,6 +191,9 @@ def _fit(
         odds = (mean / scale)[:, related]
         unrelated = -odds[:, :, None] * odds[:, None, :] * layout.take(related).siblings
         np.einsum("sii->si", unrelated)[:] = (sd[:, related] > 0) + 1e-4
+        # EM forgets its start only as fast as a column is measured, and a strong test varies far less within strata.
+        within = np.sqrt(variance_within(z, weights, stratum, repeated))
+        unrelated *= within[:, :, None] * within[:, None, :]
         prior, steps = (1.0, _EXACT_STEPS) if exact else (usual_prior_rows(z.shape[1]), _STEPS)
         # A nearly blank row would cost more than all the rest, and tell least.
         useful = exact or np.isnan(z[0]).sum(0) <= 2 * MANY_GAPS
@@ -199,6 +210,20 @@ def _fit(
         means, freedom = toward_trend(means, patients, dependence.precision, noise)
     ends = (np.where(layout.indicator, end, far) + 0 * mean for end, far in ((0, -np.inf), (1, np.inf)))
     strata = Strata(shares, means, patients, noise * freedom, stretch_of(z, weights, stratum, repeated))
+    if members.shape[1] > 1 and layout.indicator[related].any():
+        own = mean[:, related], scale[:, related]
+        in_strata = own[0][..., None] + own[1][..., None] * means
+        tested = within_strata(z, weights, stratum)[0] / repeated[:, None, None]
+        signs = Signs.of(
+            layout.take(related),
+            dependence.precision,
+            strata.contrasts,
+            strata.stretch,
+            in_strata,
+            own,
+            tested,
+        )
+        strata = replace(strata, signs=signs)
     return Joint(scores, Margins(mean, scale, *ends), related, dependence, strata), rows
 
 

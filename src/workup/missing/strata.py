@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints, Stored
+from workup.missing.signs import Signs
 
 _PRIOR_PATIENTS = 5.0
 
@@ -22,6 +23,7 @@ class Strata:
     """(stack, columns): what a column that tells nothing would add to the strata's chi-square, by chance."""
     stretch: Stored
     """(stack, columns): a column's SD in the average stratum, over its SD within the average patient's stratum."""
+    signs: Signs | None = None
 
     @cached_property
     def contrasts(self) -> Floats:
@@ -37,10 +39,18 @@ class Strata:
         The means are shrunk by van Houwelingen and le Cessie's factor, (chi-square - df) / chi-square. Without
         that, many weak columns would together look informative.
         """
-        squares = np.einsum("scnk,sck->snk", slopes, self.contrasts)
-        shrinkage = _james_stein(squares @ self.patients[..., None], (self.noise[:, None] @ known).mT)
-        slopes = slopes * (shrinkage[:, None] / self.stretch[..., None, None])
-        return Discriminant(slopes, -np.square(shrinkage) * squares / 2, shrinkage)
+        information = slopes * self.contrasts[:, :, None]
+        chi_square = information.sum(1) @ self.patients[..., None]
+        shrinkage = _james_stein(chi_square, (self.noise[:, None] @ known).mT)[:, None]
+        slopes, parts = (
+            slopes * (shrinkage / self.stretch[..., None, None]),
+            information * (-np.square(shrinkage) / 2),
+        )
+        if signs := self.signs:
+            share = signs.own_share(information) * np.square(shrinkage)
+            slopes[:, signs.columns] += share * signs.slopes[:, :, None]
+            parts[:, signs.columns] += share * signs.intercepts[:, :, None]
+        return Discriminant(slopes, parts)
 
     def probabilities(self, log_ratios: Floats) -> Floats:
         """(stack, rows, strata), from log likelihood ratios of that shape, by Bayes' rule."""
@@ -55,14 +65,16 @@ class Discriminant:
 
     slopes: Floats
     """(stack, columns, rows, strata): 0 for the unknown."""
-    intercepts: Floats
-    """(stack, rows, strata)"""
-    shrinkage: Floats
-    """(stack, rows, 1): of the strata's means."""
+    parts: Floats
+    """Of the same shape: each column's part of the intercepts."""
 
-    def terms(self, z: Floats, means: Floats) -> Floats:
-        """(stack, columns, rows, strata): each column's part of the log ratios, given the strata's means."""
-        return self.slopes * (z[..., None] - self.shrinkage[:, None] * means[:, :, None] / 2)
+    @property
+    def intercepts(self) -> Floats:
+        return self.parts.sum(1)
+
+    def terms(self, z: Floats) -> Floats:
+        """(stack, columns, rows, strata): each column's part of the log ratios."""
+        return self.slopes * z[..., None] + self.parts
 
     def log_ratios(self, z: Floats) -> Floats:
         """(stack, rows, strata): of each stratum's likelihood to the average's, for (stack, columns, rows) scores."""
@@ -100,6 +112,14 @@ def stretch_of(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> F
     prior = _PRIOR_PATIENTS * repeated[:, None, None]
     pooled = (squares.sum(-1, keepdims=True) + prior) / (rows.sum(-1, keepdims=True) + prior)
     return np.sqrt(np.mean((squares / pooled + prior) / (rows + prior), -1))
+
+
+def variance_within(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> Floats:
+    """(stack, columns): of standardised columns within the average patient's stratum, whoever was tested."""
+    rows, squares = within_strata(z, weights, stratum)
+    prior, sizes = _PRIOR_PATIENTS * repeated[:, None, None], _members(weights, stratum).sum(1)
+    pooled = (squares.sum(-1, keepdims=True) + prior) / (rows.sum(-1, keepdims=True) + prior)
+    return np.matvec((squares + prior * pooled) / (rows + prior), sizes / sizes.sum(-1, keepdims=True))
 
 
 def toward_trend(means: Floats, patients: Floats, precision: Floats, noise: Floats) -> tuple[Floats, Floats]:

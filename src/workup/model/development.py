@@ -13,6 +13,7 @@ from workup.learners.linear import Discriminants, Linear
 from workup.learners.problems import Problems
 from workup.learners.regression import Regression
 from workup.missing.imputation import MANY_GAPS
+from workup.model.apart import Apart
 from workup.model.coefficients import (
     Coefficient,
     coefficient_table,
@@ -84,6 +85,9 @@ def develop(procedure: Procedure, seed: int) -> Development:
     elif isinstance(fit.predictor, Discriminants):
         coefficients = discriminant_table(procedure, fit.predictor)
     weights = procedure.as_population(problems.weights)
+    population = Population.of(procedure.x, problems.x[0], weights, joint, cohort.n_patients)
+    if apart := Apart.among(cohort.values):
+        findings.append(apart.finding(cohort.variables))
     return Development(
         models=procedure.assemble(joint, problems, fit, final=True),
         uncertainty=uncertainty_of(procedure, problems, fit),
@@ -93,7 +97,7 @@ def develop(procedure: Procedure, seed: int) -> Development:
         knots=knots,
         filling=compare_filling(procedure, problems.x[0]),
         findings=tuple(findings),
-        population=Population.of(procedure.x, problems.x[0], weights, joint, cohort.n_patients),
+        population=replace(population, apart=apart),
     )
 
 

@@ -45,10 +45,16 @@ class Uncertainty:
         own, shares = _log_odds_of_mean(learned + models.shift[0, 0], weights)
         centre = own
         drawn: Floats = np.zeros(len(own))
+        answers = [own]
         if averaged.conditional:
             centre = own + logit(averaged.unrevised[0, 0]) - logit(expit(own))
-            drawn = _error_of_draws(models, averaged, own)
-        answers = [own, centre]
+            follows, error = _error_of_draws(models, averaged, own)
+            if models.masked and models.trust is not None:
+                # The draws are too flat where the networks have found a curve, so the interval reaches to theirs.
+                follows = np.minimum(follows * max(1, 2 * models.trust[0]), 1)
+                answers.append(own + follows * (logit(weights[:, weights.shape[-1] // 2 :].sum(-1)) - own))
+            drawn = follows * error
+        answers.append(centre)
         if self.reference:
             terms, scores = self.reference.scores(x, kind)
             other, shares = _log_odds_of_mean(scores + models.shift[0, 0], weights)
@@ -101,8 +107,8 @@ def _log_sum_exp(logs: Floats) -> Floats:
     return top + np.log(np.exp(logs - top).sum(-1, keepdims=True))
 
 
-def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) -> Floats:
-    """(rows,): the SD that an average's log odds get from the strata's probabilities being estimates.
+def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) -> tuple[Floats, Floats]:
+    """Each (rows,): how far an average's log odds follow the strata's, and the SD that those have as estimates.
 
     A linear discriminant's log odds have variance near the sum over strata of (1 + D^2) / n, where D is the patient's
     Mahalanobis distance from the mean of that stratum's n patients. The more the unknown values matter, the more
@@ -111,13 +117,13 @@ def _error_of_draws(models: ModelStack, averaged: Averaged, log_odds: Floats) ->
     joint, weights = models.joint, averaged.weights[0]
     assert joint is not None and averaged.conditional is not None
     if joint.n_strata == 1:
-        return np.zeros(len(log_odds))
+        return np.zeros(len(log_odds)), np.zeros(len(log_odds))
     variance = ((1 + joint.distances(averaged.conditional.means)) / joint.strata.patients[0]).sum(-1)
     risks = expit(averaged.learned[0, 0] + models.shift[0, 0])
     cases = np.s_[:, weights.shape[-1] // 2 :]
     mean = expit(log_odds)
     follows = np.vecdot((risks - mean[:, None])[cases], weights[cases]) / np.maximum(mean * (1 - mean), 1e-12)
-    return np.clip(follows, 0, 1) * np.sqrt(variance + _STRATA_MISFIT**2)
+    return np.clip(follows, 0, 1), np.sqrt(variance + _STRATA_MISFIT**2)
 
 
 def _revised(models: ModelStack, scores: Floats, x: Floats, kind: Kind) -> tuple[Floats, float, Floats]:

@@ -198,13 +198,25 @@ class Model:
         ):
             distance = self.joint.distance(self.encoding.encode(patients.values[:, some]))
             strange += (some.start + np.flatnonzero(distance > self.population.farthest)).tolist()
-        return dict.fromkeys(strange, UNLIKE) | patients.warnings
+        warnings = dict.fromkeys(strange, UNLIKE) | patients.warnings
+        if apart := self.population.apart:
+            for row, text in apart.warnings(patients.values, self.variables).items():
+                warnings[row] = f"{warnings[row]}; {text}" if row in warnings else text
+        return warnings
 
     def reasons_for(self, patients: Patients) -> pl.DataFrame:
         return self.explainer.table(patients)
 
     def numbers(self, values: Floats) -> Floats:
         """(number names, rows) for (variables, rows) values."""
+        numbers, apart = self._numbers(values), self.population.apart
+        if apart and isinstance(self.kind, OneNumber) and (rows := apart.met(values).any(0)).any():
+            for alone in map(self._numbers, apart.each_alone(values[:, rows])):
+                numbers[1, rows] = np.minimum(numbers[1, rows], alone[1])
+                numbers[2, rows] = np.maximum(numbers[2, rows], alone[2])
+        return numbers
+
+    def _numbers(self, values: Floats) -> Floats:
         numbers = np.empty((len(self.number_names), values.shape[1]))
         for rows, averaged in self.averages(values):
             numbers[:, rows] = self._summarise(averaged)

@@ -8,6 +8,7 @@ from workup.arrays import Floats, Stored
 from workup.audit.samples import sample_rows
 from workup.missing.imputation import usual_prior_rows
 from workup.missing.joint import Joint
+from workup.model.apart import Apart
 from workup.stats.moments import mean_and_sd
 
 STRANGE = 1.5
@@ -21,6 +22,7 @@ class Population:
     """Each (columns,), of the values that were known."""
     farthest: float
     """The `Joint.distance` beyond which a patient is unlike the others."""
+    apart: Apart | None = None
 
     @classmethod
     def of(cls, x: Floats, completed: Floats, weights: Floats, joint: Joint, patients: int) -> "Population":

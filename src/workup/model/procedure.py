@@ -15,6 +15,7 @@ from workup.learners.problems import Problems, rows_per_patient
 from workup.learners.regression import Regression
 from workup.missing.imputation import Imputer, has_many_gaps
 from workup.missing.joint import Joint
+from workup.model.remainder import fit_remainder
 from workup.model.stack import ModelStack, WithMembers
 from workup.stats.kinds import KINDS, Kind
 from workup.stats.logistic import logit
@@ -26,6 +27,7 @@ VALIDATION_DRAWS = 32
 """Fewer than a delivered model uses. The added noise can only make the validated figures look worse."""
 _MASKED_SHARE = 0.05
 """Of rows that are incomplete. With fewer, resamples do without the masked network, which serves no others."""
+_MOST_TRUST, _CONVINCING = 4.0, 40.0
 _RARE, _TRUST_IF_BIASED, _TRUST_PER_SAVING = 0.3, 1.5, 4.0
 """Chosen on the development cohorts of `benchmarks/hospitals.py`."""
 
@@ -128,8 +130,14 @@ class Procedure:
         models = form(
             joint, fit.predictor, self.shift(problems.weights), floor=self.kind.floor(self.cohort.y)
         )
-        if joint is None or joint.n_strata == 1:
+        if joint is None:
             return models
+        if joint.n_strata == 1:
+            return (
+                replace(models, remainder=fit_remainder(models, problems))
+                if final and self.learner.bends
+                else models
+            )
         # The average over draws errs in three ways. Much of a rare level's comes from the far tail of a common one,
         # which few draws reach. It inherits any bias of the learner. And where masked networks beat a linear
         # discriminant, the draws are not quite like real patients either.
@@ -140,7 +148,12 @@ class Procedure:
         if not (wanted and self.learner.bends and can_mask(problems)):
             return replace(models, trust=trust)
         masked, saved = fit_masked(problems, joint, FINAL if final else IN_A_RESAMPLE)
-        return replace(models, masked=masked, trust=trust + np.minimum(_TRUST_PER_SAVING * saved, 1))
+        # Among many patients, even a small saving is no luck.
+        evidence = saved * problems.weights.sum(-1) / problems.rows_per_patient * joint.strata.shares.min(-1)
+        trust += np.maximum(
+            np.minimum(_TRUST_PER_SAVING * saved, 1), _MOST_TRUST * evidence / (evidence + _CONVINCING)
+        )
+        return replace(models, masked=masked, trust=trust)
 
     def fit(self, weights: Floats, seeds: Ints) -> tuple[ModelStack, Fit]:
         joint, problems = self.pose(weights, seeds)

@@ -100,7 +100,7 @@ class Explainer:
         found, joint = patients.conditional, self._joint
         assert found is not None
         reached, (columns, count) = reached[joint.related], found.z.shape[1:]
-        terms = found.discriminant.terms(found.z, joint.strata.means)[0]
+        terms = found.discriminant.terms(found.z)[0]
         log_ratios = np.einsum("cnk,cso->nsok", terms, reached, optimize=True)
         known = np.broadcast_to(reached[:, None], (columns, count, *reached.shape[1:]))
         z = (found.z[0, ..., None, None] * known).reshape(1, columns, -1)

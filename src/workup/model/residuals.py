@@ -5,10 +5,11 @@ With t the inverse hyperbolic sine for a skewed positive quantity, and otherwise
     t(y) = location(prediction) + scale(prediction) x error.
 
 Location and log scale are smooth in the prediction's rank. The errors' 2.5% and 97.5% points are their order
-statistics, as in split conformal prediction, so no shape is assumed for them.
+statistics, as in split conformal prediction, so no shape is assumed for them. If many patients are at the least value,
+that model is of the others, and an interval starts there wherever over 2.5% of such patients are.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from workup.stats.estimate import Z95
 _FEWEST_ROWS, _MOST_ROWS = 25, 20_000
 _RANKS = np.linspace(-2.4, 2.4, 25)
 """The normal quantiles of the predictions at which location and scale are kept."""
+_FEWEST_PILED, _BANDWIDTH = 10, 0.4
 _DRAWS_MISFIT = 1.2
 """Widens what unknown values add, since a learner is less right at the edges that their draws reach."""
 _CLEARLY_BETTER = 4.0
@@ -36,6 +38,9 @@ class Residuals:
     lower: float
     upper: float
     """The errors' limits."""
+    pile: float = 0.0
+    piled: Stored | None = None
+    """(knots,): the share of patients at the least value, `pile`, if many are: 0, or a detection limit."""
 
     @classmethod
     def fit(cls, predicted: Floats, y: Floats, optimism: float = 1.0) -> "Residuals | None":
@@ -43,19 +48,32 @@ class Residuals:
 
         `optimism` is the factor by which these errors are smaller than new patients' will be.
         """
+        from scipy.special import ndtri
+
         rows = sample_rows(len(y), _MOST_ROWS)
         predicted, y = predicted[rows], y[rows]
         if len(y) < _FEWEST_ROWS or (variance := np.mean(np.square(y - predicted))) <= 1e-12 * y.var():
             return None
+        least = y == y.min()
+        if least.sum() < max(0.02 * len(y), _FEWEST_PILED) or np.count_nonzero(~least) < _FEWEST_ROWS:
+            likelihood, best = cls._likeliest(predicted, y, optimism)
+            return best if likelihood + len(y) * (1 + np.log(variance)) / 2 > _CLEARLY_BETTER else None
+        best = cls._likeliest(predicted[~least], y[~least], optimism)[1]
+        ascending = np.sort(predicted)
+        rows_at, knots_at = (
+            ndtri((ascending.searchsorted(one) + 0.5) / (len(y) + 1)) for one in (predicted, best.predictions)
+        )
+        near = np.exp(-np.square((rows_at - knots_at[:, None]) / _BANDWIDTH) / 2)
+        return replace(best, pile=float(y.min()), piled=near @ least / near.sum(1))
+
+    @classmethod
+    def _likeliest(cls, predicted: Floats, y: Floats, optimism: float) -> tuple[float, "Residuals"]:
         bends = [0.0]
         if y.min() >= 0 and y.max() > 0:
             usual = float(np.median(y[y > 0]))
             # The likelihood of exact zeros grows without bound as the bend shrinks.
             bends += [usual, usual / 3] if (y == 0).mean() > 0.02 else [usual, usual / 4, usual / 30]
-        likelihood, best = max(
-            (cls._fit(predicted, y, bend, optimism) for bend in bends), key=lambda fit: fit[0]
-        )
-        return best if likelihood + len(y) * (1 + np.log(variance)) / 2 > _CLEARLY_BETTER else None
+        return max((cls._fit(predicted, y, bend, optimism) for bend in bends), key=lambda fit: fit[0])
 
     @classmethod
     def _fit(cls, predicted: Floats, y: Floats, bend: float, optimism: float) -> tuple[float, "Residuals"]:
@@ -94,11 +112,12 @@ class Residuals:
         )
         low = -_upper_limit(-location, -self.lower * scale, weights)
         high = _upper_limit(location, self.upper * scale, weights)
-        return (
-            (self.bend * np.sinh(low), self.bend * np.sinh(np.minimum(high, 300)))
-            if self.bend
-            else (low, high)
-        )
+        if self.bend:
+            low, high = self.bend * np.sinh(low), self.bend * np.sinh(np.minimum(high, 300))
+        if self.piled is not None:
+            piled = np.vecdot(np.interp(each, self.predictions, self.piled), weights)
+            low = np.where(piled > 0.025, np.minimum(low, self.pile), low)
+        return low, high
 
 
 def normal_interval_serves(predicted: Floats, y: Floats, variance: float, multiple: float) -> bool:

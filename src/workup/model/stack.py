@@ -49,6 +49,8 @@ class ModelStack:
     masked: MaskedNetworks | None = None
     trust: Stored | None = None
     """(stack,): in the strata's own probabilities, against the average over the draws. See `_toward_strata`."""
+    remainder: Predictor | None = None
+    """Of a quantity: what the average over the draws misses. See `model/remainder.py`."""
     floor: float | None = None
     """0 for a quantity that was never negative."""
     revisions: tuple[Revision, ...] = ()
@@ -137,6 +139,12 @@ class ModelStack:
         learned = self._compared(drawn.reshape(*drawn.shape[:2], -1), kind)
         each = kind.predict(learned + self.shift).reshape(*learned.shape[:2], -1, *drawn.shape[2:])
         means = np.vecdot(each, weights[:, None])
+        if self.remainder:
+            missed = self.remainder.scores(remainder_inputs(found, means[0]), kind)
+            # Where the unknown values hardly matter, nothing can have been missed.
+            reach = 2 * np.sqrt(np.vecdot(np.square(each[0] - means[0, ..., None]), weights[:, None]))
+            missed = np.clip(missed, -reach, reach)
+            means, learned = means + missed, learned + missed.repeat(drawn.shape[-1], -1)
         if self.trust is not None:
             means = _toward_strata(means, each, weights, strata, self.trust, kind)
         unrevised = prediction = np.concatenate([*means], 1)
@@ -150,6 +158,11 @@ class ModelStack:
     def _compared(self, x: Floats, kind: Kind) -> Floats:
         """(models, stack, scores, rows): the predictor's scores, and those of any that it is compared with."""
         return self.predictor.scores(x, kind)[None]
+
+
+def remainder_inputs(found: Conditional, average: Floats) -> Floats:
+    """(stack, inputs, rows): the known values, which those are, and the average over the draws."""
+    return np.concatenate([found.z, found.known, average], 1)
 
 
 class WithMembers(ModelStack):

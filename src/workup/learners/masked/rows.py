@@ -53,7 +53,7 @@ class MaskedRows:
         training = weights * (fold != np.arange(FOLDS)[:, None])
         joint = Imputer.fit(x, y, problem.kind, layout, training, repeated).joint()
         strength = np.matvec(np.square(joint.strata.means), joint.strata.shares).mean(0)
-        known = _patterns(layout, strength, patterns, rng)
+        known = hiding_patterns(layout, strength, patterns, rng)
         found = joint.conditional(np.tile(np.where(known.T, 0, np.nan), (FOLDS, 1, 1))).discriminant
         fold_z = joint.standardised(x[None])[fold, :, np.arange(len(rows))]
         z, fold_z, slopes, intercepts = (
@@ -81,7 +81,7 @@ class MaskedRows:
         return (whole.rows(slice(start, start + size), number) for start in range(0, size * number, size))
 
 
-def _patterns(layout: Layout, strength: Floats, count: int, rng: np.random.Generator) -> Bools:
+def hiding_patterns(layout: Layout, strength: Floats, count: int, rng: np.random.Generator) -> Bools:
     """(patterns, columns): which are known. The stronger a variable, the more often it is hidden."""
     from scipy.special import ndtri
 
