@@ -189,7 +189,7 @@ def test_tests_never_done_together_are_named_and_widen_the_interval(tmp_path):
     result.model.save(tmp_path / "m.workup")
     both, one = workup.load(tmp_path / "m.workup").predict([{"a": 2, "b": 2}, {"a": 2, "b": None}]).to_dicts()
     # The two are one test under two names.
-    assert both["low"] < expit(np.log(1 / 9) + 1.5 * (2 - 0.75)) < both["high"]
+    assert both["low"] < 1 / (1 + 9 * np.exp(-1.5 * (2 - 0.75))) < both["high"]
     assert ("together" in both["warning"], one["warning"]) == (True, None)
 
 

@@ -15,10 +15,10 @@ from workup.study.columns import FEW_CODES
 from workup.tables.cells import quote
 
 Verdict: TypeAlias = Literal["wholly", "nearly", "follows"]
-"""The last is for a column that the outcome determines."""
+"""The last is for a column that the outcome determines, or that tells it as well as the best tests do."""
 
-_FEW_ERRORS = 0.06
-"""Of those that guessing the commonest outcome makes. The best real tests make three times as many."""
+_HARDLY_ANY, _FEW = 0.02, 0.12
+"""Errors, as shares of those that guessing the commonest outcome makes. An excellent test may make few."""
 _SAME_ORDER = 0.99
 """Spearman's correlation with a quantity."""
 _LEAK = Doubt(
@@ -92,7 +92,7 @@ def _among_classes(x: Floats, y: Floats, has_levels: bool, levels: int) -> Verdi
         return None
     values, places = np.unique(x, return_inverse=True)
     cross = np.bincount(places * levels + classes, minlength=len(values) * levels).reshape(-1, levels)
-    outside, follows = len(x) - sizes.max(), False
+    outside, follows, slips = len(x) - sizes.max(), False, False
     if has_levels or len(values) <= max(FEW_CODES, levels):
         if 3 * len(values) > len(x) or outside < 5 + len(values) / 2 or len(values) < 2:
             return None
@@ -103,9 +103,21 @@ def _among_classes(x: Floats, y: Floats, has_levels: bool, levels: int) -> Verdi
         return None
     else:
         wrong = len(x) - _most_right_by_cuts(cross)
-    if wrong <= _FEW_ERRORS * outside and sizes.all():
+        slips = wrong <= _FEW * outside and _errors_are_far_from_cuts(cross, wrong)
+    if (wrong <= _HARDLY_ANY * outside or slips) and sizes.all():
         return "nearly" if wrong else "wholly"
-    return "follows" if follows or wrong <= _FEW_ERRORS * outside else None
+    return "follows" if follows or wrong <= _FEW / 2 * outside else None
+
+
+def _errors_are_far_from_cuts(cross: Ints, wrong: int) -> bool:
+    """A test errs where its classes overlap. An outcome that was defined by a cut errs anywhere, by slips of the pen.
+
+    Slips leave the rows around them pure, so most errors are then in stretches where one class has nine tenths.
+    """
+    stretch = (cross.sum(1).cumsum() - 1) // max(2 * wrong, 20)
+    counts = np.add.reduceat(cross, np.flatnonzero(np.diff(stretch, prepend=-1)))
+    errors = counts.sum(1) - counts.max(1)
+    return bool(wrong > 2 and errors[errors <= 0.1 * counts.sum(1)].sum() > 0.7 * wrong)
 
 
 def _most_right_by_cuts(cross: Ints) -> int:

@@ -13,6 +13,7 @@ from workup.arrays import Floats, Ints
 from workup.audit.copies import lean_to_an_outcome, suspected_copies, twins
 from workup.audit.identifiers import left_out_as_identifier, number_patients, says_number
 from workup.audit.likeness import is_derived, joined
+from workup.audit.many_levels import MANY_LEVELS
 from workup.audit.reading import may_be_identifier
 from workup.audit.roles import group_rows
 from workup.audit.state import Audit
@@ -25,7 +26,8 @@ from workup.tables.table import Column
 
 _CELLS = 1_500_000
 """Pairs of columns times rows, in the tests of a long table."""
-_ALIKE = 0.4
+_ALIKE = 0.5
+"""The intraclass correlation of one patient's rows is at least this, in something."""
 _MOST_VISITS = 20
 """On average. Larger groups may be wards or districts, and count only if the outcome goes with them."""
 _IMPUTATION = re.compile(r"imp|imputation(no|number)?|mim|mj")
@@ -147,7 +149,9 @@ def _keys_that_go_with_patients(audit: Audit) -> Iterator[tuple[list[str], Ints]
         )
         known = own[~np.isnan(own)]
         few_visits = len(known) <= _MOST_VISITS * len(np.unique(known))
-        if not (alike[: len(alike) if few_visits else bool(audit.outcome)] > _ALIKE).any():
+        # A few dozen large groups are diagnoses or wards, however much they explain.
+        large = name in labels and not few_visits and len(np.unique(known)) <= MANY_LEVELS
+        if large or not (alike[: len(alike) if few_visits else bool(audit.outcome)] > _ALIKE).any():
             continue
         if name in unused:
             # A measurement that was left out, such as a BMI, also goes with those from which it was worked out.

@@ -13,6 +13,8 @@ from workup.stats.estimate import Z95
 from workup.stats.kinds import Kind
 from workup.stats.logistic import expit, logit, softplus
 
+_UNLEARNED = 0.25
+"""An SD in log odds for each unit of trust beyond 1: networks that find a large curve have learned only part of it."""
 _MISFIT, _STRATA_MISFIT = 0.15, 0.2
 """SDs in log odds, for what neither the reference nor the discriminant can follow, such as a sharp step.
 
@@ -51,8 +53,11 @@ class Uncertainty:
             follows, error = _error_of_draws(models, averaged, own)
             if models.masked and models.trust is not None:
                 # The draws are too flat where the networks have found a curve, so the interval reaches to theirs.
-                follows = np.minimum(follows * max(1, 2 * models.trust[0]), 1)
-                answers.append(own + follows * (logit(weights[:, weights.shape[-1] // 2 :].sum(-1)) - own))
+                trust = float(models.trust[0])
+                follows = np.minimum(follows * max(1, 3 * trust), 1)
+                error = np.hypot(error, _UNLEARNED * min(max(trust - 1, 0), 1.5))
+                theirs = logit(weights[:, weights.shape[-1] // 2 :].sum(-1))
+                answers.append(own + follows * (theirs - own))
             drawn = follows * error
         answers.append(centre)
         if self.reference:

@@ -117,6 +117,7 @@ class Residuals:
         if self.piled is not None:
             piled = np.vecdot(np.interp(each, self.predictions, self.piled), weights)
             low = np.where(piled > 0.025, np.minimum(low, self.pile), low)
+            high = np.maximum(high, self.pile)
         return low, high
 
 
