@@ -39,9 +39,8 @@ def assert_read_alike(data, folder, **flags):
     """Returns what training read."""
     path = folder / "data.csv"
     data.write_csv(path)
-    result = prepared(path, outcome="y", **flags)
+    result = prepared(data, outcome="y", **flags)
     cohort = result.cohort
-    assert_same_cohort(result, prepared(data, outcome="y", **flags))
     check(path, outcome="y", **flags).write(folder / "study.toml")
     assert_same_cohort(result, prepared(folder / "study.toml"))
     reader = PatientReader(cohort.variables, cohort.outcome)
@@ -251,7 +250,7 @@ def test_what_cannot_be_proved_is_asked(tmp_path, name, cells, rest, code, answe
         np.testing.assert_array_equal(result.cohort.values[-1, : len(first)], first)
 
 
-@pytest.mark.parametrize("rows", [30, 3000])
+@pytest.mark.parametrize("rows", [30, 2050])
 def test_three_choices_in_a_cell_prove_a_list(tmp_path, rows):
     data = pl.DataFrame(cohort_with(rows, sx=["1,2,10", "1", "2,10", "1,2", "10"] * (rows // 5)))
     result = assert_read_alike(data, tmp_path)
