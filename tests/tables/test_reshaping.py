@@ -173,6 +173,12 @@ def test_a_redcap_record_becomes_one_row(tmp_path, labelled):
     assert cells(alone, wanted=picked)["crp"] == [""]
 
 
+@pytest.mark.parametrize("header", ["ILL,REDCAP_EVENT_NAME,AGE,RECORD_ID", "ill,Event Name,age,Record Id"])
+def test_an_export_that_was_saved_again_in_another_order(tmp_path, header):
+    read = cells(saved(tmp_path, f"{header}\n,a,61,1\n1,b,,1\n,a,45,2\n0,b,,2\n"))
+    assert list(read.values()) == [["1", "0"], ["a", "a"], ["61", "45"], ["1", "2"]]
+
+
 def test_an_outcome_that_changes_has_a_question_of_its_own(tmp_path):
     text = "record_id,redcap_event_name,age,crp,ill\n1,a,61,5,0\n1,b,,7,1\n2,a,45,2,0\n"
     path = saved(tmp_path, text)

@@ -265,7 +265,7 @@ def _is_no_patient(row: Row, below: Sequence[Row]) -> bool:
             native += 1
         elif 2 * sum(map(is_value, filled)) > len(filled) or 0 < 5 * len(set(filled)) <= len(filled):
             foreign.add(cell)
-    return len(foreign) >= 2 + 4 * native
+    return len(foreign) >= 2 + 2 * native
 
 
 def _headless(source: str, head: Sequence[Row], reading: Reading) -> Layout:

@@ -1,6 +1,7 @@
 """REDCap's exports, raw and labelled: events, repeating instruments, form status, sites and checkboxes."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,11 +11,12 @@ from workup.arrays import Bools, Ints
 from workup.findings import Finding
 from workup.tables.cells import key, quote
 from workup.tables.header import REDCAP_STATUS
-from workup.tables.names import counted, listed, matches
+from workup.tables.names import counted, listed, matches, name_key
 from workup.tables.reshaping.fields import Field, in_order_of_appearance, numbered, owners
 from workup.tables.reshaping.joining import Scattered, first_event, joined
 from workup.tables.table import Column, Reading, Table
 
+_RECORD = ("record_id",)
 _EVENT = ("redcap_event_name", "Event Name")
 _INSTRUMENT = ("redcap_repeat_instrument", "Repeat Instrument")
 _INSTANCE = ("redcap_repeat_instance", "Repeat Instance")
@@ -28,9 +30,17 @@ _ARM = re.compile(r"_arm_\d+\w?$| \(Arm \d+: .*\)$")
 _STATUSES = {"0", "1", "2", "incomplete", "unverified", "complete"}
 
 
-def has_events(names: list[str]) -> bool:
-    """Whether a record may take several rows. An "Event Name" elsewhere than second is of some other kind."""
-    return _EVENT[0] in names or _EVENT[1] in names[1:2] or any(name in names for name in _INSTANCE)
+def has_events(names: Sequence[str]) -> bool:
+    """Whether a record may take several rows. Other tables have an "Event Name" too, for adverse events."""
+    if _named(names, (_EVENT[0], *_INSTANCE)):
+        return True
+    return _EVENT[1] in names[1:2] or bool(_named(names, _EVENT) and _named(names, _RECORD))
+
+
+def _named(names: Iterable[str], own: Iterable[str]) -> list[str]:
+    """Statistical packages change the case of names, and their spaces."""
+    keys = set(map(name_key, own))
+    return [name for name in names if name_key(name) in keys]
 
 
 def read_redcap(table: Table, reading: Reading) -> Table:
@@ -39,18 +49,19 @@ def read_redcap(table: Table, reading: Reading) -> Table:
     if not _is_redcap(table):
         return table
     statuses = [name for name in names if _is_status(table.columns[name], name == names[-1])]
-    stamps = {name.removesuffix("complete") + "timestamp" for name in statuses}
-    places = (*_EVENT, *_INSTRUMENT, *_INSTANCE) if has_events(names) else ()
+    stamps = _named(names, (name[: -len("complete")] + "timestamp" for name in statuses))
+    places = _named(names, (*_EVENT, *_INSTRUMENT, *_INSTANCE)) if has_events(names) else []
     own = [
         n
         for n in names
         if n in (*places, *statuses, *stamps) or _SURVEY.fullmatch(n) or _UNKNOWN_BOX.fullmatch(n)
     ]
-    table = _without_idle_boxes(table, statuses, own)
+    record = _record_column(table, own, reading) if places else None
+    table = _without_idle_boxes(table, statuses, own, record)
     table = replace(table, bookkeeping=tuple(own))
     # A model that was fitted on the rows as they stood, with their event as a predictor, takes them so again.
-    if places and (any(reading.wanted.values()) or not reading.wanted.keys() & set(places)):
-        table = _records(table, reading)
+    if record and (any(reading.wanted.values()) or not reading.wanted.keys() & set(places)):
+        table = _records(table, record, reading)
     if own and not reading.wanted:
         message = f"Left out as REDCap's own bookkeeping, unless the study keeps them: {listed(own)}."
         table = replace(table, findings=(*table.findings, Finding("redcap", tuple(own), message)))
@@ -67,12 +78,9 @@ def read_redcap(table: Table, reading: Reading) -> Table:
 def _is_redcap(table: Table) -> bool:
     """One field called chemo_complete is no sign, but an export ends with a form's status, which can be 2."""
     names, last = list(table.columns), list(table.columns.values())[-1:]
-    if has_events(names) or names[:1] == ["record_id"]:
+    if has_events(names) or _named(names, (*_RECORD, *_SITE)):
         return True
-    if any(
-        name.startswith("redcap_") or name in (_SITE[1], REDCAP_STATUS) or _BOX.fullmatch(name)
-        for name in names
-    ):
+    if any(name.startswith("redcap_") or name == REDCAP_STATUS or _BOX.fullmatch(name) for name in names):
         return True
     return any(
         _is_status(column, False) and (column.numbers == 0).any() | (column.numbers == 2).all()
@@ -84,14 +92,14 @@ def _is_status(column: Column, ends_export: bool) -> bool:
     """A yes/no field may have such a name too, so a status must be 2 somewhere, or end the export."""
     if _LABELLED_STATUS.fullmatch(column.name):
         return set(map(key, column.distinct()[0])) <= _STATUSES
-    if not column.name.endswith("_complete"):
+    if not column.name.lower().endswith("_complete"):
         return False
     found = set(map(key, column.distinct()[0]))
     return found <= _STATUSES and (ends_export or not found <= {"0", "1"})
 
 
 def _column(table: Table, names: tuple[str, ...]) -> Column | None:
-    return next((table.columns[name] for name in names if name in table.columns), None)
+    return next((table.columns[name] for name in _named(table.columns, names)), None)
 
 
 def _says(column: Column, number: int, word: str) -> Bools:
@@ -101,14 +109,14 @@ def _says(column: Column, number: int, word: str) -> Bools:
     )
 
 
-def _without_idle_boxes(table: Table, statuses: list[str], own: list[str]) -> Table:
+def _without_idle_boxes(table: Table, statuses: list[str], own: list[str], record: str | None) -> Table:
     """REDCap writes "not ticked" even where the question was never put, and that is no answer of no."""
     columns, blanked = dict(table.columns), []
     blank_forms = _blank_forms(table, statuses, own)
     slots = [numbered(one) for one in (_column(table, _EVENT), _column(table, _INSTRUMENT)) if one]
     slot = in_order_of_appearance(*slots) if slots else np.zeros(len(table.rows), np.intp)
     # Where a record has several rows, a question that nobody ticked at some event was not put there.
-    several = bool(slots) and np.bincount(whose := owners(next(iter(columns.values()))))[whose] > 1
+    several = record is not None and np.bincount(whose := owners(columns[record]))[whose] > 1
     boxes = [match for name in columns if (match := _BOX.fullmatch(name))]
     for _, group in groupby(boxes, lambda match: match[1] or match[3]):
         ticks = {match[0]: _says(columns[match[0]], 1, "checked") for match in group}
@@ -144,7 +152,7 @@ def _blank_forms(table: Table, statuses: list[str], own: list[str]) -> dict[str,
                 blank = (_says(column, 0, "incomplete") | ~column.filled()) & ~np.any(used, axis=0)
                 found |= {box.name: blank for box in boxes}
             form = []
-        elif column.name not in (*own, *_SITE):
+        elif column.name not in own and not _named([column.name], _SITE):
             form.append(column)
     return found
 
@@ -156,13 +164,17 @@ def _blanked(column: Column, cells: Bools) -> Column:
     )
 
 
-def _records(table: Table, reading: Reading) -> Table:
-    record = next(iter(table.columns))
-    if record in table.bookkeeping:
-        # A report may leave the record's number out.
-        if not (named := matches(reading.patient or "", table.columns)):
-            return table
-        record = named[0]
+def _record_column(table: Table, own: list[str], reading: Reading) -> str | None:
+    """It comes first in an export, under any name, but a report may move it or leave it out."""
+    names = [
+        *_named(table.columns, _RECORD),
+        *list(table.columns)[:1],
+        *matches(reading.patient or "", table.columns),
+    ]
+    return next((name for name in names if name not in own and table.columns[name].filled().all()), None)
+
+
+def _records(table: Table, record: str, reading: Reading) -> Table:
     whose, rows = owners(table.columns[record]), np.arange(len(table.rows))
     events = _column(table, _EVENT)
     events = events and events.recode([_ARM.sub("", text) for text in events.texts])
@@ -174,14 +186,14 @@ def _records(table: Table, reading: Reading) -> Table:
         f"The {len(rows):,} rows of events and repeated forms were joined by {quote(record)} into "
         f"{counted(len(result.rows), 'row')}, of {counted(int(whose.max()) + 1, 'record')}."
     )
-    notes = [Finding("reshaped", (record,), message), *_later(fields, whose, table, reading)]
+    notes = [Finding("reshaped", (record,), message), *_later(fields, record, whose, table, reading)]
     return replace(result, findings=(*notes, *result.findings))
 
 
-def _later(fields: list[Field], whose: Ints, table: Table, reading: Reading) -> list[Finding]:
+def _later(fields: list[Field], record: str, whose: Ints, table: Table, reading: Reading) -> list[Finding]:
     if reading.wanted or not reading.outcome:
         return []
-    start = first_event(fields[0], whose)
+    start = first_event(Field(table.columns[record], fields[0].rows, fields[0].events), whose)
     later = [
         name
         for field in fields
