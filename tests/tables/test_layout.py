@@ -26,6 +26,8 @@ def read(folder, text, **reading):
         ("序号,一般资料,一般资料,CRP,结局\n序号,年龄,性别,CRP,结局\n", "序号,年龄,性别,CRP,结局"),
         (",Mother,,Child,\nno,age,sex,age,ill\n", "no,Mother age,sex,Child age,ill"),
         ("no,Mother,,Child,\n,age,sex,age,ill\n,years,,days,\n", "no,Mother age,sex,Child age,ill"),
+        ("no,Entry,,,ill\n,Patient,,Tests,\n,age,sex,crp,\n", HEADER),
+        (HEADER + "1,2,3,4,5\n", HEADER),
         ("no,age,sex,Day,\n,,,1,2\n", "no,age,sex,Day 1,Day 2"),
         (HEADER + "Study number,Age at entry,Sex,C-reactive protein,Final diagnosis\n", HEADER),
         ("Study number,Age at entry,Sex,C-reactive protein,Final diagnosis\n" + HEADER, HEADER),
@@ -78,6 +80,9 @@ def sd(numbers):
         + summary("Max", np.max)
         + summary("Q1", lambda x: np.quantile(x, 0.25)),
         summary("Max", np.max),
+        summary("count", len) + summary("25%", lambda x: np.quantile(x, 0.25)),
+        "Mean,59.5\n",
+        "Tổng,,,,30\nTỷ lệ,,,,50%\nn (%),,30 (50%),,\n",
         summary("", np.mean) + summary("", np.median),
         "\n" + summary("", np.sum),
         "Mean ± SD,59.9 ± 16.7,,13.8 ± 9.7,\nRange,30-89,,0.5-80,\n",

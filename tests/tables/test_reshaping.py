@@ -71,12 +71,19 @@ def test_without_headers_to_show_it_a_long_table_is_a_question():
     assert len(cells(long, answers=("amount=rows",))["amount"]) == 2 * COUNT
 
 
+def test_results_of_different_tests_are_never_one_predictor():
+    with pytest.raises(workup.WorkupError, match="Say with --patient"):
+        cells(LONG.drop(columns="patient_id"))
+    alike = LONG.assign(value=_RNG.normal(30, 5, len(LONG)).round(1)).rename(columns={"test": "enzyme"})
+    assert [question.code for question in questions(alike)] == ["long-table"]
+
+
 def test_repeated_measurements_and_single_tests_are_left_as_they_are():
     visits = LONG.assign(
         test=LONG["test"].map({"CRP": "left", "Sodium": "right"}), value=_RNG.normal(15, 3, len(LONG))
     )
-    single = LONG.assign(patient_id=np.arange(len(LONG)))
-    for frame in (visits.rename(columns={"test": "eye"}), single):
+    single = visits.assign(patient_id=np.arange(len(LONG)))
+    for frame in (visits.rename(columns={"test": "eye", "value": "pressure"}), single):
         table = read_table(frame, Reading())
         assert (len(table.rows), table.findings) == (len(LONG), ())
 

@@ -19,7 +19,7 @@ _SHORT = 20_000
 """In a longer table, arithmetic is spent only on rows that look unlike the rest."""
 _SUMMARY = (
     r"(grand |sub-?)?totals?|sum|mean|average|avg|median|s\.?d|st(d|andard)?\.? ?dev(iation)?|std|variance|iqr|"
-    r"m(in|ax)imum|tổng( cộng| số)?|(giá trị )?(trung (bình|vị)|(lớn|nhỏ) nhất)|độ lệch( chuẩn)?|đlc|"
+    r"n ?\(%\)|m(in|ax)imum|tổng( cộng| số)?|(giá trị )?(trung (bình|vị)|(lớn|nhỏ) nhất)|độ lệch( chuẩn)?|đlc|"
     r"[合总小共]计|总和|总数|平均[值数]?|均[值数]|标准差|方差|中位数|最[大小]值"
 )
 _SUMMARY_LABEL = re.compile(rf"({_SUMMARY})( ?([(±]|\+/?-).*)?:?")
@@ -42,6 +42,10 @@ _OF_RANK: tuple[Callable[[Floats], Any], ...] = (
     lambda x: np.quantile(x, 0.25),
     lambda x: np.quantile(x, 0.75),
 )
+
+
+def names_a_summary(text: str) -> bool:
+    return bool(_SUMMARY_LABEL.fullmatch(fold(text)))
 
 
 def patients_only(table: Table) -> Table:
@@ -85,18 +89,19 @@ class _Foot:
         if self._is_note(back) or (self._is_sparse(back) and self._is_set_apart(back)):
             return True
         if self._is_oddly_labelled(back):
-            return self._match(back, back).chance < 1e-2
+            return self._match(back).chance < 1e-2
         if self._lacks_lead(back) or self._is_set_apart(back):
-            return self._match(back, back).chance < 1e-4
-        return len(self.table.rows) < _SHORT and self._match(back, back).unheard_of > 1
+            return self._match(back).chance < 1e-4
+        return len(self.table.rows) < _SHORT and self._match(back).unheard_of > 1
 
     def _continues_foot(self, back: int, foot: int) -> bool:
         if self._is_note(back) or self._is_sparse(back) or self._is_oddly_labelled(back):
             return True
-        return self._match(back, foot).chance < 1
+        # A label such as 25% reads as a number.
+        return _match(self.columns[self.lead + 1 :], -back, slice(-foot)).chance < 1
 
-    def _match(self, back: int, foot: int) -> "_Match":
-        return _match(self.columns, -back, slice(-foot))
+    def _match(self, back: int) -> "_Match":
+        return _match(self.columns, -back, slice(-back))
 
     def _label(self, back: int) -> str:
         """The row's first cell, if that is a word that no other row has there."""
@@ -122,9 +127,7 @@ class _Foot:
         sentence = (
             among_numbers or text.count(" ") > 3 or not any(map(str.isalnum, text)) or ":" in fold(text)
         )
-        return bool(
-            _SUMMARY_LABEL.fullmatch(fold(text)) or (self.sizes[-back] == 1 < self.usual and sentence)
-        )
+        return bool(names_a_summary(text) or (self.sizes[-back] == 1 < self.usual and sentence))
 
     def _lacks_lead(self, back: int) -> bool:
         above = self.filled[: -self.count, self.lead]

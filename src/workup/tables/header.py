@@ -146,13 +146,19 @@ class _Header:
                 self._pair(index)
         else:
             self._groups = upper
-            self.names = [name or group for name, group in zip(self.names, upper, strict=True)]
+            for row in takewhile(lambda row: sum(map(bool, row)) > 1, self.rows[index::-1][:2]):
+                self.names = [
+                    name or (cell if is_word(cell) else "")
+                    for name, cell in zip(self.names, row, strict=True)
+                ]
 
     def _take_below(self, index: int) -> bool:
         if index + 1 >= len(self.rows):
             return False
         row, below = self.rows[index], [row for row in self.rows[index + 1 :] if any(row)]
-        if self._may_move and self._are_subheadings(row, below):
+        if _numbers_columns(row):
+            self.roles[index] = "numbers"
+        elif self._may_move and self._are_subheadings(row, below):
             self._take_subheadings(index)
         elif _are_units(self.rows[index:]):
             self.units = [_unit(cell) for cell in row]
@@ -195,7 +201,7 @@ class _Header:
         self.roles[self.at], self.at = "groups", index
 
     def _pair(self, index: int) -> None:
-        """Of two rows that name the same columns, one has the labels."""
+        """Of two rows that name the same columns, one has the labels. A coding such as "0=no" is none."""
         other = self.rows[index]
 
         def merit(row: Row, place: int) -> tuple[int, bool, int]:
@@ -208,11 +214,17 @@ class _Header:
             and merit(other, index) > merit(self.names, self.at)
         ):
             other, self.names, index, self.at = self.names, other, self.at, index
-        self.labels = ["" if _is_unit(cell) else cell for cell in other]
+        self.labels = ["" if _is_unit(cell) or "=" in cell else cell for cell in other]
         self.units = [
             _unit(cell) if _is_unit(cell) else unit for cell, unit in zip(other, self.units, strict=True)
         ]
         self.roles[index] = "labels"
+
+
+def _numbers_columns(row: Row) -> bool:
+    """As printed forms do: (1), (2), (3), (4)."""
+    cells = [cell.strip("()（）") for cell in row if cell]
+    return len(cells) > 4 and cells == [str(i + 1) for i in range(len(cells))]
 
 
 def _is_unit(cell: str) -> bool:

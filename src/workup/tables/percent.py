@@ -49,7 +49,7 @@ def on_one_scale(
                 column = _hundredfold(column, fractions)
                 marked = fractions if marked is None else marked | fractions
                 scaled.append(name)
-        if marked is None:
+        if marked is None or not marked.any():
             continue
         bare = ~marked & ~np.isnan(column.numbers)
         if reading.uses(name) and _may_be_fractions(column, bare, marked):

@@ -20,6 +20,7 @@ from workup.findings import Finding
 from workup.progress import tell
 from workup.tables.cells import BLANKS, PLAIN_NUMBER, Mark, readings
 from workup.tables.collect import Collector
+from workup.tables.footer import names_a_summary
 from workup.tables.header import HEAD, Layout, find_layout
 from workup.tables.layout import finish, proved_marks
 from workup.tables.limits import check_size
@@ -244,7 +245,7 @@ class _Body:
                 io.StringIO(block), delimiter=self.separator, skipinitialspace=True, strict=True
             ):
                 if "".join(row).strip(" \t\x00\x1a\xa0"):
-                    note = len(row) == 1 and not readings(row[0])
+                    note = (len(row) == 1 and not readings(row[0])) or names_a_summary(row[0])
                     if (len(row) < named and not note) or "".join(row[self.width :]).strip():
                         raise WorkupError(
                             f"{self.layout.source}, row {self.row} has {counted(len(row), 'cell')} where "

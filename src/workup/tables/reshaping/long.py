@@ -20,7 +20,7 @@ from workup.tables.table import Column, Reading, Table
 
 ROW_FOR_EACH_RESULT = Doubt(
     "long-table",
-    "Each patient has several rows, and the size of {result} goes with {test} ({tests}). Are those different tests?",
+    "Each patient has several rows, which differ in {test} ({tests}). Is {result} a different test in each?",
     {
         "tests": "Yes: make a column for each.",
         "rows": "No, it is one measurement: leave the rows as they are.",

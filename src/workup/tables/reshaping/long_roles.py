@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workup.arrays import Ints
+from workup.core.questions import shell_quoted
 from workup.errors import WorkupError
 from workup.tables.cells import fold, is_date, quote, unaccented
 from workup.tables.names import matches, name_key
@@ -16,12 +17,12 @@ from workup.tables.table import Column, Reading, Table
 # Headers are hints, as `hinted` spells them. A language model wrote the Vietnamese and Chinese ones.
 _TEST = re.compile(
     r"(lab(oratory)? ?)?(test|analyte|assay|item|param(eter)?|variable|measure(ment)?|component|marker|biomarker|"
-    r"lab|observation|concept|exam)( ?(name|label|desc(ription)?|type|code|id))?|label|name|key|description|"
-    r"(lb|vs)test(cd)?|paramcd|field name|(ten |loai )?(xet nghiem|xn|chi so|thong so|dich vu)|"
+    r"lab|observation|investigation|concept|exam)( ?(name|label|desc(ription)?|type|code|id))?|"
+    r"label|name|key|description|(lb|vs)test(cd)?|paramcd|field name|(ten |loai )?(xet nghiem|xn|chi so|thong so|dich vu)|"
     r"(检验|检查|检测|化验)?(项目|指标)(名称?)?"
 )
 _RESULT = re.compile(
-    r"((lab|test|numeric|obs|observation|measurement) ?)?(value|result|val)s?( ?(num(eric)?|value|as number))?|"
+    r"((lab|test|numeric|obs|observation|measurement) ?)?(value|result|val|reading)s?( ?(num(eric)?|value|as number))?|"
     r"(lb|vs)(orres|stresn)|aval|(ket qua|kq|gia tri)( (xet nghiem|xn|do))?|"
     r"(检验|检查|检测|化验|测定|定量)?(结果值?|数?值)"
 )
@@ -84,19 +85,45 @@ def find_roles(table: Table, reading: Reading) -> Roles | None:
     tests = (
         [name for name in named if name in worded] + coded + [name for name in worded if name not in named]
     )
+    doubtful = None
     for test in tests[:_UNHINTED_COLUMNS]:
-        if any(map(is_date, table.columns[test].texts[:3])) or not (
-            found := _patients(table, test, results, reading)
-        ):
-            continue
-        patient, whose = found
-        result = next(iter(results), None) or _only_measurement(table, free, test, whose)
-        if result is None:
-            continue
-        signs = (test in named) + bool(results) + _scales_differ(table.columns[result], table.columns[test])
-        if signs > 1 or (signs == 1 and not results and test not in named):
-            return Roles(patient, test, result, whose, signs > 1)
-    return None
+        roles = _with_tests_in(table, test, free, results, reading)
+        if roles and roles.sure:
+            return roles
+        doubtful = doubtful or roles
+    return doubtful
+
+
+def _with_tests_in(
+    table: Table, test: str, free: list[str], results: list[str], reading: Reading
+) -> Roles | None:
+    """Two signs make it sure: a header for tests, a header for results, and results whose sizes differ by test."""
+    column = table.columns[test]
+    if any(map(is_date, column.texts[:3])):
+        return None
+    hints = bool(hinted(_TEST, [test])) + bool(results)
+    plain = hints == 2 and _scales_differ(table.columns[results[0]], column)
+    if plain and "rows" in reading.said_of(results[0]):
+        return None
+    if not (found := _patients(table, test, results, reading, least=1 if plain else 1.2)):
+        if plain:
+            raise _whose(
+                table, test, f", or give --answer {shell_quoted(results[0] + '=rows')} to leave the rows"
+            )
+        return None
+    patient, whose = found
+    alone = _only_measurement(table, free, test, whose) if hints < 2 else None
+    if (result := next(iter(results), alone)) is None:
+        return None
+    signs = hints + _scales_differ(table.columns[result], column)
+    return Roles(patient, test, result, whose, signs > 1) if signs > (result != alone) else None
+
+
+def _whose(table: Table, test: str, otherwise: str = "") -> WorkupError:
+    return WorkupError(
+        f"{table.source} has a row for each result, with the tests in {quote(test)}. Say with --patient which "
+        f"column tells whose result each is{otherwise}."
+    )
 
 
 def _for_a_model(table: Table, free: list[str], results: list[str], reading: Reading) -> Roles | None:
@@ -118,10 +145,7 @@ def _for_a_model(table: Table, free: list[str], results: list[str], reading: Rea
     if found is None:
         if not announced:
             return None
-        raise WorkupError(
-            f"{table.source} has a row for each result, with the tests in {quote(test)}. Say with --patient which "
-            "column tells whose result each is."
-        )
+        raise _whose(table, test)
     numbers = [name for name in free if name not in (test, found[0]) and _has_numbers(table.columns[name])]
     result = next(iter(results), None) or (
         numbers[0] if len(numbers) == 1 else _only_measurement(table, free, test, found[1])
@@ -145,10 +169,9 @@ def _patients(
     for name in matches(reading.patient, names) if reading.patient else numbers + first:
         whose = owners(table.columns[name])
         pairs = in_order_of_appearance(whose, tests).max() + 1
-        # A ward has every test too, but each of them many times over.
-        if pairs >= least * (whose.max() + 1) and (
-            name in numbers or reading.patient or 2 * pairs >= len(whose)
-        ):
+        # A ward or an age has every test too, but each of them over and over.
+        single = pairs >= len(whose) * (0.5 if table.columns[name].texts else 0.95)
+        if pairs >= least * (whose.max() + 1) and (name in numbers or reading.patient or single):
             return name, whose
     return None
 
