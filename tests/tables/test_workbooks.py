@@ -6,8 +6,9 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from tests.reading import cells, prepared, saved
+from tests.reading import cells, cohort_with, prepared, saved
 from tests.tables.test_formats import ods_rows, write_ods
+from workup import fit
 from workup.core.questions import Unsettled, objections_among
 from workup.errors import WorkupError
 from workup.tables.read import read_table
@@ -59,6 +60,23 @@ def test_bare_fractions_among_percentages_are_a_question(tmp_path):
     assert cells(path, answers=("ef=percent",))["ef"] == ["26", "0.31", "60"]
     for sure in ("50,26%\n51,0.8\n52,31\n", "50,0.6%\n51,0.8\n52,1.2%\n"):
         assert not objections_among(read_table(saved(tmp_path, "age,ef\n" + sure), Reading()).findings)
+
+
+def test_new_patients_are_read_on_the_scale_of_training(tmp_path):
+    def reader(cells):
+        return fit(
+            pl.DataFrame(cohort_with(ef=cells)), outcome="y", model="regression", validation="none"
+        ).model.reader
+
+    ef = [20 + index % 55 for index in range(200)]
+    in_percent, in_fractions = reader([f"{one}%" for one in ef]), reader([one / 100 for one in ef])
+    percent_xlsx(sheet := tmp_path / "new.xlsx")
+    assert in_percent.read(sheet).values[2, :3].tolist() == [57, 45, 12.5]
+    assert in_fractions.read(sheet).values[2, :3].tolist() == [0.57, 0.45, 0.125]
+    assert in_fractions.read({"ef": "45%"}).values[2, 0] == 0.45
+    assert in_percent.read({"ef": "0.5%"}).values[2, 0] == 0.5
+    for bare in ({"ef": 0.45}, saved(tmp_path, "u,ef\n1,0.45\n")):
+        assert "could be 45% or 0.45%" in in_percent.read(bare).refusals[0]
 
 
 def workbook(path, **sheets):

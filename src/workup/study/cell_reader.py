@@ -13,6 +13,7 @@ from workup.study.measurements import measurement_named
 from workup.study.notation.amounts import Amount, amount_of
 from workup.study.notation.dates import range_of_date
 from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, Limit, NumberJudge
+from workup.study.percentages import learned_as_fractions
 from workup.study.spellings import level_finder, level_of
 from workup.study.units import converted, is_unit, unit_of_header
 from workup.study.variables import Variable
@@ -116,6 +117,8 @@ class CellReader:
     def _amount(self, text: str, amount: Amount, mark: Mark | None) -> Cell:
         if (number := as_number(amount.number, mark)) is None:
             return self._refusal(why_no_number(amount.number))
+        if amount.unit == "%" and learned_as_fractions(self.variable, np.array([number])):
+            return self._as_fraction(number)
         # A percent sign in training gave the variable its unit, so a model with none took bare percentages.
         if not amount.unit or (amount.unit == "%" and not self.variable.unit):
             return self.numbers.judge(Limit(number) if amount.limit else number)
@@ -131,6 +134,11 @@ class CellReader:
             f"{quote(text)} has a unit, and the model's is not known; give the number alone, in the unit of the "
             "training data"
         )
+
+    def _as_fraction(self, percentage: float) -> Cell:
+        value, refusal, warning = self.numbers.judge(round(percentage / 100, 14))
+        notice = f"{self.variable.name}: {percentage:.6g}% is read as {value:.6g}, as training had fractions"
+        return value, refusal, warning or (notice if not math.isnan(value) else "")
 
     def _unit(self, amount: Amount) -> str:
         """The model's unit: as training stated it, or else the only one that its values could be in."""
@@ -156,22 +164,27 @@ class CellReader:
     def read_column(self, column: Column) -> tuple[Floats, list[tuple[int, Cell]]]:
         """All the values, and the rows that have something to be said of them."""
         column = column.without(self.ranges)
-        self.numbers.attend_to(column)
-        plain = self.numbers.are_ordinary(column.numbers)
+        fractions = column.unit == "%" and learned_as_fractions(self.variable, column.numbers)
+        if not fractions:
+            self.numbers.attend_to(column)
+        plain = self.numbers.are_ordinary(column.numbers) & (not fractions)
         values = np.where(plain, column.numbers, np.nan if self.blank is None else self.blank)
-        remarks = self._read_into(values, column, ~plain & column.filled())
+        remarks = self._read_into(values, column, ~plain & column.filled(), fractions)
         if column.gaps:
             remarks += self._read_into(values, column.gaps, column.gaps.filled() & ~column.filled())
         return values, remarks
 
-    def _read_into(self, values: Floats, column: Column, wanted: Bools) -> list[tuple[int, Cell]]:
+    def _read_into(
+        self, values: Floats, column: Column, wanted: Bools, fractions: bool = False
+    ) -> list[tuple[int, Cell]]:
         rows = np.flatnonzero(wanted)
         rest = column.take(rows)
         texts, codes = rest.distinct()
         if self.variable.levels:
             cells = [self._level(self._meant(text, column)) for text in texts]
         else:
-            cells = [self.numbers.judge(float(text)) for text in texts[: len(texts) - len(rest.texts)]]
+            judge = self._as_fraction if fractions else self.numbers.judge
+            cells = [judge(float(text)) for text in texts[: len(texts) - len(rest.texts)]]
             # A text that a table has left although it has two readings as a number could be either.
             cells += [
                 self._refusal(why_no_number(text))

@@ -10,6 +10,7 @@ from workup.arrays import Bools, Floats
 from workup.errors import WorkupError
 from workup.study.codes import stands_apart
 from workup.study.measurements import measurement_named, unit_in_name
+from workup.study.percentages import doubts_fractions
 from workup.study.recognised import is_within
 from workup.study.variables import Variable
 from workup.tables.cells import PLAIN_NUMBER, number_text, quote
@@ -45,19 +46,25 @@ class NumberJudge:
         self.counted = variable.domain == "count"
         self.unit_is_known = bool(variable.unit)
         """Whether a bare number is in the model's unit, because the study states one."""
+        self.no_fractions = doubts_fractions(variable)
 
     def is_ordinary(self, number: float) -> bool:
         """Whether the number is used with nothing to be said."""
+        if self.no_fractions and 0 < number < 1:
+            return False
         return (
             self.low <= number <= self.high and number not in self.coded and not (self.counted and number % 1)
         )
 
     def are_ordinary(self, numbers: Floats) -> Bools:
         ordinary = (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, list(self.coded))
+        if self.no_fractions:
+            ordinary &= (numbers <= 0) | (numbers >= 1)
         return ordinary & (numbers == np.floor(numbers)) if self.counted else ordinary
 
     def attend_to(self, column: Column) -> None:
         """Note a column's unit. One extreme value is a sick patient, but a column of them is in another unit."""
+        self.no_fractions = column.unit != "%" and doubts_fractions(self.variable, column.numbers)
         measurement = measurement_named(self.variable.name) or measurement_named(self.variable.label)
         if not (measurement and (bounds := self.variable.bounds) and bounds.other_units):
             return
@@ -81,7 +88,13 @@ class NumberJudge:
                 return UNKNOWN
             if not (stated and bounds):
                 return math.nan, "", f'{name}: {shown} is not used, since it meant "not known" in training'
-        if self.is_ordinary(number) or (limit and self.low <= number <= self.high):
+        if self.no_fractions and 0 < number < 1 and not (stated or limit):
+            return self._refusal(
+                f"{shown} could be {100 * number:.6g}% or {shown}%; write it with its percent sign"
+            )
+        if self.is_ordinary(number) or (
+            (limit or (stated and self.no_fractions)) and self.low <= number <= self.high
+        ):
             return number, "", ""
         if unit := self._foreign_unit(number, stated):
             assert bounds

@@ -18,7 +18,8 @@ from workup.tables.table import Column, Reading, Table
 _TEST = re.compile(
     r"(lab(oratory)? ?)?(test|analyte|assay|item|param(eter)?|variable|measure(ment)?|component|marker|biomarker|"
     r"lab|observation|investigation|concept|exam)( ?(name|label|desc(ription)?|type|code|id))?|"
-    r"label|name|key|description|(lb|vs)test(cd)?|paramcd|field name|(ten |loai )?(xet nghiem|xn|chi so|thong so|dich vu)|"
+    r"label|name|key|description|(lb|vs)test(cd)?|paramcd|field name|"
+    r"(ten |loai )?(xet nghiem|xn|chi so|thong so|dich vu)|"
     r"(检验|检查|检测|化验)?(项目|指标)(名称?)?"
 )
 _RESULT = re.compile(
@@ -33,8 +34,8 @@ _PATIENT = re.compile(
 )
 _OF_PATIENT = re.compile(r"pat|pt|sub|partic|person|record|mrn|^id$|bn|benh|患者|病人|病案|病历|住院")
 _MOST_TESTS = 1_000
-_UNHINTED_COLUMNS, _UNHINTED_ROWS = 12, 200_000
-"""Only a table within these is searched for results that no header announces."""
+_UNHINTED_COLUMNS, _UNHINTED_ROWS = 16, 200_000
+"""Only a table within these is searched for tests or results that no header announces."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,11 @@ def find_roles(table: Table, reading: Reading) -> Roles | None:
     results = sorted(hinted(_RESULT, free), key=lambda name: -np.count_nonzero(table.columns[name].filled()))
     if reading.wanted:
         return _for_a_model(table, free, results, reading)
-    if not results and (len(table.columns) > _UNHINTED_COLUMNS or len(table.rows) > _UNHINTED_ROWS):
-        return None
     named = hinted(_TEST, free)
+    if not (results and named) and (
+        len(table.columns) > _UNHINTED_COLUMNS or len(table.rows) > _UNHINTED_ROWS
+    ):
+        return None
     # Names come before codes, and a hint before none.
     worded = [
         name for name in free if 1 < len(table.columns[name].texts) <= _MOST_TESTS and name not in results
