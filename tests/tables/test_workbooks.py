@@ -23,7 +23,7 @@ def percent_xlsx(path):
     with xlsxwriter.Workbook(path) as book:
         book.add_worksheet("Notes").write(5, 2, 0.5, book.add_format({"num_format": 9}))
         sheet = book.add_worksheet("Data")
-        sheet.write_row(1, 1, ["age", "ef"])
+        sheet.write_row(1, 1, ["age", "share"])
         for row, (cell, shown) in enumerate(SHOWN, 2):
             sheet.write(row, 1, 0.5)
             sheet.write(row, 2, cell, book.add_format({"num_format": shown}))
@@ -33,7 +33,7 @@ def percent_xls(path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("Data")
     sheet.write(1, 1, "age")
-    sheet.write(1, 2, "ef")
+    sheet.write(1, 2, "share")
     for row, (cell, shown) in enumerate(SHOWN, 2):
         sheet.write(row, 1, 0.5)
         sheet.write(row, 2, cell, xlwt.easyxf(num_format_str=shown))
@@ -41,41 +41,41 @@ def percent_xls(path):
 
 
 def percent_ods(path):
-    rows = ods_rows(pl.DataFrame({"age": 0.5, "ef": [0.57, 0.45, 0.125, 1.2, 30, 8]}, strict=False))
+    rows = ods_rows(pl.DataFrame({"age": 0.5, "share": [0.57, 0.45, 0.125, 1.2, 30, 8]}, strict=False))
     write_ods(path, re.sub(r'"float"( office:value="(0.57|0.45|0.125|1.2)")', r'"percentage"\1', rows))
 
 
 @pytest.mark.parametrize("write", [percent_xlsx, percent_xls, percent_ods])
 def test_a_percentage_is_read_as_it_is_shown(tmp_path, write):
     write(path := tmp_path / write.__name__.replace("_", "."))
-    assert cells(path) == {"age": ["0.5"] * 6, "ef": PERCENTAGES}
+    assert cells(path) == {"age": ["0.5"] * 6, "share": PERCENTAGES}
     assert [column.unit for column in read_table(path, Reading()).columns.values()] == ["", "%"]
 
 
 def test_bare_fractions_among_percentages_are_a_question(tmp_path):
-    path = saved(tmp_path, "age,ef\n50,26%\n51,0.31\n52,60%\n")
+    path = saved(tmp_path, "age,share\n50,26%\n51,0.31\n52,60%\n")
     (question,) = objections_among(read_table(path, Reading()).findings)
     assert question.code == "percent-or-fraction"
-    assert cells(path, answers=("ef=fraction",))["ef"] == ["26", "31", "60"]
-    assert cells(path, answers=("ef=percent",))["ef"] == ["26", "0.31", "60"]
+    assert cells(path, answers=("share=fraction",))["share"] == ["26", "31", "60"]
+    assert cells(path, answers=("share=percent",))["share"] == ["26", "0.31", "60"]
     for sure in ("50,26%\n51,0.8\n52,31\n", "50,0.6%\n51,0.8\n52,1.2%\n"):
-        assert not objections_among(read_table(saved(tmp_path, "age,ef\n" + sure), Reading()).findings)
+        assert not objections_among(read_table(saved(tmp_path, "age,share\n" + sure), Reading()).findings)
 
 
 def test_new_patients_are_read_on_the_scale_of_training(tmp_path):
     def reader(cells):
         return fit(
-            pl.DataFrame(cohort_with(ef=cells)), outcome="y", model="regression", validation="none"
+            pl.DataFrame(cohort_with(share=cells)), outcome="y", model="regression", validation="none"
         ).model.reader
 
-    ef = [20 + index % 55 for index in range(200)]
-    in_percent, in_fractions = reader([f"{one}%" for one in ef]), reader([one / 100 for one in ef])
+    share = [20 + index % 55 for index in range(200)]
+    in_percent, in_fractions = reader([f"{one}%" for one in share]), reader([one / 100 for one in share])
     percent_xlsx(sheet := tmp_path / "new.xlsx")
     assert in_percent.read(sheet).values[2, :3].tolist() == [57, 45, 12.5]
     assert in_fractions.read(sheet).values[2, :3].tolist() == [0.57, 0.45, 0.125]
-    assert in_fractions.read({"ef": "45%"}).values[2, 0] == 0.45
-    assert in_percent.read({"ef": "0.5%"}).values[2, 0] == 0.5
-    for bare in ({"ef": 0.45}, saved(tmp_path, "u,ef\n1,0.45\n")):
+    assert in_fractions.read({"share": "45%"}).values[2, 0] == 0.45
+    assert in_percent.read({"share": "0.5%"}).values[2, 0] == 0.5
+    for bare in ({"share": 0.45}, saved(tmp_path, "u,share\n1,0.45\n")):
         assert "could be 45% or 0.45%" in in_percent.read(bare).refusals[0]
 
 
