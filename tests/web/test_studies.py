@@ -90,7 +90,7 @@ def test_saving_the_settings_untouched_keeps_the_study(expert, name):
 def test_a_file_in_doubt_is_kept_and_mended_in_the_form(expert):
     rows = "".join(f"{30 + i};{'bénin' if i % 3 else 'malin'}\n" for i in (*range(40), 7, 21, 22))
     study, address = uploaded(expert, "old.csv", f"âge;nature\n{rows}".encode("cp1252"))
-    assert "“Text encoding”" in words(expert.get(address))
+    assert "Western European" in words(expert.get(address))
     revise(expert, address, {"encoding": "cp1252"})
     assert "“Event” malin" in words(revise(expert, address, {"outcome": "nature"}))
     assert "Go on to fit" in words(revise(expert, address, {"positive": "malin"}))
