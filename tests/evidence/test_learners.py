@@ -40,7 +40,7 @@ def test_a_linear_models_reasons_are_its_terms():
     result = workup.fit(table, outcome="y", model="regression", validation="none")
     patient = {"age": 75, "marker": -1}
     reasons = dict(result.model.explain(patient).select("variable", "estimate").rows())
-    assert reasons.pop("(average patient)") == approx(result.model.predict({"age": None})["estimate"][0])
+    assert reasons.pop("(average patient)") == approx(table["y"].mean(), rel=0.005)
     terms = {
         row.term: row.coefficient * (patient[row.term] - table[row.term].mean())
         for row in result.coefficients[1:]

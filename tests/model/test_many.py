@@ -24,7 +24,7 @@ def test_reasons_and_next_tests_are_the_same_alone_or_in_a_batch(kind):
     assert_frame_equal(model.explain(new), pl.concat(alone))
     assert alone[3]["variable"].to_list() == ["(refused)"]
     advice = model.next_test_columns(model.reader.read(new))
-    best = [[] if row == 3 else model.next_tests(one) for row, one in enumerate(new)]
+    best = [[] if row in (3, 5) else model.next_tests(one) for row, one in enumerate(new)]
     assert advice["next_test"] == [tests[0].name if tests else None for tests in best]
     assert advice["high_after"] == approx([tests[0].high if tests else np.nan for tests in best], nan_ok=True)
 

@@ -61,6 +61,9 @@ def test_this_version_has_kept_a_file_of_every_form():
 def test_a_released_study_and_its_rules_are_read_whole(path, tmp_path):
     folder = shutil.copytree(path.parent, tmp_path / "study")
     result = workup.fit(folder / "study.toml")
-    result.save(folder)
-    assert_same(*(tomllib.loads(one.read_text(encoding="utf-8")) for one in (folder / "study.toml", path)))
+    result.save(folder / "out")
+    written, released = (
+        tomllib.loads(one.read_text(encoding="utf-8")) for one in (folder / "out/study.toml", path)
+    )
+    assert_same(written, released | {key: f"../{released[key]}" for key in ("data", "rules")})
     assert result.model.rules == workup.load(path.parent.parent / "auto.workup").rules

@@ -20,6 +20,7 @@ from tests.web.clinic import (
 from workup.study.file import load_study
 from workup.web import fitting, jobs, learning, studies, versions
 from workup.web.examples import add_example
+from workup.web.forms.study import AnswersForm
 from workup.web.models import Case, Job, ModelVersion, StoredFile, Study
 from workup.web.storage import model_of
 
@@ -35,6 +36,17 @@ def box(column, name):
 
 def revise(client, address, changes):
     return client.post(address, form_with("revision", client.get(address)) | changes, follow=True)
+
+
+def answer_to(study, setting, value):
+    """The choice on the page that stands for this setting."""
+    study.refresh_from_db()
+    form = AnswersForm(None, study)
+    for name, question in zip(form.fields, study.description["questions"], strict=False):
+        for answer in question["answers"]:
+            if answer["settings"] == {setting: value}:
+                return {name: answer["code"]}
+    raise AssertionError(study.description["questions"])
 
 
 def confirmed(client, study, count, start=0):
@@ -90,12 +102,28 @@ def test_saving_the_settings_untouched_keeps_the_study(expert, name):
 def test_a_file_in_doubt_is_kept_and_mended_in_the_form(expert):
     rows = "".join(f"{30 + i};{'bénin' if i % 3 else 'malin'}\n" for i in (*range(40), 7, 21, 22))
     study, address = uploaded(expert, "old.csv", f"âge;nature\n{rows}".encode("cp1252"))
-    assert "Western European" in words(expert.get(address))
-    revise(expert, address, {"encoding": "cp1252"})
-    assert "“Event” malin" in words(revise(expert, address, {"outcome": "nature"}))
-    assert "Go on to fit" in words(revise(expert, address, {"positive": "malin"}))
+    assert "Questions about the data" in words(expert.get(address))
+    revise(expert, address, answer_to(study, "encoding", "cp1252"))
+    assert "Go on to fit" not in words(revise(expert, address, {"outcome": "nature"}))
+    assert "Go on to fit" in words(revise(expert, address, answer_to(study, "positive", ["malin"])))
     assert "Some tests have a cost" not in words(revise(expert, address, {box("âge", "cost"): "2"}))
     assert "No rules yet" in words(expert.get(f"/studies/{study.pk}/rules/"))
+
+
+def test_answers_are_kept_and_can_be_withdrawn(expert):
+    rows = "".join(
+        f"{30 + i % 47},{i * 37 % 900},{9 if i % 20 == 0 else 1 + i % 4},{i % 3 % 2}\n" for i in range(200)
+    )
+    study, address = uploaded(expert, "a.csv", f"age,futime,pain,died\n{rows}".encode())
+    page = words(revise(expert, address, {"outcome": "died"}))
+    assert "It is follow-up time: leave it out." in page
+    assert "--ignore" not in page
+    answers = answer_to(study, "ignore", ["futime"]) | answer_to(study, "answer", ["pain=real"])
+    assert "Go on to fit" in words(revise(expert, address, answers))
+    assert "Go on to fit" in words(revise(expert, address, {"population": "Adults"}))
+    assert "Go on to fit" not in words(revise(expert, address, {"withdrawn": "pain=real"}))
+    study.refresh_from_db()
+    assert (study.settings["ignore"], study.settings.get("answer")) == (["futime"], None)
 
 
 def test_a_price_that_is_missing_is_told_before_a_fit(heart, expert):

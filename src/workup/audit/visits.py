@@ -46,6 +46,10 @@ def alike_within(places: Ints, witnesses: Floats, rng: np.random.Generator, z: f
     # The places are the independent units, and under no likeness each one's gain is as often negative as positive.
     gains = np.add.reduceat(between - within, np.flatnonzero(np.diff(groups, prepend=-1)), axis=1)
     sure = gains.sum(1) > z * np.sqrt(np.square(gains - gains.mean(1, keepdims=True)).sum(1))
+    # Where the next place predicts nearly as well, a steep curve explains it, as in an experiment done twice.
+    here = np.where(known, here, 0)
+    spread = np.square(here).sum(1) - np.square(here.sum(1)) / np.maximum(known.sum(1), 1)
+    sure &= between.sum(1) > 0.2 * spread
     return np.where(sure, gains.sum(1) / np.maximum(between.sum(1), 1e-30), 0)
 
 

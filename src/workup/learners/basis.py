@@ -51,7 +51,7 @@ class Basis:
             x = problems.x - origin[..., None]
             x /= unit[..., None]
         likelihood = Likelihood(Design(x), problems.y, problems.weights, problems.kind)
-        centre, scale = centre_and_scale(problems, scaling)
+        centre, scale = centre_and_scale(problems, scaling, kept=False)
         centre, scale = (centre - origin) / unit, scale / unit
         root = _level_contrasts(problems.layout) * scale[:, None, :]
         if added:

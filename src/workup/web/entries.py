@@ -99,8 +99,12 @@ def _read(field: Field, reader: PatientReader, place: int) -> None:
     if not refusal:
         if math.isnan(value):
             field.passed_over = warning
+        elif variable.levels:
+            field.value = variable.levels[int(value)]
         else:
-            field.value = variable.levels[int(value)] if variable.levels else float(value)
+            # Only the number is saved, and alone the 99.9 of >99.9 may be a code for "not known".
+            coded = math.isnan(reader.read_cell(place, float(value))[0])
+            field.value = math.nextafter(value, math.inf) if coded else float(value)
     elif variable.levels:
         field.error = _("Choose one of the answers offered.")
     elif (
