@@ -77,6 +77,11 @@ def one_study(scenario: Scenario, seed: int, flags: dict[str, object]) -> list[f
     new, true_risk = scenario.draw(
         3000 if scenario.gaps else 20_000 if any(scenario.effects) else 200, rng, 1
     )
+    # A patient of whom nothing is known gets no result.
+    examined = np.array(
+        new.drop("y", "person").select(pl.any_horizontal(pl.all().fill_nan(None).is_not_null()))
+    )[:, 0]
+    new, true_risk = new.filter(examined), true_risk[examined[: len(true_risk)]]
     predicted, auc = result.model.predict(new), result.metrics["auc"]
     true_auc = roc_auc_score(new["y"], predicted["risk"]) if any(scenario.effects) else 0.5
     # DeLong's interval on one repeat's held-out predictions, with each patient once.

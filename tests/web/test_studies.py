@@ -112,7 +112,8 @@ def test_a_file_in_doubt_is_kept_and_mended_in_the_form(expert):
 
 def test_answers_are_kept_and_can_be_withdrawn(expert):
     rows = "".join(
-        f"{30 + i % 47},{i * 37 % 900},{9 if i % 20 == 0 else 1 + i % 4},{i % 3 % 2}\n" for i in range(200)
+        f"{30 + i % 47},{i * 37 % 151 * 6},{9 if i % 20 == 0 else 1 + i % 4},{i % 3 % 2}\n"
+        for i in range(200)
     )
     study, address = uploaded(expert, "a.csv", f"age,futime,pain,died\n{rows}".encode())
     page = words(revise(expert, address, {"outcome": "died"}))
