@@ -64,7 +64,7 @@ class _Boxes(HTMLParser):
         kind, name = attrs.get("type"), attrs.get("name")
         if tag == "form":
             self.forms.append({})
-        elif tag == "input" and kind == "checkbox":
+        elif tag == "input" and kind in ("checkbox", "radio"):
             self.forms[-1].setdefault(name, []).extend([attrs.get("value", "on")] * ("checked" in attrs))
         elif tag == "input" and kind != "file":
             self.forms[-1][name] = attrs.get("value", "")
