@@ -25,12 +25,18 @@ class Person(AbstractBaseUser):
     name = models.CharField(_("Full name"), max_length=150, blank=True)
     role = models.IntegerField(choices=Role, default=Role.CLINICIAN)
     is_active = models.BooleanField("May sign in", default=True)
+    times_barred = models.IntegerField(default=0, help_text="A session or link from before the last is void.")
+    links_made = models.IntegerField(default=0, help_text="Only the last password link works.")
 
     USERNAME_FIELD = "username"
     objects = BaseUserManager()
 
     def __str__(self) -> str:
         return self.name or self.username
+
+    def get_session_auth_hash(self) -> str:
+        """Django ends a session when this changes."""
+        return f"{super().get_session_auth_hash()}{self.times_barred or ''}"
 
     @property
     def is_expert(self) -> bool:
@@ -187,6 +193,14 @@ class Event(Signed):
 
     class Meta:
         ordering = ("-id",)
+        indexes = (models.Index(fields=("created",), name="events_by_time"),)
+
+
+class Sighting(models.Model):
+    """One of the patients in a list that someone was shown. The list is one line of the audit log."""
+
+    event = models.ForeignKey(Event, PROTECT, related_name="sightings")
+    case = models.ForeignKey(Case, PROTECT, related_name="+")
 
 
 class Token(Signed):
@@ -196,7 +210,9 @@ class Token(Signed):
     name = models.CharField("Used by", max_length=100, help_text="The program that will hold it.")
     role = models.IntegerField(choices=Role, default=Role.CLINICIAN)
     digest = models.CharField(max_length=64, unique=True)
+    expires = models.DateTimeField(null=True)
     revoked = models.DateTimeField(null=True)
+    barred = models.BooleanField(default=False, help_text="It was revoked by barring its person.")
 
     class Meta:
         ordering = ("-id",)

@@ -14,7 +14,7 @@ from workup.tables.cells import fold
 from workup.web import cases
 from workup.web.access import Request
 from workup.web.assessment import Advice, reproduces
-from workup.web.audit_log import record
+from workup.web.audit_log import record, record_list
 from workup.web.forms.diagnosis import Confirmation
 from workup.web.models import Assessment, Case
 from workup.web.sentences import level_words
@@ -40,7 +40,8 @@ def patients(request: Request) -> HttpResponse:
     if request.POST.get("waiting"):
         found = found.filter(outcome="")
     page, older = newest(found, "latest_id", request.POST.get("before"))
-    record(request.user, "searched the patients" if search else "listed the patients")
+    action = "searched the patients" if search else "listed the patients"
+    record_list(request.user, action, [case.id for case in page])
     return render(request, "patients/list.html", {"rows": [_row(case) for case in page], "older": older})
 
 

@@ -16,7 +16,7 @@ from workup.web.access import Request
 from workup.web.audit_log import record
 from workup.web.forms.people import FirstAdministrator, NewPerson, PersonChange
 from workup.web.models import Event, Person, Role
-from workup.web.people import first_link, password_link
+from workup.web.people import first_link, link_tokens, password_link
 from workup.web.views.common import newest, posted, whole
 
 
@@ -47,7 +47,7 @@ class _NewPassword:
 
 
 class SetPassword(_NewPassword, PasswordResetConfirmView):
-    pass
+    token_generator = link_tokens
 
 
 class ChangePassword(_NewPassword, PasswordChangeView):
