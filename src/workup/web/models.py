@@ -81,6 +81,30 @@ class Study(Signed):
     previous = models.ForeignKey("ModelVersion", PROTECT, null=True, related_name="+")
 
 
+class SettingsVersion(Signed):
+    """A study as it stood at one revision."""
+
+    study = models.ForeignKey(Study, PROTECT, related_name="settings_versions")
+    number = models.IntegerField()
+    title = models.CharField(max_length=200)
+    settings = models.JSONField()
+    outcome = models.JSONField(help_text="What the audit had last made of the outcome.")
+    summary = models.TextField()
+
+    class Meta:
+        ordering = ("-number",)
+        constraints = (models.UniqueConstraint(fields=("study", "number"), name="one_settings_version"),)
+
+
+class EarlierTable(models.Model):
+    """A table that was replaced, kept until the audit accepts the new one."""
+
+    study = models.OneToOneField(Study, PROTECT, related_name="+")
+    file = models.ForeignKey(StoredFile, PROTECT, related_name="+")
+    name = models.CharField(max_length=255)
+    version = models.ForeignKey(SettingsVersion, PROTECT, related_name="+", help_text="Its last settings.")
+
+
 class KnowledgeVersion(Signed):
     study = models.ForeignKey(Study, PROTECT, related_name="knowledge")
     number = models.IntegerField()
