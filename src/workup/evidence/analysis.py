@@ -54,6 +54,12 @@ def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure,
         )
         notes.append(Finding("rules-unused", (), message))
     learner = informed or learner
+    if study.rules and study.rules_saw_data and (informed or study.within):
+        message = (
+            "The rules were edited after seeing these patients. The validation cannot allow for that, so the "
+            "figures may flatter the model. Only new patients can test it fairly."
+        )
+        notes.append(Finding("rules-saw-data", (), message))
     if study.within and not study.rules:
         raise WorkupError(
             "`within` is a distance in the rules, but there are none. Give them with --rules FILE."

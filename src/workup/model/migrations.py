@@ -32,6 +32,9 @@ def from_format_1(model: Contents, arrays: Contents) -> Contents:
     model["variables"] = with_judgements(
         model["variables"], *(arrays[joint["margins"][one]][0] for one in ("mean", "scale"))
     )
+    # It kept the rules even if its learner ignored them. A tuned learner's description does not say which.
+    if "the rules" not in model["method"] and not model["method"].startswith("the best of"):
+        model["rules"] = ""
     posterior = model.pop("posterior")
     model["uncertainty"] = posterior and {"posterior": posterior}
     model["population"] = {

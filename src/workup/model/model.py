@@ -56,7 +56,7 @@ class Model:
     population: Population
     use: Use
     rules: str
-    """The knowledge base that it was fitted with; empty if none."""
+    """The knowledge base that shaped it; empty if none did."""
     evidence: dict[str, Any]
     """How many patients it was fitted on, how it was validated, and how well it did."""
 
@@ -77,7 +77,7 @@ class Model:
             draws,
             development.population,
             use,
-            procedure.knowledge.text if procedure.knowledge else "",
+            procedure.knowledge.text if procedure.knowledge and learner.given_rules() else "",
             {},
         )
 

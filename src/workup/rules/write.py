@@ -25,12 +25,14 @@ _BINDING = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "^": _POWER}
 
 def rules_text(knowledge: KnowledgeBase) -> str:
     sections = [
-        _comment(knowledge.heading),
         "".join(f"learned from {quoted(digest)}\n" for digest in knowledge.learned_from),
         "".join(f"{_comment(fact.comment)}{statement_text(fact)}\n" for fact in knowledge.facts),
         "".join(f"{_comment(rule.comment)}{statement_text(rule)}\n" for rule in knowledge.rules),
     ]
-    return "\n".join(filter(None, sections))
+    body = "\n".join(filter(None, sections))
+    # A comment at the very top is read as the heading, so an empty one goes before a first statement's.
+    heading = _comment(knowledge.heading) or ("#\n" if body.startswith("#") else "")
+    return "\n".join(filter(None, [heading, body]))
 
 
 def _comment(text: str) -> str:

@@ -24,7 +24,7 @@ _TABLE_FLAGS = {
 _IN_ORDER = (
     *("title", "credit", "data", "sheet", "encoding", "decimal", "header_row", "columns"),
     *("outcome", "kind", "positive", "levels", "patient", "centre", "ignore", "keep", "missing", "overrule"),
-    *("answer", "rules", "within", "by", "preselected", "compare", "prevalence"),
+    *("answer", "rules", "rules_saw_data", "within", "by", "preselected", "compare", "prevalence"),
     *("population", "setting", "reference_standard", "required"),
     *("rule_out", "treat", "unlikely", "threshold", "thorough", "seed"),
 )

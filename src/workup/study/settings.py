@@ -200,6 +200,10 @@ class Study(FileSettings):
     rules: str | None = Field(
         default=None, description="A file of the doctor's rules; the path starts from this file's folder."
     )
+    rules_saw_data: bool = Field(
+        default=False,
+        description="The rules were edited after seeing these patients. The report says that this may flatter.",
+    )
     within: int | None = Field(
         default=None,
         ge=1,

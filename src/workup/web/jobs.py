@@ -43,7 +43,7 @@ def order_fit(
     order = {
         "data": study.data_id,
         "data_name": study.data_name,
-        "flags": study.settings | flags | {"title": study.title},
+        "flags": study.settings | flags | {"title": study.title, "rules_saw_data": latest.saw_data},
         "knowledge": latest.pk if rules and knowledge.parsed(latest.text).rules else None,
         "cases": cases,
         "approve": approve,
@@ -139,7 +139,7 @@ def _keep(job: Job, fitted: Fitted, folder: Path) -> None:
         report_id=store((folder / "report.html").read_bytes()),
         metrics=versions.metrics_of(fitted.result),
         findings=[finding.message for finding in fitted.result.findings],
-        knowledge_id=fitted.knowledge_id,
+        knowledge_id=fitted.knowledge_id if fitted.result.model.rules else None,
     )
     version.cases.add(*fitted.case_ids)
     if job.order.get("approve") and version.number == 1:

@@ -179,6 +179,9 @@ class WithRules(Learner):
     def settings(self) -> dict[str, Any]:
         return self.regression.settings()
 
+    def given_rules(self) -> "WithRules":
+        return self
+
     def describe(self, kind: Kind) -> str:
         return f"{self.regression.describe(kind)}, with the rules as a prior"
 

@@ -33,19 +33,18 @@ _ELSEWHERE_UNSEEN = (
     "Workup sees only the table that it was given. State how its patients were chosen, and whether values were "
     "filled in beforehand. Confirm that none of them helped to make the model: a small overlap goes unnoticed."
 )
+_RULES_UNSEEN = (
+    "Confirm, and state, that the rules were written before these data were seen. Rules that were adjusted "
+    "after looking at these patients escape the validation, and the figures would flatter the model."
+)
 
 
 def methods(subject: Subject) -> Iterator[Block]:
     parts = {"Data": _data(subject), "Model": _model(subject), "Validation": _validation(subject)}
     yield from (Paragraph(" ".join(sentences), lead=f"{name}.") for name, sentences in parts.items())
     yield Paragraph(_DEVELOPED_UNSEEN if subject.developed else _ELSEWHERE_UNSEEN, "ask", "For the authors.")
-    if subject.model.rules and subject.developed:
-        yield Paragraph(
-            "Confirm, and state, that the rules were written before these data were seen. Rules that were adjusted "
-            "after looking at these patients escape the validation, and the figures would flatter the model.",
-            "ask",
-            "For the authors.",
-        )
+    if subject.model.rules and subject.developed and not subject.study.rules_saw_data:
+        yield Paragraph(_RULES_UNSEEN, "ask", "For the authors.")
     results, study = subject.results, subject.study
     settings = "; ".join(
         f"{key} = {json.dumps(value)}" for key, value in study.model.model_dump(exclude_none=True).items()
@@ -137,6 +136,8 @@ def _model(subject: Subject) -> Iterator[str]:
         yield f"Only predictors within {counted(study.within, 'link')} of the diagnosis in the rules were used."
     else:
         yield "Workup made no selection among the predictors that it was given and that passed its audit."
+    if any(finding.code == "rules-saw-data" for finding in results.findings):
+        yield "The rules had been edited after seeing these same patients, which the validation does not allow for."
     if penalty := record.get("penalty"):
         yield f"The penalty in the final fit was {significant(penalty[0])}."
     if study.model.name == "auto" and "weights" in record:

@@ -20,6 +20,9 @@ def rules(subject: Subject) -> Iterator[Block]:
     from workup.report.diagrams.graph import graph_svg
     from workup.rules.graph import precedence_graph
 
+    for finding in subject.results.findings:
+        if finding.code in ("rules-unused", "rules-saw-data"):
+            yield Paragraph(finding.message)
     yield from _against_data(subject)
     yield from _each_rule(subject)
     if len((graph := precedence_graph(knowledge.bound)).vertices) <= _MOST_DRAWN:

@@ -49,6 +49,7 @@ _GRAVE = (
     *(
         "outcome-reversed",
         "preselected",
+        "rules-saw-data",
         "outcome-leak",
         "follow-up-time",
         "stacked-imputations",
@@ -150,7 +151,7 @@ def _judgement(subject: Subject) -> tuple[str, str]:
     if loss.estimate is not None and loss.baseline is not None and loss.estimate > loss.baseline:
         return "bad", f"The model is {grade} at {task}, but its risks are worse than one figure for everyone."
     codes = {one.code for one in results.findings}
-    if codes & {"preselected", "bootstrap-flatters", "outcome-leak"}:
+    if codes & {"preselected", "rules-saw-data", "bootstrap-flatters", "outcome-leak"}:
         return "doubtful", f"The model looks {grade} at {task}, but the figures may flatter it."
     if "miscalibrated" in codes:
         return "doubtful", f"The model is {grade} at {task}, but its predictions are not well calibrated."

@@ -33,7 +33,7 @@ def _untie_ignored_rules(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("web", "0002_caller_language"),
+        ("web", "0003_trails_and_barring"),
     ]
 
     operations = [
