@@ -127,6 +127,12 @@ class ModelVersion(Signed):
     findings = models.JSONField(default=list)
     knowledge = models.ForeignKey(KnowledgeVersion, PROTECT, null=True, related_name="+")
     cases = models.ManyToManyField("Case", related_name="taught", help_text="Those that it learned from.")
+    in_table = models.ManyToManyField("Case", related_name="+", help_text="Those that its table held.")
+    sought = models.DateTimeField(null=True, help_text="When cases were last looked for in its table.")
+    job = models.ForeignKey(
+        "Job", PROTECT, null=True, related_name="+", help_text="Null if it came as a file."
+    )
+    before = models.JSONField(null=True, help_text="An update's figures on its cases, before it was updated.")
     approved = models.DateTimeField(null=True)
 
     class Meta:

@@ -28,6 +28,7 @@ from workup.web.calls import (
 )
 from workup.web.forms.diagnosis import Confirmation
 from workup.web.models import LONGEST_REFERENCE, Case, Event, ModelVersion, Role, Study
+from workup.web.pedigree import pedigree_of
 from workup.web.rest import answers, schemas
 from workup.web.sentences import CAUTION
 from workup.web.storage import model_of
@@ -110,7 +111,10 @@ def list_versions(request: Call, model_id: InPath) -> HttpResponse:
     return reply(
         [
             schemas.Version(
-                version=one.number, standing=one.standing, created=one.created, metrics=one.metrics
+                version=one.number,
+                standing=one.standing,
+                created=one.created,
+                metrics=pedigree_of(one).metrics,
             )
             for one in get_object_or_404(Study, pk=model_id).versions.all()
         ]
@@ -213,8 +217,12 @@ def confirm_outcome(request: Call, case_id: InPath, asked: schemas.Diagnosis) ->
     """Records the reference standard's answer, which closes the record."""
     case, _ = _case(case_id)
     assert case.latest
-    outcome = model_of(case.latest.version).outcome
-    form = Confirmation(outcome, {"answer": cell_text(asked.outcome)})
+    model, answer = model_of(case.latest.version), cell_text(asked.outcome)
+    outcome = model.outcome
+    form = Confirmation(model, {"answer": answer, "checked": answer if asked.checked else None})
+    if form.needs_checking:
+        remedy = "If it is right, send it again with checked: true."
+        raise Refusal(422, {"outcome": f"{form.errors['answer'][0]} {remedy}"})
     if not form.is_valid():
         remedy = f"Give one of {list(outcome.levels)}." if outcome.levels else "Give a number."
         raise Refusal(422, {"outcome": remedy})

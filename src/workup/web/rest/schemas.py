@@ -68,6 +68,7 @@ class Diagnosis(_Asked):
     outcome: Annotated[float | Text, WrapValidator(_one_fault)] = Field(
         description="One of the outcome's levels, or a quantity in its unit."
     )
+    checked: bool = Field(False, description="Take a quantity even if it is far from most patients'.")
 
 
 class Input(BaseModel):

@@ -15,14 +15,14 @@ from workup.model.next_tests import NextTest
 from workup.report.wording import METRICS, minus, rounder, significant
 from workup.study.variables import Outcome
 from workup.web import sentences
-from workup.web.models import ModelVersion
-from workup.web.storage import model_of
+from workup.web.pedigree import Figures, pedigree_of
 from workup.web.versions import interval_of
 
 _DOTS = [f"M{x} {y}m-3.6 0a3.6 3.6 0 1 0 0-.01z" for x in range(5, 250, 10) for y in range(5, 40, 10)]
 
 register = template.Library()
 register.filter("without_flags", sentences.without_flags)
+register.filter("pedigree", pedigree_of)
 register.filter("outcome_words", sentences.outcome_words)
 
 
@@ -110,10 +110,10 @@ def crowd(value: float) -> tuple[str, str]:
 
 
 @register.filter
-def headline(version: ModelVersion) -> str:
+def headline(figures: Figures, model: Model) -> str:
     """The validated figure that says most of how good a model is; empty if there is none."""
-    name = model_of(version).kind.headline[0]
-    figure = interval_of(version.metrics.get(name))
+    name = model.kind.headline[0]
+    figure = interval_of(figures.metrics.get(name))
     if not figure or figure.estimate is None:
         return ""
     rounded = rounder(name, figure)

@@ -78,7 +78,7 @@ def case(request: Request, case_id: int) -> HttpResponse:
             messages.error(request, _("This record has been closed meanwhile. Your changes were not saved."))
         return redirect("assessment", latest.pk)
     record(request.user, "saw a patient", case)
-    context = {"history": _history(case), "confirmation": Confirmation(model_of(latest.version).outcome)}
+    context = {"history": _history(case), "confirmation": Confirmation(model_of(latest.version))}
     return assess(request, case, case.study.live, context)
 
 
@@ -91,22 +91,23 @@ def assessment(request: Request, assessment_id: int) -> HttpResponse:
     # What the clinician was told stands, whatever a later Workup would say.
     advice.prediction = saved.prediction
     latest = saved.case.latest or saved
-    outcome = model_of(latest.version).outcome
+    model = model_of(latest.version)
     context = {"saved": saved, "case": saved.case, "study": saved.case.study, "advice": advice, "same": same}
-    more = {"history": _history(saved.case), "confirmation": Confirmation(outcome), "asked": outcome}
+    more = {"history": _history(saved.case), "confirmation": Confirmation(model), "asked": model.outcome}
     return render_advice(request, "patients/assessment.html", context | more)
 
 
 @require_POST
 def confirm(request: Request, case_id: int) -> HttpResponse:
     case, latest = _case(case_id)
-    outcome = model_of(latest.version).outcome
-    form = Confirmation(outcome, request.POST)
+    form = Confirmation(model_of(latest.version), request.POST)
+    if form.needs_checking:
+        return render(request, "patients/check_answer.html", {"case": case, "form": form})
     with telling_faults(request):
         if "withdraw" in request.POST:
             cases.withdraw(case, request.user)
         elif form.is_valid():
-            cases.confirm(case, outcome, form.cleaned_data["answer"], request.user)
+            cases.confirm(case, form.model.outcome, form.cleaned_data["answer"], request.user)
             messages.success(request, _("The diagnosis is recorded."))
         else:
             messages.error(request, str(form.errors["answer"][0]))
