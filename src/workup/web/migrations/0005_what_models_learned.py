@@ -16,7 +16,7 @@ def _link_jobs(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = (("web", "0003_trails_and_barring"),)
+    dependencies = (("web", "0004_settings_history"),)
 
     operations = (
         migrations.AddField(
