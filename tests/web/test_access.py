@@ -23,7 +23,7 @@ from workup.web.server import checked_address
 from workup.web.site import private_folder
 
 # Said again here, so that moving a page to a weaker role in the product fails.
-PUBLIC = {"sign-in", "sign-out", "language", "first-start", "set-password"}
+PUBLIC = {"session", "sign-in", "sign-out", "language", "first-start", "set-password"}
 CLINICAL = {"home", "password", "diagnose", "preview", "score", "patients", "case", "confirm", "assessment"}
 CLINICAL |= {"tokens"}
 ADMINISTRATIVE = {"people", "person", "audit", "callers", "input-codes", "erase"}

@@ -63,6 +63,7 @@ TEMPLATES = [
                 "django.template.context_processors.i18n",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "workup.web.views.session.page_mark",
             ],
         },
     }
@@ -111,6 +112,7 @@ SESSION_COOKIE_AGE = int(IDLE_LIMIT.total_seconds())
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 CSRF_COOKIE_NAME = "workup_csrf"
 CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "workup.web.views.session.stale_token"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # A study's form has several fields for each of up to 2,000 columns; rules may be 5 MB before encoding.

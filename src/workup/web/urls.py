@@ -9,6 +9,7 @@ from django.views.i18n import set_language
 from workup.web.access import View, only_for
 from workup.web.hooks.routes import services
 from workup.web.models import Role
+from workup.web.presses import once, revisitable
 from workup.web.rest.routes import api
 from workup.web.views import (
     diagnose,
@@ -18,6 +19,7 @@ from workup.web.views import (
     patients,
     people,
     scoring,
+    session,
     studies,
     tokens,
     versions,
@@ -29,6 +31,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
     None: [
         ("sign-in/", LoginView.as_view(template_name="people/sign_in.html"), "sign-in"),
         ("sign-out/", LogoutView.as_view(), "sign-out"),
+        ("session/", session.state, "session"),
         ("language/", set_language, "language"),
         ("first-start/<token>/", people.first_start, "first-start"),
         ("password/<uidb64>/<token>/", people.SetPassword.as_view(), "set-password"),
@@ -39,7 +42,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("diagnose/<int:study_id>/", diagnose.new_patient, "diagnose"),
         ("diagnose/<int:study_id>/result/", diagnose.preview, "preview"),
         ("diagnose/<int:study_id>/file/", scoring.score, "score"),
-        ("patients/", patients.patients, "patients"),
+        ("patients/", revisitable(patients.patients), "patients"),
         ("patients/<int:case_id>/", patients.case, "case"),
         ("patients/<int:case_id>/diagnosis/", patients.confirm, "confirm"),
         ("assessments/<int:assessment_id>/", patients.assessment, "assessment"),
@@ -82,8 +85,16 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
     ],
 }
 
+
+def _guarded(role: Role | None, view: View, name: str) -> View:
+    if role:
+        return only_for(role, once(view), keeps_awake=name != "progress")
+    # Signing in works by its cookies, which a repeated answer would lack.
+    return view if name == "sign-in" else once(view)
+
+
 PAGES = [
-    path(route, only_for(role, view, keeps_awake=name != "progress") if role else view, name=name)
+    path(route, _guarded(role, view, name), name=name)
     for role, pages in _PAGES.items()
     for route, view, name in pages
 ]

@@ -44,11 +44,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 raise
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Keep the turn across several transactions."""
+    def alone(self, lock: int = _WRITER) -> Iterator[None]:
+        """Keep the turn across several transactions, or hold another lock that all servers share."""
         with self.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_WRITER])
+            cursor.execute("SELECT pg_advisory_lock(%s)", [lock])
             try:
                 yield
             finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_WRITER])
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [lock])

@@ -6,19 +6,18 @@ htmx.onLoad((part) => {
   for (const time of part.querySelectorAll("time")) time.textContent = format.format(new Date(time.dateTime));
 });
 
-// A result must never stand beside values that it is not for: from a keystroke to its answer it is stale.
-const patient = document.getElementById("patient");
-if (patient) {
+// A result must never stand beside values that it is not for: from a change to its answer it is stale.
+for (const form of document.querySelectorAll("form[data-live]")) {
   let edits = 0;
-  patient.addEventListener("input", ({ target }) => {
+  form.addEventListener(form.dataset.live, ({ target }) => {
     if (target.name === "reference") return;
     edits += 1;
-    patient.dataset.state = "stale";
-    htmx.trigger(patient, "edited");
+    form.dataset.state = "stale";
+    htmx.trigger(form, "edited");
   });
-  patient.addEventListener("htmx:beforeRequest", ({ detail }) => (detail.xhr.edits = edits));
-  patient.addEventListener("htmx:afterRequest", ({ detail }) => {
-    if (detail.xhr.edits === edits) patient.dataset.state = detail.successful ? "fresh" : "failed";
+  form.addEventListener("htmx:beforeRequest", ({ detail }) => (detail.xhr.edits = edits));
+  form.addEventListener("htmx:afterRequest", ({ detail }) => {
+    if (detail.xhr.edits === edits) form.dataset.state = detail.successful ? "fresh" : "failed";
   });
 }
 
@@ -30,13 +29,12 @@ function setLeaving(leaving) {
   clearInterval(watch);
   if (leaving) watch = setInterval(() => document.cookie.includes("workup_download") && setLeaving(false), 200);
 }
-addEventListener("beforeunload", () => setLeaving(true));
-addEventListener("submit", () => setLeaving(true)); // A phone's Safari has no beforeunload.
 addEventListener("pageshow", () => setLeaving(false));
 addEventListener("keydown", ({ key }) => key === "Escape" && setLeaving(false));
 
 document.addEventListener("click", (event) => {
   if (event.target.matches("[data-print]")) print();
+  if (event.target.matches("[data-again]")) htmx.trigger(event.target.form, "edited");
   if (event.target.matches("[data-unavailable]")) {
     [...document.getElementsByName("unavailable")].find((box) => box.value === event.target.dataset.unavailable).click();
     document.getElementById("result").focus({ preventScroll: true });
@@ -51,7 +49,9 @@ document.addEventListener(
     const box = event.target;
     if (!box.dataset.most) return;
     box.setCustomValidity(box.files[0]?.size > box.dataset.most ? box.dataset.tooLarge : "");
-    if (!box.reportValidity()) event.stopPropagation();
+    if (box.reportValidity()) return;
+    event.stopPropagation();
+    box.closest("form[data-live]")?.setAttribute("data-state", "stale");
   },
   true,
 );

@@ -1,0 +1,60 @@
+// Typed work is never left without asking. Every posted form counts, but a search and one marked data-fleeting.
+
+function isChanged(box) {
+  if (box.type === "checkbox" || box.type === "radio") return box.checked !== box.defaultChecked;
+  if (box.type === "file") return box.files.length > 0;
+  if (box.type === "select-multiple") return [...box.options].some((one) => one.selected !== one.defaultSelected);
+  if (box.type === "select-one") {
+    const given = [...box.options].findLast((one) => one.defaultSelected) ?? box.options[0];
+    return Boolean(given) && !given.selected;
+  }
+  return box.value !== box.defaultValue;
+}
+
+const boxesIn = (part) => [...part.querySelectorAll("input:not([type=hidden]), select, textarea")];
+const workForms = () => [...document.querySelectorAll("main form[method=post]:not([role=search], [data-fleeting])")];
+const isUnsaved = (form) => form.hasAttribute("data-unsaved") || boxesIn(form).some(isChanged);
+
+// A form that the server has sent back holds work that it did not save.
+if ("posted" in document.body.dataset && !new URLSearchParams(location.search).has("shown")) {
+  for (const form of workForms()) {
+    const target = new URL(form.getAttribute("action") ?? "", location.href);
+    if (target.pathname === location.pathname && boxesIn(form).length) form.toggleAttribute("data-unsaved", true);
+  }
+  // Back and a reload will then ask for the page, and not post the form again.
+  history.replaceState(null, "", location.href);
+}
+document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
+  if (boxesIn(target).some(isChanged)) target.closest("form")?.toggleAttribute("data-unsaved", true);
+});
+
+let agreed = false;
+function mayLeave(sentForm) {
+  agreed = !workForms().some((form) => form !== sentForm && isUnsaved(form)) || confirm(document.body.dataset.askToLeave);
+  return agreed;
+}
+
+// A phone's Safari has no beforeunload, so links and forms ask for themselves.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link || event.defaultPrevented) return;
+  if (link.dataset.ifUnsaved) markLink(link);
+  const stays = link.target || link.getAttribute("href").startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!stays && !mayLeave()) event.preventDefault();
+});
+for (const kind of ["pointerdown", "focusin"]) {
+  // A link may also be opened in another tab, with no click.
+  document.addEventListener(kind, ({ target }) => target.matches?.("a[data-if-unsaved]") && markLink(target));
+}
+function markLink(link) {
+  link.search = workForms().some(isUnsaved) ? link.dataset.ifUnsaved : "";
+}
+
+addEventListener("beforeunload", (event) => {
+  if (agreed || !workForms().some(isUnsaved)) setLeaving(true);
+  else event.preventDefault();
+  agreed = false;
+});
+
+// A page that the browser kept for Back may show what is no longer so.
+addEventListener("pageshow", ({ persisted }) => persisted && !workForms().some(isUnsaved) && location.reload());
