@@ -33,7 +33,11 @@ def serve(
     ] = False,
     worker: Annotated[bool, typer.Option(help="Run fits here, and not only in `workup worker`.")] = True,
     reset_password: Annotated[
-        str | None, typer.Option(help="Print a link with which this person sets a password.", metavar="NAME")
+        str | None,
+        typer.Option(
+            help="Print a link with which this person sets a password. The site may be running.",
+            metavar="NAME",
+        ),
     ] = None,
 ) -> None:
     """Start the application: diagnose patients, edit rules, fit and approve models."""

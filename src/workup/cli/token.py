@@ -30,6 +30,10 @@ def create(
     person: Annotated[str, typer.Argument(help="The user name of the person for whom it acts.")],
     name: Annotated[str, typer.Option(help="The program that will hold it.", show_default=False)],
     role: Annotated[RoleName, typer.Option(help="No higher than the person's own.")] = RoleName.CLINICIAN,
+    days: Annotated[int, typer.Option(help="It expires after this many.", min=1, max=3650)] = 90,
+    never_expires: Annotated[
+        bool, typer.Option("--never-expires", help="It works until it is revoked, whatever --days is.")
+    ] = False,
     data: Data = DATA,
 ) -> None:
     """Print a new token. It is never shown again."""
@@ -37,17 +41,24 @@ def create(
     from workup.web import people, tokens
     from workup.web.models import Role
 
-    typer.echo(tokens.issue(people.active_person(person), name, Role[role.name], None))
+    life = None if never_expires else days
+    typer.echo(tokens.issue(people.active_person(person), name, Role[role.name], None, life))
+    if life:
+        # Apart from the token, which a script reads from standard output.
+        typer.echo(f"It expires in {life} {'day' if life == 1 else 'days'}.", err=True)
 
 
 @token_app.command("list")
 def listing(data: Data = DATA) -> None:
-    """List the tokens in use: number, person, role and program."""
+    """List the tokens: number, person, role, program and whether each works."""
     _open(data)
     from workup.web.models import Token
+    from workup.web.tokens import state_of
 
-    for token in Token.objects.filter(revoked=None).select_related("person"):
-        say(f"{token.pk}  {token.person.username}  {token.get_role_display().lower()}  {token.name}")
+    for token in Token.objects.select_related("person"):
+        words, moment, _ = state_of(token)
+        state = f"{words} {moment:%Y-%m-%d %H:%M} UTC" if moment else words
+        say(f"{token.pk}  {token.person.username}  {token.get_role_display().lower()}  {token.name}  {state}")
 
 
 @token_app.command()

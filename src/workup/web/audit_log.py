@@ -53,6 +53,16 @@ def lines(
     return events
 
 
+def listed_in(event_ids: Sequence[int]) -> dict[int, list[int]]:
+    """The record numbers that were shown, for each of these lines that is of a list."""
+    listed: dict[int, list[int]] = {}
+    for event, case in (
+        Sighting.objects.filter(event__in=event_ids).order_by("pk").values_list("event", "case")
+    ):
+        listed.setdefault(event, []).append(case)
+    return listed
+
+
 def who(event: Event) -> str:
     if event.author:
         return event.author.username

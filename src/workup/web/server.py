@@ -58,12 +58,20 @@ def serve(
     say: Callable[[str], None],
 ) -> None:
     public_url = checked_address(host, public_url)
+    if reset:
+        check_has_data(folder)
     _open(folder, public_url)
-    if public_url:
-        call_command("check", deploy=True, fail_level="WARNING")
-    from workup.web import people, scratch, versions
+    from workup.web import people, scratch, serving, versions
     from workup.web.examples import add_examples
 
+    if reset and (running := serving.running_address()):
+        if models or examples:
+            raise WorkupError(f"Workup is running already, at {running}/. Give --reset-password by itself.")
+        say(_password_link(reset, public_url or running))
+        say("Workup is running already, and carries on.")
+        return
+    if public_url:
+        call_command("check", deploy=True, fail_level="WARNING")
     with scratch.taken_up():
         server = _listening(host, port, proxy)
         for path in models:
@@ -75,11 +83,18 @@ def serve(
         if link := people.first_link():
             say(f"Create the administrator with this link, which works once:\n  {address}{link}")
         if reset:
-            link = people.password_link(people.active_person(reset), None)
-            say(f"{reset} can choose a new password with this link, once:\n  {address}{link}")
+            say(_password_link(reset, address))
         kept = "PostgreSQL" if is_shared() else folder
-        say(f"Workup is at {address}/ and keeps its data in {kept}. Stop it with Ctrl+C.")
-        _until_interrupted(server.run, *[keep_a_worker] * worker)
+        with serving.announced(address):
+            say(f"Workup is at {address}/ and keeps its data in {kept}. Stop it with Ctrl+C.")
+            _until_interrupted(server.run, *[keep_a_worker] * worker)
+
+
+def _password_link(username: str, address: str) -> str:
+    from workup.web import people
+
+    link = people.password_link(people.active_person(username), None)
+    return f"{username} can choose a new password with this link, once:\n  {address}{link}"
 
 
 def work(folder: Path, say: Callable[[str], None]) -> None:

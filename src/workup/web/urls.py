@@ -12,10 +12,12 @@ from workup.web.models import Role
 from workup.web.presses import once, revisitable
 from workup.web.rest.routes import api
 from workup.web.views import (
+    audit,
     diagnose,
     hooks,
     knowledge,
     learning,
+    passwords,
     patients,
     people,
     scoring,
@@ -34,11 +36,11 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("session/", session.state, "session"),
         ("language/", set_language, "language"),
         ("first-start/<token>/", people.first_start, "first-start"),
-        ("password/<uidb64>/<token>/", people.SetPassword.as_view(), "set-password"),
+        ("password/<uidb64>/<token>/", passwords.SetPassword.as_view(), "set-password"),
     ],
     Role.CLINICIAN: [
         ("", diagnose.home, "home"),
-        ("password/", people.ChangePassword.as_view(), "password"),
+        ("password/", passwords.ChangePassword.as_view(), "password"),
         ("diagnose/<int:study_id>/", diagnose.new_patient, "diagnose"),
         ("diagnose/<int:study_id>/result/", diagnose.preview, "preview"),
         ("diagnose/<int:study_id>/file/", scoring.score, "score"),
@@ -79,7 +81,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("patients/<int:case_id>/erase/", patients.erase, "erase"),
         ("people/", people.people, "people"),
         ("people/<int:person_id>/", people.person, "person"),
-        ("audit/", people.audit, "audit"),
+        ("audit/", audit.audit, "audit"),
         ("hooks/", hooks.callers, "callers"),
         ("hooks/<int:study_id>/", hooks.input_codes, "input-codes"),
     ],

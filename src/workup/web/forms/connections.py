@@ -12,9 +12,17 @@ from workup.web.hooks.callers import public_keys
 from workup.web.hooks.fhir import LOINC
 from workup.web.hooks.sources import Source
 from workup.web.models import Caller, Person, Role, Token
+from workup.web.tokens import USUAL_DAYS
 
 
 class NewToken(forms.ModelForm):  # type: ignore[type-arg]
+    days = forms.ChoiceField(
+        label="Expires",
+        choices=[*((days, f"After {days} days") for days in (7, 30, USUAL_DAYS, 365)), ("never", "Never")],
+        initial=USUAL_DAYS,
+        required=False,
+    )
+
     class Meta:
         model = Token
         fields = ("name", "role")
@@ -23,6 +31,10 @@ class NewToken(forms.ModelForm):  # type: ignore[type-arg]
         super().__init__(data)
         roles = [(role.value, role.label) for role in Role if role <= holder.role]
         self.fields["role"] = forms.TypedChoiceField(choices=roles, coerce=int)
+
+    def clean_days(self) -> int | None:
+        days = self.cleaned_data["days"]
+        return None if days == "never" else int(days or USUAL_DAYS)
 
 
 class NewCaller(forms.ModelForm):  # type: ignore[type-arg]

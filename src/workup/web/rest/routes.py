@@ -12,10 +12,9 @@ from ninja.security import HttpBearer
 
 from workup.errors import WorkupError
 from workup.tables.cells import cell_text, tidy
-from workup.web import cases
+from workup.web import audit_log, cases
 from workup.web.access import PAGE_POLICY, View, only_for
 from workup.web.assessment import Advice, advise_many
-from workup.web.audit_log import record
 from workup.web.audit_queue import record_call
 from workup.web.calls import (
     Faults,
@@ -27,7 +26,7 @@ from workup.web.calls import (
     reply,
 )
 from workup.web.forms.diagnosis import Confirmation
-from workup.web.models import LONGEST_REFERENCE, Case, Event, ModelVersion, Role, Study
+from workup.web.models import LONGEST_REFERENCE, Case, ModelVersion, Role, Study
 from workup.web.pedigree import pedigree_of
 from workup.web.rest import answers, schemas
 from workup.web.sentences import CAUTION
@@ -90,7 +89,7 @@ def _gives(schema: Any, status: int = 200) -> dict[Any, Any]:
 
 
 def _log(call: Call, action: str, about: Study | Case | None, *details: str) -> None:
-    record(call.auth.person, action, about, ", ".join([*details, f"token {call.auth.token_id}"]))
+    audit_log.record(call.auth.person, action, about, ", ".join([*details, f"token {call.auth.token_id}"]))
 
 
 @api.get("/models", response=_gives(list[schemas.LiveModel]))
@@ -240,9 +239,14 @@ def confirm_outcome(request: Call, case_id: InPath, asked: schemas.Diagnosis) ->
 @api.get("/audit", response=_gives(list[schemas.LogLine]), auth=BearerToken(Role.ADMINISTRATOR))
 def read_audit_log(request: Call, page: Query[schemas.LogPage]) -> HttpResponse:
     """For administrators: 500 lines, newest first. For the next, give the last one's id as `before`."""
-    events = Event.objects.filter(pk__lt=page.before).values(
-        "id", "created", "action", "study", "case", "detail", name=F("author__username")
-    )
-    lines = [schemas.LogLine.model_validate({**line, "author": line["name"]}) for line in events[:_LOG_PAGE]]
+    chosen = audit_log.lines(case=page.case, since=page.since, until=page.until).filter(pk__lt=page.before)
+    events = chosen.values("id", "created", "action", "study", "case", "detail", name=F("author__username"))[
+        :_LOG_PAGE
+    ]
+    listed = audit_log.listed_in([line["id"] for line in events])
+    lines = [
+        schemas.LogLine.model_validate({**line, "author": line["name"], "listed": listed.get(line["id"], [])})
+        for line in events
+    ]
     _log(request, "saw the audit log", None)
     return reply(lines)

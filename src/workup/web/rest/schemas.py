@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 from pydantic_core import PydanticCustomError
 
 from workup.model.next_tests import NextTest
@@ -179,6 +179,11 @@ class Record(BaseModel):
 
 class LogPage(BaseModel):
     before: RecordNumber = 2**53
+    case: RecordNumber | None = Field(
+        None, description="Only this patient's trail, with the lists that showed them."
+    )
+    since: AwareDatetime | None = Field(None, description="The first instant, as 2027-01-31T00:00:00Z.")
+    until: AwareDatetime | None = Field(None, description="The first instant that is left out.")
 
 
 class LogLine(BaseModel):
@@ -188,4 +193,5 @@ class LogLine(BaseModel):
     action: str
     study: int | None
     case: int | None
+    listed: list[int] = Field(description="The cases that a list or a search showed.")
     detail: str

@@ -1,23 +1,18 @@
-"""Signing in, the people who may, and the audit log."""
-
-from typing import Any
+"""The people who may sign in."""
 
 from django.contrib import messages
 from django.contrib.auth import login
-from django.contrib.auth.views import PasswordChangeView, PasswordResetConfirmView
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse_lazy
 from django.utils.crypto import constant_time_compare
-from django.utils.translation import gettext as _
 
 from workup.web.access import Request
 from workup.web.audit_log import record
 from workup.web.forms.people import FirstAdministrator, NewPerson, PersonChange
-from workup.web.models import Event, Person, Role
-from workup.web.people import first_link, link_tokens, password_link
-from workup.web.views.common import newest, posted, whole
+from workup.web.models import Person, Role
+from workup.web.people import change, first_link, password_link, standing
+from workup.web.views.common import posted, telling_faults
 
 
 def first_start(request: HttpRequest, token: str) -> HttpResponse:
@@ -35,69 +30,58 @@ def first_start(request: HttpRequest, token: str) -> HttpResponse:
     return redirect("home")
 
 
-class _NewPassword:
-    template_name: Any = "people/password.html"
-    success_url: Any = reverse_lazy("home")
-
-    def form_valid(self: Any, form: Any) -> HttpResponse:
-        with transaction.atomic():
-            record(form.user, "set their password")
-            messages.success(self.request, _("Your password is set."))
-            return super().form_valid(form)  # type: ignore[misc]
-
-
-class SetPassword(_NewPassword, PasswordResetConfirmView):
-    token_generator = link_tokens
-
-
-class ChangePassword(_NewPassword, PasswordChangeView):
-    pass
-
-
 def _link_page(request: Request, person: Person) -> HttpResponse:
-    link = request.build_absolute_uri(password_link(person, request.user))
-    return render(request, "people/link.html", {"person": person, "link": link})
+    with telling_faults(request):
+        link = request.build_absolute_uri(password_link(person, request.user))
+        return render(request, "people/link.html", {"person": person, "link": link})
+    return redirect("person", person.pk)
 
 
 def people(request: Request) -> HttpResponse:
     form = NewPerson(posted(request))
-    if not form.is_valid():
-        return render(
-            request, "people/list.html", {"form": form, "people": Person.objects.order_by("username")}
-        )
-    form.instance.set_unusable_password()
-    with transaction.atomic():
-        person = form.save()
-        record(request.user, "added a person", detail=f"{person.username}, {Role(person.role).name.lower()}")
-    return _link_page(request, person)
+    if request.method == "POST":
+        with transaction.atomic():
+            if form.is_valid():
+                form.instance.set_unusable_password()
+                person = form.save()
+                record(request.user, "added a person", detail=f"{person.username}, {standing(person)}")
+                return _link_page(request, person)
+    return render(request, "people/list.html", {"form": form, "people": Person.objects.order_by("username")})
 
 
 def person(request: Request, person_id: int) -> HttpResponse:
+    if request.method == "POST":
+        return _save(request, person_id)
+    return _page(request, PersonChange(get_object_or_404(Person, pk=person_id)))
+
+
+def _page(request: Request, form: PersonChange) -> HttpResponse:
+    return render(request, "people/person.html", {"form": form, "person": form.person})
+
+
+@transaction.atomic
+def _save(request: Request, person_id: int) -> HttpResponse:
     person = get_object_or_404(Person, pk=person_id)
-    if "link" in request.POST:
+    if "link" in request.POST and "role" not in request.POST:
         return _link_page(request, person)
-    form = PersonChange(posted(request), instance=person)
-    with transaction.atomic():
-        if form.is_valid():
-            others = Person.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exclude(pk=person.pk)
-            if (person.is_active and person.is_administrator) or others.exists():
-                form.save()
-                standing = Role(person.role).name.lower() if person.is_active else "may not sign in"
-                record(request.user, "changed a person", detail=f"{person.username}, {standing}")
-                return redirect("people" if person != request.user else "home")
-            form.add_error(None, "This is the only administrator. Make someone else one first.")
-    return render(request, "people/person.html", {"form": form, "person": person})
-
-
-def audit(request: Request) -> HttpResponse:
-    events = Event.objects.select_related("author", "study").defer("study__description", "study__settings")
-    chosen = {name: number for name in ("author", "case") if (number := whole(request.GET.get(name)))}
-    page, older = newest(events.filter(**chosen), "id", request.GET.get("before"))
-    record(request.user, "saw the audit log")
-    context = {
-        "events": page,
-        "older": older,
-        "chosen": chosen,
-        "people": Person.objects.order_by("username"),
-    }
-    return render(request, "people/audit.html", context)
+    form = PersonChange(person, request.POST)
+    if not form.is_valid():
+        return _page(request, form)
+    if clashes := form.clashes():
+        messages.error(
+            request,
+            f"Nothing was saved. Since this page was opened, someone else changed the same: {clashes}. "
+            "Your changes are below. Save again to replace theirs.",
+        )
+        return _page(request, PersonChange(person, edits=form.edits()))
+    with telling_faults(request, lambda fault: form.add_error(None, fault)):
+        changed = change(person_id, form.edits(), request.user)
+    if form.errors:
+        return _page(request, form)
+    if form.edits():
+        messages.success(request, f"Saved: {changed.username}, {standing(changed)}.")
+    if theirs := form.changed_elsewhere():
+        messages.warning(request, f"Changed elsewhere since the page was opened, and kept: {theirs}.")
+    if "link" in request.POST:
+        return _link_page(request, changed)
+    return redirect("people" if changed != request.user else "home")

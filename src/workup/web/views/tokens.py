@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from workup.web.access import Request
 from workup.web.forms.connections import NewToken
 from workup.web.models import Role, Token
-from workup.web.tokens import issue, revoke
+from workup.web.tokens import issue, revoke, state_of
 from workup.web.views.common import posted, telling_faults, whole
 
 
@@ -19,6 +19,9 @@ def tokens(request: Request) -> HttpResponse:
         return redirect("tokens")
     form = NewToken(person, posted(request))
     if form.is_valid():
-        secret = issue(person, form.cleaned_data["name"], Role(form.cleaned_data["role"]), person)
-    context = {"form": form, "secret": secret, "tokens": visible.select_related("person")}
+        chosen = form.cleaned_data
+        with telling_faults(request):
+            secret = issue(person, chosen["name"], Role(chosen["role"]), person, chosen["days"])
+    listed = [(token, state_of(token)) for token in visible.select_related("person")]
+    context = {"form": form, "secret": secret, "tokens": listed}
     return render(request, "connections/tokens.html", context)
