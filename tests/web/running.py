@@ -108,8 +108,9 @@ class Visitor:
             self.cookies |= {name: morsel.value for name, morsel in SimpleCookie(line).items()}
         return response
 
-    def new_token(self, role=1):
-        return re.search(r"workup_\S{43}", self.ask("/tokens/", {"name": "Ward", "role": role}).text)[0]
+    def new_token(self, role=1, days=90):
+        page = self.ask("/tokens/", {"name": "Ward", "role": role, "days": days})
+        return re.search(r"workup_\S{43}", page.text)[0]
 
     def enter(self, path, form):
         self.ask(path)

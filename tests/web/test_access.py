@@ -145,7 +145,7 @@ def test_the_log_has_who_saw_and_did_what_and_no_patient_value(heart, clinician,
     ]
     assert not re.search("4471|287", str(list(Event.objects.values_list("action", "detail"))))
     shown = words(administrator.get(f"/audit/?case={case.pk}"))
-    assert "saw a patient" in shown and "searched" not in shown
+    assert "saw a patient" in shown and "clinician searched" in shown and "signed in" not in shown
 
 
 @pytest.mark.parametrize("table", [Event, Assessment, KnowledgeVersion])

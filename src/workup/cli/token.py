@@ -45,7 +45,7 @@ def create(
     typer.echo(tokens.issue(people.active_person(person), name, Role[role.name], None, life))
     if life:
         # Apart from the token, which a script reads from standard output.
-        typer.echo(f"It expires in {life} {'day' if life == 1 else 'days'}.", err=True)
+        say(f"It expires in {life} {'day' if life == 1 else 'days'}.", aside=True)
 
 
 @token_app.command("list")

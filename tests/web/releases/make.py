@@ -78,7 +78,7 @@ def add_people(server, admin):
     clinician = Visitor(server)
     form = clinician.ask(re.search(r"/password/\w+/[\w-]+/", page)[0]).headers["Location"]
     clinician.enter(form, {"new_password1": PASSWORD, "new_password2": PASSWORD})
-    tokens = {"revoked": admin.new_token(), "in use": admin.new_token(3)}
+    tokens = {"revoked": admin.new_token(), "in use": admin.new_token(3, days="never")}
     admin.ask("/tokens/", {"revoke": 1})
     admin.ask("/hooks/", {"name": "Records", "issuer": ISSUER, "keys": json.dumps(PUBLIC)})
     return tokens
