@@ -12,9 +12,10 @@ from ninja.security import HttpBearer
 
 from workup.errors import WorkupError
 from workup.tables.cells import cell_text, tidy
-from workup.web import audit_log, cases
+from workup.web import cases
 from workup.web.access import PAGE_POLICY, View, only_for
 from workup.web.assessment import Advice, advise_many
+from workup.web.audit_log import lines, listed_in, record
 from workup.web.audit_queue import record_call
 from workup.web.calls import (
     Faults,
@@ -89,7 +90,7 @@ def _gives(schema: Any, status: int = 200) -> dict[Any, Any]:
 
 
 def _log(call: Call, action: str, about: Study | Case | None, *details: str) -> None:
-    audit_log.record(call.auth.person, action, about, ", ".join([*details, f"token {call.auth.token_id}"]))
+    record(call.auth.person, action, about, ", ".join([*details, f"token {call.auth.token_id}"]))
 
 
 @api.get("/models", response=_gives(list[schemas.LiveModel]))
@@ -239,14 +240,14 @@ def confirm_outcome(request: Call, case_id: InPath, asked: schemas.Diagnosis) ->
 @api.get("/audit", response=_gives(list[schemas.LogLine]), auth=BearerToken(Role.ADMINISTRATOR))
 def read_audit_log(request: Call, page: Query[schemas.LogPage]) -> HttpResponse:
     """For administrators: 500 lines, newest first. For the next, give the last one's id as `before`."""
-    chosen = audit_log.lines(case=page.case, since=page.since, until=page.until).filter(pk__lt=page.before)
+    chosen = lines(case=page.case, since=page.since, until=page.until).filter(pk__lt=page.before)
     events = chosen.values("id", "created", "action", "study", "case", "detail", name=F("author__username"))[
         :_LOG_PAGE
     ]
-    listed = audit_log.listed_in([line["id"] for line in events])
-    lines = [
+    listed = listed_in([line["id"] for line in events])
+    answer = [
         schemas.LogLine.model_validate({**line, "author": line["name"], "listed": listed.get(line["id"], [])})
         for line in events
     ]
     _log(request, "saw the audit log", None)
-    return reply(lines)
+    return reply(answer)

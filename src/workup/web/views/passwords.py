@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import logout, update_session_auth_hash
-from django.contrib.auth.views import (  # type: ignore[attr-defined]
+from django.contrib.auth.views import (
     INTERNAL_RESET_SESSION_TOKEN,
     PasswordChangeView,
     PasswordResetConfirmView,
