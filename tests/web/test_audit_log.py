@@ -8,7 +8,7 @@ from django.db import IntegrityError, connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from tests.web.clinic import PATIENT, save, words
+from tests.web.clinic import PATIENT, form_with, save, words
 from tests.web.running import PASSWORD
 from workup.web import tokens
 from workup.web.models import Case, Event, Person, Role, Sighting
@@ -58,6 +58,13 @@ def test_a_trail_names_no_one_who_was_not(saved, expert, administrator, monkeypa
     assert "B2" in expert.get("/patients/").text
     monkeypatch.undo()
     assert logged(administrator, case=saved[0].pk) == [("clinician", "saved an assessment")]
+
+
+def test_a_search_sent_again_is_logged_again(saved, expert):
+    form = form_with("search", expert.get("/patients/")) | {"search": "A1"}
+    for _ in range(2):
+        expert.post("/patients/", form)
+    assert Sighting.objects.filter(case=saved[0], event__action="searched the patients").count() == 2
 
 
 def test_a_longer_list_takes_no_more_queries(heart, saved, clinician):

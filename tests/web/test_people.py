@@ -71,7 +71,7 @@ def test_a_clash_is_shown_and_keeps_both_peoples_other_changes(tab):
 def test_letting_someone_in_does_not_undo_a_later_barring(tab):
     tab()(**BAR)
     old = tab()
-    old(**LET_IN)
+    tab()(**LET_IN)
     assert person().is_active
     tab()(**BAR)
     assert "Nothing was saved" in words(old(**LET_IN)) and not person().is_active

@@ -26,7 +26,7 @@ from workup.web.access import TOKEN_FIELD, View
 from workup.web.sealed import Sealed
 from workup.web.site import is_shared
 
-_WORK = re.compile(r'(INSERT( OR \w+)? INTO|UPDATE|DELETE FROM) "web_(?!event")')
+_WORK = re.compile(r'(INSERT( OR \w+)? INTO|UPDATE|DELETE FROM) "web_(?!event"|sighting")')
 """A change to any record but the audit log, which also notes what was only seen."""
 
 _under_way: "WeakValueDictionary[str, Lock]" = WeakValueDictionary()

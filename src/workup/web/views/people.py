@@ -79,7 +79,7 @@ def _save(request: Request, person_id: int) -> HttpResponse:
     if form.errors:
         return _page(request, form)
     if form.edits():
-        messages.success(request, f"Saved: {changed.username}, {standing(changed)}.")
+        messages.success(request, f"Your changes to {changed.username} are saved.")
     if theirs := form.changed_elsewhere():
         messages.warning(request, f"Changed elsewhere since the page was opened, and kept: {theirs}.")
     if "link" in request.POST:
