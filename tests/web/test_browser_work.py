@@ -101,7 +101,7 @@ def test_typed_work_is_not_left_without_asking(site, tab):
     assert tab.asked == ["confirm"] * len(ways) + ["beforeunload"]
     tab.agrees = True
     tab.press("Page to print")
-    tab.sees("Reproduced just now")
+    tab.sees("What you typed since is not in it")
     assert len(tab.asked) == len(ways) + 2
 
 
@@ -223,3 +223,49 @@ def test_with_the_network_down_no_old_result_stands_and_nothing_is_lost(site, ta
     assert "%" in tab.result()
     tab.press("Save")
     tab.sees("Saved.")
+
+
+def test_two_people_on_one_patient_see_what_clashes(site, tab):
+    tab.save_patient("MRN-6")
+    other = Tab(site)
+    other.page.goto(tab.page.url)
+    other.enter({"Total cholesterol": "250", "Peak heart rate": "120"})
+    other.press("Save")
+    other.sees("Saved.")
+    tab.enter({"Total cholesterol": "290"})
+    tab.press("Save")
+    tab.sees("250 mg/dL Saving again replaces it with yours: 290")
+    tab.holds("v:thalach", "120")
+    tab.looks_at("two-people")
+
+
+def test_the_page_to_print_fits_a_sheet_and_any_other_is_named(site, tab):
+    def sheets(paper):
+        printed = tab.page.pdf(format=paper)
+        pages = len(re.findall(rb"/Type\s*/Page\b", printed))
+        # The reference at the head of a sheet is the page's only link.
+        assert printed.count(b"/Annots") == pages
+        return pages
+
+    def fire(count):
+        """Some rules exclude each other, so the longest stands in for those that did not fire."""
+        tab.page.locator(".fired").evaluate(
+            """(list, count) => {
+                const longest = [...list.children].sort((a, b) => b.innerText.length - a.innerText.length)[0];
+                while (list.children.length < count) list.append(longest.cloneNode(true));
+            }""",
+            count,
+        )
+
+    values = {"age": 93, "cp": "typical angina", "trestbps": 170, "chol": 300, "thalach": 95, "exang": 1}
+    values |= {"oldpeak": 3, "slope": "flat", "thal": "reversible defect", "ca": 2}
+    cookies = {one["name"]: one["value"] for one in site.context.cookies()}
+    tab.page.goto(Visitor(site.server, cookies, site.forwarded).save("MRN-7", **values).headers["Location"])
+    tab.press("Page to print")
+    for language in ("Tiếng Việt", "简体中文", "English"):
+        tab.press(language)
+        expect(tab.page.get_by_role("button", name=language)).to_have_attribute("aria-current", "true")
+        fire(example("heart", "rules").read_text().count("\nrule "))
+        assert (sheets("A4"), sheets("Letter")) == (1, 1), language
+    fire(80)
+    assert sheets("A4") > 1

@@ -4,6 +4,7 @@ A patient's unknown values are drawn many times, and each completed patient gets
 `model/results_ahead.py` then gives the prediction after each result that it might have.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,10 @@ DRAWS = 256
 NEARNESS = 0.08
 """A test is worth most if it may move the risk across a threshold, and something if it comes this near:
 it may then be the first of two that do."""
+SLIGHT = 0.03
+"""A range of probabilities that a clinician would take for one figure, unless the odds double across it."""
+_LEAST_BENEFIT = 0.001
+"""In nats, it is about what a test gives that moves an even chance by two points either way."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,27 @@ class NextTest:
     low: float
     high: float
     """Where the prediction may land after it (19 times in 20, for a measurement). Of levels, the likeliest now."""
+
+    @property
+    def is_slight(self) -> bool:
+        """For a probability."""
+        doubles_odds = self.high * (1 - self.low) > 2 * self.low * (1 - self.high)
+        return self.high - self.low < SLIGHT and not doubles_odds
+
+
+def could_matter(test: NextTest, levels: int, thresholds: Sequence[float], interval: float) -> bool:
+    """Whether its result could change a clinician's mind, however cheap it is.
+
+    With thresholds, its range must span a fifth of the way to the nearest. Without, a risk must move more than
+    slightly, and a quantity by a tenth of its prediction `interval`. Of more than two `levels` the range shows
+    only one, so the test's benefit counts too.
+    """
+    span = test.high - test.low
+    if levels > 2:
+        return not test.is_slight or test.benefit >= _LEAST_BENEFIT
+    if thresholds:
+        return span > min(max(test.low - at, at - test.high, 0) for at in thresholds) / 5
+    return not test.is_slight if levels else span > interval / 10
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from django.utils.functional import cached_property
 
 from workup import api
 from workup.model.model import REFIT
-from workup.model.next_tests import NextTest
+from workup.model.next_tests import NextTest, could_matter
 from workup.rules.bind import bind
 from workup.rules.bound import BoundRules
 from workup.rules.parse import parse_rules
@@ -45,7 +45,9 @@ class Advice:
         self.fields = entries if isinstance(entries, list) else read_entries(model.reader, entries)
         self.inputs = {field.variable.name: field.value for field in self.fields}
         self.patient = model.reader.from_form(self.inputs)
-        self.unavailable = [test.name for test in model.use.tests if test.name in unavailable]
+        # A test that has all its results was available after all.
+        undone = [test for test in model.use.tests if any(self.inputs[name] is None for name in test.columns)]
+        self.unavailable = [test.name for test in undone if test.name in unavailable]
         self.faulty = [field for field in self.fields if field.error]
         self.known = [field for field in self.fields if field.value is not None]
         self.lacking = [f for f in self.fields if f.value is None and f.variable.name in model.use.required]
@@ -113,9 +115,26 @@ class Advice:
         others = [change for name, change in self._changes[1:] if name not in shown]
         return sum(others) if others else None
 
+    @property
+    def unobtainable(self) -> set[str]:
+        """The columns of the tests that are not available."""
+        return {
+            name for test in self.model.use.tests if test.name in self.unavailable for name in test.columns
+        }
+
+    @cached_property
+    def ranked_tests(self) -> list[NextTest]:
+        """As the library gives them, however little one could do."""
+        return self.model.next_tests(self.patient, unavailable=tuple(self.unavailable))
+
     @cached_property
     def next_tests(self) -> list[NextTest]:
-        return self.model.next_tests(self.patient, unavailable=tuple(self.unavailable))[:3]
+        """Those that a clinician is advised to order."""
+        if not (said := self.prediction):
+            return []
+        levels, thresholds = len(self.model.outcome.levels), self.model.use.thresholds
+        interval = 0 if levels else said["high"] - said["low"]
+        return [test for test in self.ranked_tests if could_matter(test, levels, thresholds, interval)][:3]
 
     @cached_property
     def fired(self) -> list[tuple[str, str]]:

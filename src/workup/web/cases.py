@@ -63,12 +63,13 @@ def entries_of(case: Case) -> Entries:
     return case.latest.entries if case.latest else {}
 
 
-def merged(base: Entries, theirs: Entries, mine: Entries) -> Entries:
-    """Two people started from `base`. Each keeps what they changed; where both did, mine is offered."""
-    changed = {name for name in {*base, *mine} if list(mine.get(name, ())) != list(base.get(name, ()))}
-    return {name: entry for name, entry in theirs.items() if name not in changed} | {
-        name: entry for name, entry in mine.items() if name in changed
-    }
+def holds(case: Case, version: ModelVersion, advice: Advice) -> bool:
+    """Whether saving would only repeat the latest assessment."""
+    latest = case.latest
+    if latest is None or latest.version_id != version.pk:
+        return False
+    then = Advice(advice.model, latest.entries, latest.unavailable)
+    return then.inputs == advice.inputs and then.unavailable == advice.unavailable
 
 
 @transaction.atomic

@@ -67,7 +67,7 @@ def result_of(advice: Advice, wishes: schemas.Wishes) -> schemas.Result:
             not_known=[name for name, value in advice.inputs.items() if value is None],
             warning="; ".join(filter(None, warnings)) or None,
             reasons=_reasons(advice) if wishes.reasons else None,
-            next_tests=advice.next_tests if wishes.next_tests else None,
+            next_tests=advice.ranked_tests[:3] if wishes.next_tests else None,
         )
 
 

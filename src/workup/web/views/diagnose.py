@@ -15,6 +15,7 @@ from workup.tables.cells import tidy
 from workup.web import cases
 from workup.web.access import Request
 from workup.web.assessment import Advice
+from workup.web.case_edits import merge
 from workup.web.entries import Entries, Field
 from workup.web.models import LONGEST_REFERENCE, Case, ModelVersion
 from workup.web.storage import model_of, stored_model
@@ -79,28 +80,28 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
     data, posted = request.POST, request.method == "POST"
     entries = _typed(data) if posted else cases.entries_of(case)
     unavailable = data.getlist("unavailable") if posted or not case.latest else case.latest.unavailable
-    doubt = ""
-    if posted and whole(data.get("after")) != case.latest_id:
+    model, doubt = model_of(version), ""
+    if posted and case.latest and whole(data.get("after")) != case.latest_id:
         seen = get_object_or_404(case.assessments, pk=whole(data.get("after")))
-        entries = cases.merged(seen.entries, cases.entries_of(case), entries)
-        doubt = _(
-            "Someone else saved results meanwhile. They are now shown with yours. Check them, and save again."
-        )
-    elif posted and whole(data.get("version")) != version.pk:
+        merged = merge(model, seen, case.latest, entries, unavailable)
+        entries, unavailable, context["changes"] = merged.entries, merged.unavailable, merged.changes
+        # A press that comes twice finds only its own values saved.
+        if any(change.mine.value != change.theirs.value for change in merged.changes):
+            doubt = _(
+                "Someone else saved results meanwhile. They are now shown with yours. Check them, and save again."
+            )
+    if posted and not doubt and whole(data.get("version")) != version.pk:
         doubt = _("Another model has gone live. Your values are kept. Check the result, and save again.")
-    advice = Advice(model_of(version), entries, unavailable)
+    if case.outcome:
+        doubt = _("This record has been closed meanwhile. Your changes were not saved.")
+    advice = Advice(model, entries, unavailable)
     if "save" in data:
         with telling_faults(request):
             if doubt:
                 raise WorkupError(doubt)
-            if not 0 < len(case.reference) <= LONGEST_REFERENCE:
-                raise WorkupError(_("Enter a patient reference to save under."))
-            if advice.faulty:
-                raise WorkupError(_("Correct the marked values before saving."))
-            cases.save(case, version, advice, request.user)
-            messages.success(request, _("Saved."))
-            return redirect("case", case.pk)
-        context["namesake"] = None if case.pk else cases.find(case.study_id, case.reference)
+            return redirect("case", _save(request, case, version, advice).pk)
+        if case.outcome or not case.pk:
+            context["namesake"] = cases.find(case.study_id, case.reference)
     elif doubt:
         messages.warning(request, doubt)
     context |= {
@@ -111,3 +112,23 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
         "groups": _groups(advice),
     }
     return render_advice(request, "diagnose/form.html", context)
+
+
+def _save(request: Request, case: Case, version: ModelVersion, advice: Advice) -> Case:
+    """Gives the record that now holds these values."""
+    if advice.faulty:
+        raise WorkupError(_("Correct the marked values before saving."))
+    if advice.lacking:
+        names = ", ".join(field.variable.label for field in advice.lacking)
+        raise WorkupError(_("Nothing was saved. These are needed first: %(names)s") % {"names": names})
+    if not advice.known:
+        raise WorkupError(_("Nothing was saved. Enter at least one value."))
+    if not 0 < len(case.reference) <= LONGEST_REFERENCE:
+        raise WorkupError(_("Enter a patient reference to save under."))
+    saved = case if case.pk else cases.find(case.study_id, case.reference)
+    if saved and cases.holds(saved, version, advice):
+        messages.info(request, _("These values are saved already."))
+        return saved
+    cases.save(case, version, advice, request.user)
+    messages.success(request, _("Saved."))
+    return case

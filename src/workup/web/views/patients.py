@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from workup.errors import WorkupError
 from workup.study.variables import Outcome
 from workup.tables.cells import fold
 from workup.web import cases
@@ -65,21 +66,25 @@ def _case(case_id: int) -> tuple[Case, Assessment]:
     return case, case.latest
 
 
-def _history(case: Case) -> list[tuple[Assessment, Outcome]]:
-    return [
-        (one, model_of(one.version).outcome) for one in case.assessments.select_related("version", "author")
-    ]
+def _record_of(case: Case, latest: Assessment) -> dict[str, Any]:
+    """For `patients/record.html`."""
+    model, saved = model_of(latest.version), case.assessments.select_related("version", "author")
+    return {
+        "history": [(one, model_of(one.version).outcome) for one in saved],
+        "confirmation": Confirmation(model),
+        "asked": model.outcome,
+    }
 
 
 def case(request: Request, case_id: int) -> HttpResponse:
     case, latest = _case(case_id)
-    if case.outcome or case.study.live is None:
+    # A form that was sent to a closed record comes back with its values.
+    if case.study.live is None or (case.outcome and request.method != "POST"):
         if request.method == "POST":
             messages.error(request, _("This record has been closed meanwhile. Your changes were not saved."))
         return redirect("assessment", latest.pk)
     record(request.user, "saw a patient", case)
-    context = {"history": _history(case), "confirmation": Confirmation(model_of(latest.version))}
-    return assess(request, case, case.study.live, context)
+    return assess(request, case, case.study.live, _record_of(case, latest))
 
 
 def assessment(request: Request, assessment_id: int) -> HttpResponse:
@@ -90,10 +95,8 @@ def assessment(request: Request, assessment_id: int) -> HttpResponse:
     same = reproduces(saved)
     # What the clinician was told stands, whatever a later Workup would say.
     advice.prediction = saved.prediction
-    latest = saved.case.latest or saved
-    model = model_of(latest.version)
     context = {"saved": saved, "case": saved.case, "study": saved.case.study, "advice": advice, "same": same}
-    more = {"history": _history(saved.case), "confirmation": Confirmation(model), "asked": model.outcome}
+    more = _record_of(saved.case, saved.case.latest or saved)
     return render_advice(request, "patients/assessment.html", context | more)
 
 
@@ -105,13 +108,25 @@ def confirm(request: Request, case_id: int) -> HttpResponse:
         return render(request, "patients/check_answer.html", {"case": case, "form": form})
     with telling_faults(request):
         if "withdraw" in request.POST:
+            if case.confirmed and request.POST["withdraw"] not in ("", case.confirmed.isoformat()):
+                raise WorkupError(_recorded_meanwhile(case, form.model.outcome))
             cases.withdraw(case, request.user)
+        elif form.is_valid() and case.outcome:
+            if form.cleaned_data["answer"] != case.outcome:
+                raise WorkupError(_recorded_meanwhile(case, form.model.outcome))
+            messages.info(request, _("The diagnosis is recorded."))
         elif form.is_valid():
             cases.confirm(case, form.model.outcome, form.cleaned_data["answer"], request.user)
             messages.success(request, _("The diagnosis is recorded."))
         else:
             messages.error(request, str(form.errors["answer"][0]))
     return redirect("case", case.pk)
+
+
+def _recorded_meanwhile(case: Case, outcome: Outcome) -> str:
+    answer = f"{level_words(case.outcome, outcome.levels)} {outcome.unit}".strip()
+    said = _("%(person)s has recorded “%(answer)s” meanwhile, and that stands. To change it, withdraw it.")
+    return said % {"person": case.confirmed_by, "answer": answer}
 
 
 @require_POST
