@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workup.audit import check as auditing
+from workup.audit.prepare import Step
 from workup.errors import WorkupError
 from workup.evidence.analysis import analyse, set_up
 from workup.evidence.workers import Workers, one_thread
@@ -15,6 +16,7 @@ from workup.model.model import Model
 from workup.outputs import Check, PanelResult, Result
 from workup.progress import Progress, watched
 from workup.results_folder import Origin
+from workup.study.cohort import Cohort
 from workup.study.file import load_study
 from workup.study.settings import ModelSettings, Study
 
@@ -78,6 +80,14 @@ def fit(
         study, data = load_study(source, **flags)
         procedure, prepared = set_up(study, data)
         return Result(analyse(procedure, prepared, workers), prepared.rows_read, Origin("fit", study))
+
+
+def fit_with(extend: Step, source: Any, **flags: Any) -> Result:
+    """`fit` in this process, with a step that may add patients once the table has been audited."""
+    with _working():
+        study, data = load_study(source, **flags)
+        procedure, prepared = set_up(study, data, extend=extend)
+        return Result(analyse(procedure, prepared, Workers(1)), prepared.rows_read, Origin("fit", study))
 
 
 def check(source: Any, *, by: Any = None, **flags: Any) -> Check:
@@ -151,6 +161,15 @@ def update(
         return Result(update_model(opened, new, study, workers), new.rows_read, origin)
 
 
+def check_update(model: Model, data: Any) -> None:
+    """Raise what `update` would, without its work."""
+    from workup.evidence.external import plan_update
+
+    with _working():
+        _, new, study = _meet(model, data, {})
+        plan_update(model, new.cohort, study)
+
+
 def load(path: str | Path) -> Model:
     """Open a model file."""
     return Model.load(path)
@@ -178,7 +197,7 @@ def _file_of(model: Model | str | Path) -> Path | None:
 
 
 def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple[Model, NewCohort, Study]":
-    from workup.audit.elsewhere import read_new_cohort
+    from workup.audit.elsewhere import NewCohort, read_new_cohort
     from workup.audit.reading import read_with_index
 
     model, (study, data) = _opened(model), load_study(data, **flags)
@@ -186,6 +205,8 @@ def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple
     study = study.model_copy(
         update={key: value for key, value in said.items() if key not in study.model_fields_set}
     )
+    if isinstance(data, Cohort):
+        return model, NewCohort.of(data), study
     wanted = {variable.name: variable.picked for variable in model.variables}
     outcome = study.outcome or model.outcome.name
     reading = replace(study.reading, outcome=outcome, wanted=wanted | {outcome: model.outcome.picked})

@@ -41,6 +41,11 @@ class NewCohort:
     findings: tuple[Finding, ...]
     rows_read: int
 
+    @classmethod
+    def of(cls, cohort: Cohort) -> "NewCohort":
+        """Of patients who have been read already."""
+        return cls(cohort, tuple(_outside_range(cohort)), len(cohort.y))
+
 
 def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: Study, data: Any) -> NewCohort:
     """Values are read as for prediction, once the audit has found this file's missing codes."""

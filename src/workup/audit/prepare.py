@@ -66,18 +66,7 @@ def assemble(audit: Audit) -> None:
     _stack(audit)
     if study.outcome in audit.left_out:
         audit.outcome = None
-    if audit.outcome:
-        centres = centres_of(audit.centres)
-        audit.cohort = Cohort(
-            audit.variables,
-            audit.values,
-            audit.outcome,
-            audit.y,
-            audit.patients,
-            audit.twins,
-            *centres,
-            comparator,
-        )
+    audit.make_cohort(comparator)
 
 
 def _stack(audit: Audit) -> None:
@@ -92,7 +81,7 @@ def _stack(audit: Audit) -> None:
     audit.values = memory[:size].reshape(shape)
     for row, name in zip(audit.values, list(audit.predictors), strict=True):
         row[:] = audit.predictors.pop(name).values
-    audit.table = replace(audit.table, columns={}, memory=None)
+    audit.table = replace(audit.table, columns=audit.table.columns if audit.as_read else {}, memory=None)
 
 
 def add_cautions(audit: Audit) -> None:
@@ -137,8 +126,12 @@ def audited(
     return audit
 
 
-def prepare(study: Study, data: Any) -> Prepared:
-    audit = audited(study, data)
+def prepare(study: Study, data: Any, extend: Step | None = None) -> Prepared:
+    """`extend` may add patients once the table is settled. The cautions are then of them all."""
+    audit = audited(study, data, FOR_A_MODEL[:-1], describing=bool(extend))
+    if extend and not audit.objections:
+        extend(audit)
+    add_cautions(audit)
     stop_if_unsettled(audit.findings)
     assert audit.cohort
     findings, left_out = tuple(audit.findings), tuple(audit.left_out)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
+from workup.audit.roles import centres_of
 from workup.audit.variables import Predictor
 from workup.core.questions import Objection, in_words, objections_among
 from workup.findings import Finding
@@ -61,6 +62,19 @@ class Audit:
     def leave_out(self, name: str, why: str) -> None:
         self.left_out[name] = why
         self.predictors.pop(name, None)
+
+    def make_cohort(self, comparator: Floats | None) -> None:
+        if self.outcome:
+            self.cohort = Cohort(
+                self.variables,
+                self.values,
+                self.outcome,
+                self.y,
+                self.patients,
+                self.twins,
+                *centres_of(self.centres),
+                comparator,
+            )
 
     def keep_rows(self, rows: Bools | Ints) -> None:
         self.table = self.table.take(rows)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from workup.audit.prepare import Prepared, prepare
+from workup.audit.prepare import Prepared, Step, prepare
 from workup.errors import WorkupError
 from workup.evidence.curves import confusion
 from workup.evidence.existing_score import against_score
@@ -41,7 +41,9 @@ class Analysis:
     knowledge: Knowledge | None = None
 
 
-def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure, Prepared]:
+def set_up(
+    study: Study, data: Any, searching: bool = False, extend: Step | None = None
+) -> tuple[Procedure, Prepared]:
     """Read and audit the data, and settle all that the study leaves open."""
     name = name_of(study.model)
     learner, why_not = choose_learner(name, study.model.model_extra or {}).usable()
@@ -64,7 +66,7 @@ def set_up(study: Study, data: Any, searching: bool = False) -> tuple[Procedure,
         raise WorkupError(
             "`within` is a distance in the rules, but there are none. Give them with --rules FILE."
         )
-    prepared, knowledge = prepare(study, data), None
+    prepared, knowledge = prepare(study, data, extend), None
     if study.rules:
         from workup.evidence.knowledge import with_rules
 

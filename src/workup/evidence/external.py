@@ -47,8 +47,9 @@ def validate_elsewhere(model: Model, new: NewCohort, study: Study) -> Analysis:
     return Analysis(study, model, results, scoring, cohort)
 
 
-def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
-    cohort, outcome = new.cohort, model.outcome
+def plan_update(model: Model, cohort: Cohort, study: Study) -> tuple[Updating, Study, dict[str, Metric]]:
+    """The procedure, the study with its validation, and the old model's figures. All refusals are made here."""
+    outcome = model.outcome
     _refuse_unfair_data(model, cohort, study)
     if absent := [name for name, count in level_counts(cohort, cohort.y).items() if not count]:
         raise WorkupError(
@@ -64,6 +65,12 @@ def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -
         raise WorkupError(f"{backward} An update would turn its predictions upside down.")
     procedure = Updating.of(model, cohort, beyond_the_history(cohort, model.kind, model.use))
     study = study.model_copy(update={"validation": plan_validation(study.validation, procedure)})
+    return procedure, study, before
+
+
+def update_model(model: Model, new: NewCohort, study: Study, workers: Workers) -> Analysis:
+    cohort = new.cohort
+    procedure, study, before = plan_update(model, cohort, study)
     tell("Updating")
     updated, change = procedure.on_everyone()
     evidence = _with_old_model_as_fixed(validate(procedure, study, updated.fitted, workers), before)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,10 +10,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from workup.errors import WorkupError
 from workup.progress import heard_by
-from workup.web import knowledge, versions
+from workup.web import knowledge, learning, overlap, updates, versions
 from workup.web.audit_log import record
 from workup.web.fitting import WORK, Fitted
 from workup.web.models import Job, ModelVersion, Person, Study
@@ -52,7 +53,12 @@ def order_fit(
 
 
 def order_update(version: ModelVersion, author: Person) -> Job:
-    return _order(version.study, author, "update", {"version": version.pk})
+    offer = updates.offer_for(version)
+    if offer.made:
+        raise WorkupError(f"Version {offer.made.number} has learned from all the confirmed cases already.")
+    if offer.obstacle:
+        raise WorkupError(offer.obstacle)
+    return _order(version.study, author, "update", {"version": offer.base.pk})
 
 
 @transaction.atomic
@@ -112,10 +118,9 @@ def run(job: Job) -> None:
                 raise _Unwanted
 
     try:
-        with TemporaryDirectory() as name, heard_by(progress):
-            fitted = WORK[job.kind](job, Path(name))
-            fitted.result.save(Path(name))
-            _keep(job, fitted, Path(name))
+        with heard_by(progress):
+            while not _attempt(job):
+                progress("Starting again, since a case has changed", 0, 0)
     except _Unwanted:
         pass
     except WorkupError as error:
@@ -126,8 +131,19 @@ def run(job: Job) -> None:
         _held(job).update(state=Job.State.FAILED, failure=failure)
 
 
-@transaction.atomic
-def _keep(job: Job, fitted: Fitted, folder: Path) -> None:
+def _attempt(job: Job) -> bool:
+    """False if a case was erased or corrected meanwhile. Nothing that was learned from it is then kept."""
+    began = timezone.now()
+    with TemporaryDirectory() as name:
+        fitted = WORK[job.kind](job, Path(name))
+        fitted.result.save(Path(name))
+        with transaction.atomic():
+            if is_sound := learning.are_unchanged(job.study, fitted.cases):
+                _keep(job, fitted, Path(name), began)
+    return is_sound
+
+
+def _keep(job: Job, fitted: Fitted, folder: Path, began: datetime) -> None:
     if not _held(job).update(state=Job.State.DONE):
         raise _Unwanted
     version = versions.add(
@@ -140,7 +156,12 @@ def _keep(job: Job, fitted: Fitted, folder: Path) -> None:
         metrics=versions.metrics_of(fitted.result),
         findings=[finding.message for finding in fitted.result.findings],
         knowledge_id=fitted.knowledge_id if fitted.result.model.rules else None,
+        job=job,
+        sought=began,
+        before=fitted.before,
     )
-    version.cases.add(*fitted.case_ids)
+    inherited = fitted.base.cases.values_list("pk", flat=True) if fitted.base else ()
+    version.cases.add(*inherited, *fitted.cases)
+    overlap.note(version, fitted.in_table)
     if job.order.get("approve") and version.number == 1:
         versions.make_live(job.study, version, None, None)

@@ -6,14 +6,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from django.db.models import TextField
+from django.db.models import Max, QuerySet, TextField
 from django.db.models.functions import Cast, Left
 from scipy.special import stdtrit
 
 from workup.arrays import Bools, Floats
 from workup.stats.estimate import wilson
 from workup.web.cases import question_of
-from workup.web.models import Case, ModelVersion
+from workup.web.models import Assessment, ModelVersion
 from workup.web.storage import model_of
 
 RISK_BANDS = (0, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
@@ -45,16 +45,23 @@ class Group:
         return not self.low <= self.predicted <= self.high
 
 
+def _last_of_each(version: ModelVersion, **conditions: Any) -> QuerySet[Assessment]:
+    """Each patient's last assessment by this version, whatever versions have assessed them since. Newest first."""
+    own = Assessment.objects.filter(version=version, **conditions)
+    last = own.order_by().values("case").annotate(last=Max("pk")).values("last")
+    return Assessment.objects.filter(pk__in=last, case__erased=False)
+
+
 class TrackRecord:
-    """Each patient counts once, by their last assessment. Those that the model learned from do not count."""
+    """Each patient counts once, by the last result that it gave them. Those that it learned from do not count."""
 
     def __init__(self, version: ModelVersion) -> None:
         outcome = model_of(version).outcome
-        cases = Case.objects.filter(latest__version=version, latest__predicted__isnull=False)
+        results = _last_of_each(version, predicted__isnull=False).exclude(case__taught=version)
         # Cut from the text in the database: making a date of each would take half of the page's time.
-        month = Left(Cast("latest__created", TextField()), 7)
-        columns = "latest__predicted", "latest__level", "latest__unlike", month, "outcome", "question"
-        rows = list(cases.exclude(taught=version).values_list(*columns))
+        month = Left(Cast("created", TextField()), 7)
+        columns = "predicted", "level", "unlike", month, "case__outcome", "case__question"
+        rows = list(results.order_by().values_list(*columns))
         question = question_of(outcome)
         self.is_risk = bool(outcome.levels)
         self._predicted: Floats = np.array([row[0] for row in rows], float)
@@ -122,8 +129,7 @@ class Shift:
 
 def shifts(version: ModelVersion) -> list[Shift]:
     """The latest saved patients against the study's cohort, the largest difference first."""
-    cases = Case.objects.filter(latest__version=version).order_by("-latest_id")
-    patients = list(cases.values_list("latest__inputs", flat=True)[:RECENT])
+    patients = list(_last_of_each(version).values_list("inputs", flat=True)[:RECENT])
     cohort = {column["name"]: column for column in version.study.description.get("columns", ())}
     found = []
     for variable in model_of(version).variables:

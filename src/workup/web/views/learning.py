@@ -4,10 +4,11 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from workup.web import jobs, learning
+from workup.web import jobs, updates
 from workup.web.access import Request
 from workup.web.models import Study
 from workup.web.monitoring import TrackRecord, shifts
+from workup.web.pedigree import learned_by
 from workup.web.storage import model_of
 from workup.web.views.common import telling_faults, whole
 
@@ -18,6 +19,7 @@ def track_record(request: Request, study_id: int) -> HttpResponse:
     version = used.filter(number=whole(request.GET.get("version")) or 0).first() or study.live or used.first()
     if version is None:
         return render(request, "models/learning.html", {"study": study})
+    offer = updates.offer_for(version)
     track = TrackRecord(version)
     bands = track.by_band()
     ends = [0.0, 1.0]
@@ -42,7 +44,9 @@ def track_record(request: Request, study_id: int) -> HttpResponse:
         "bands": bands,
         "months": track.by_month(),
         "shifts": shifts(version),
-        "unseen": learning.unseen_by(version).count(),
+        "offer": offer,
+        "learned": learned_by(version),
+        "job": study.jobs.first(),
         "ends": (low, high),
         "points": [[*map(place, (b.predicted, b.observed, b.low, b.high))] for b in bands if b.confirmed],
     }

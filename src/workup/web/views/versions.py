@@ -9,14 +9,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from workup import api
+from workup.model.fingerprint import sources
 from workup.report.wording import METRICS, rounder, span
-from workup.web import knowledge, learning, versions
+from workup.web import knowledge, learning, overlap, versions
 from workup.web.access import Request
 from workup.web.audit_log import record
 from workup.web.forms.fields import uploaded
 from workup.web.forms.files import ModelFile
 from workup.web.forms.study import FitForm
 from workup.web.models import ModelVersion, Study
+from workup.web.pedigree import base_of, learned_by, pedigree_of
 from workup.web.storage import content_of, model_of
 from workup.web.views.common import document, download, telling_faults, whole
 
@@ -43,18 +45,45 @@ def _side_by_side(request: Request, study: Study) -> list[ModelVersion]:
     other = study.versions.filter(**({"number": asked} if asked else {})).first()
     if other and not asked and other.approved:
         other = None
-    return list(dict.fromkeys(filter(None, (study.live, other))))
+    shown = list(dict.fromkeys(filter(None, (study.live, other))))
+    for version in shown:
+        overlap.catch_up(version)
+    return shown
+
+
+def _update_shown(version: ModelVersion) -> dict[str, Any] | None:
+    """An update's figures, beside those of the model that it started from on the same patients."""
+    pedigree = pedigree_of(version)
+    if pedigree.update is None:
+        return None
+    columns = {f"Version {version.number}": pedigree.update.metrics}
+    if version.before:
+        # Some resamples change a model that the whole sample leaves as it was.
+        is_same = sources(model_of(version).evidence)[-2]["change"] == "none"
+        after = version.before if is_same else pedigree.update.metrics
+        columns = {f"Version {base_of(version).number}": version.before, f"Version {version.number}": after}
+    return {
+        "version": version,
+        "patients": pedigree.update.patients,
+        "is_changed": pedigree.is_changed,
+        "headings": list(columns),
+        "figures": _figures([version], list(columns.values())),
+    }
 
 
 def models(request: Request, study_id: int) -> HttpResponse:
     study = get_object_or_404(Study, pk=study_id)
     shown = _side_by_side(request, study)
+    pedigrees = [pedigree_of(version) for version in shown]
     context = {
         "study": study,
         "job": study.jobs.first(),
         "form": FitForm(study),
         "shown": [(version, model_of(version)) for version in shown],
-        "figures": _figures(shown, [version.metrics for version in shown]),
+        "figures": _figures(shown, [{} if one.is_changed else one.study.metrics for one in pedigrees]),
+        "pedigrees": pedigrees,
+        "taught": [learned_by(version) for version in shown],
+        "updates": list(filter(None, map(_update_shown, shown))),
         "versions": study.versions.select_related("author", "knowledge").defer("knowledge__text"),
         "rules": knowledge.current(study),
     }
@@ -66,11 +95,12 @@ def on_new_cases(request: Request, study_id: int) -> HttpResponse:
     shown = _side_by_side(request, study)
     compared = [model_of(version) for version in shown]
     fair = learning.fair_to(shown).reverse()[:_MOST_COMPARED] if shown else ()
-    tables, cases = learning.as_tables(fair, [model.reader for model in compared])
+    samples = learning.samples_of(fair, [model.reader for model in compared])
+    cases = samples[0].cases if samples else []
     context: dict[str, Any] = {"count": len(cases), "shown": shown}
     if cases:
         with telling_faults(request, lambda text: context.update(fault=text)):
-            tested = map(api.validate, compared, tables)
+            tested = map(api.validate, compared, (sample.cohort for sample in samples))
             context["figures"] = _figures(shown, [versions.metrics_of(one) for one in tested])
     return render(request, "models/new_cases.html", context)
 
