@@ -18,7 +18,7 @@ from tests.web.clinic import (
     work,
 )
 from workup.study.file import load_study
-from workup.web import fitting, jobs, learning, studies, versions
+from workup.web import fitting, jobs, studies, versions
 from workup.web.examples import add_example
 from workup.web.forms.study import AnswersForm
 from workup.web.models import Case, Job, ModelVersion, StoredFile, Study
@@ -286,11 +286,11 @@ def test_confirmed_cases_join_each_fit_and_update_once(heart, expert):
     assert learned("learning/update/", {"version": 2}) == (30, 54)
     assert learned("fit/", QUICK | {"cases": "on"}) == (303 + 54, 54)
     expert.post(f"{address}learning/update/", {"version": 3})
-    assert "no confirmed case" in work("failed").failure
+    assert not heart.jobs.first().is_open
     assert model_of(heart.versions.first()).variables[4].bounds.unit == "mg/dL"
 
 
-def test_cases_join_an_untidy_cohort_as_it_was_read(expert):
+def test_cases_join_an_untidy_cohort_as_it_was_read(expert, tmp_path):
     lines = [
         f"{1000 + i // 2};{row['age']};{'-9' if i % 9 == 0 else row['oldpeak'].replace('.', ',')};"
         f"{'abc'[int(row['disease']) * (1 + i % 2)]}"
@@ -304,12 +304,11 @@ def test_cases_join_an_untidy_cohort_as_it_was_read(expert):
     study.refresh_from_db()
     expert.post(save(expert, study, "new", {"age": "61", "st": "2,5"}).url + "diagnosis/", {"answer": "b, c"})
     alone = workup.check(studies.data_path(study), **study.settings).description
-    table, flags, _ = learning.with_cases(study, studies.data_path(study), study.settings)
-    both = workup.check(table, **flags).description
-    assert (both["patients"], both["predictors"]) == (alone["patients"] + 1, ["age", "st"])
-    (_, _, st, grade), (_, _, old_st, old_grade) = both["columns"], alone["columns"]
-    assert (st["missing"], st["min"], st["max"]) == (old_st["missing"], old_st["min"], old_st["max"])
-    assert grade["levels"] == old_grade["levels"] | {"b, c": old_grade["levels"]["b, c"] + 1}
+    both = fitting.WORK["fit"](jobs.order_fit(study, None, QUICK), tmp_path).result.analysis
+    assert (both.results.patients, both.results.predictors) == (alone["patients"] + 1, ("age", "st"))
+    assert both.cohort.values[:, -1].tolist() == [61, 2.5]
+    grades = alone["columns"][-1]["levels"]
+    assert both.results.levels == grades | {"b, c": grades["b, c"] + 1}
 
 
 def test_a_diagnosis_does_not_answer_another_question(heart, expert):
