@@ -200,8 +200,11 @@ def test_cases_in_a_replaced_table_are_used_once(heart, expert, adding):
     assert updates.offer_for(heart.live).count == (0 if adding else 12)
 
 
-def test_a_patient_of_the_table_who_is_confirmed_later_is_no_new_case(heart):
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_patient_of_the_table_who_is_confirmed_later_is_no_new_case(heart, expert, replaced):
     confirm(heart, heart_rows()[:5] + new_patients(12))
+    if replaced:
+        replace_table(expert, heart, heart_rows()[5:])
     assert updates.offer_for(heart.live).count == 12
 
 

@@ -62,3 +62,5 @@ def test_a_released_site_opens_whole(backup, way, tmp_path):
         for deed in ("DELETE FROM web_{}", "UPDATE web_{} SET author_id = NULL"):
             with pytest.raises(Exception, match="append-only"):
                 rows(folder, deed.format(table))
+    unlinked = "SELECT id FROM web_modelversion WHERE (job_id IS NULL) <> (report_id IS NULL)"
+    assert not rows(folder, unlinked)

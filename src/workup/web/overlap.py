@@ -71,6 +71,12 @@ def catch_up(version: ModelVersion) -> None:
         note(version, lacking)
 
 
+def before_replacing(study: Study) -> None:
+    """Once a table is deleted, nobody can be found in it."""
+    for version in study.versions.exclude(job__kind="update"):
+        catch_up(version)
+
+
 def _table_behind(base: ModelVersion) -> Audit | None:
     """A model that came as a file may have been fitted on the study's table too."""
     study, model = base.study, model_of(base)

@@ -14,6 +14,7 @@ from workup.model.use import use_of
 from workup.study.file import load_study
 from workup.study.variables import Outcome, Variable
 from workup.tables.read import read_table
+from workup.web import overlap
 from workup.web.audit_log import record
 from workup.web.models import Person, Study
 from workup.web.storage import forget, model_of, path_of, store
@@ -53,6 +54,7 @@ def revise(study: Study, revision: int, title: str, settings: dict[str, Any], au
 def replace_data(study: Study, table: Path | None, author: Person) -> None:
     """The old table is deleted, since it may have been uploaded by mistake. Models need no table."""
     description = _describe(table, study.settings)
+    overlap.before_replacing(study)
     with transaction.atomic():
         if (job := study.jobs.first()) and job.is_open:
             raise WorkupError("This study is being fitted. Wait for that, or cancel it.")

@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def _link_jobs(apps, schema_editor):
+def _link_jobs(apps: Any, schema_editor: Any) -> None:
     """A study runs one job at a time, and each that is done has left the one version with a report."""
     alias = schema_editor.connection.alias
     versions = apps.get_model("web", "ModelVersion").objects.using(alias).exclude(report=None)
