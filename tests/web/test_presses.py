@@ -85,6 +85,11 @@ def test_a_browsers_search_has_an_address_without_the_reference(heart, clinician
     assert "No patient matches" in words(clinician.get(address))
 
 
+def test_back_to_an_address_that_only_takes_a_form_leads_to_its_page(heart, clinician):
+    record = save(clinician, heart, "A1", PATIENT).url
+    assert clinician.get(f"{record}diagnosis/", headers=BROWSER).url == record
+
+
 def test_without_scripts_a_form_outlives_its_session(heart, clinician):
     clinician.handler.enforce_csrf_checks = True
     form, address = patient_form(clinician, heart), f"/diagnose/{heart.pk}/"

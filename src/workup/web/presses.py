@@ -13,6 +13,7 @@ from functools import wraps
 from hashlib import sha256
 from threading import Lock
 from typing import Any
+from urllib.parse import urljoin
 from weakref import WeakValueDictionary
 
 from django.contrib import messages
@@ -38,9 +39,8 @@ def once(view: View) -> View:
 
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        if request.method == "GET" and "shown" in request.GET:
-            answer = Sealed(request, request.GET["shown"]).read()
-            return HttpResponse(answer["page"]) if answer else view(request, **arguments)
+        if request.method == "GET":
+            return _revisit(request, lambda: view(request, **arguments))
         if TOKEN_FIELD not in request.POST or "HX-Request" in request.headers:
             return view(request, **arguments)
         ticket = _ticket(request)
@@ -73,6 +73,16 @@ def revisitable(view: View) -> View:
         return view(request, **arguments)
 
     return guarded
+
+
+def _revisit(request: HttpRequest, respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:
+    if "shown" in request.GET and (answer := Sealed(request, request.GET["shown"]).read()):
+        return HttpResponse(answer["page"])
+    response = respond()
+    if response.status_code == 405 and _enters_history(request):
+        # Back, a reload or a language button has led to an address that only takes a form.
+        return HttpResponseRedirect(urljoin(request.path, ".."))
+    return response
 
 
 def _ticket(request: HttpRequest) -> str:

@@ -15,20 +15,26 @@ const boxesIn = (part) => [...part.querySelectorAll("input:not([type=hidden]), s
 const workForms = () => [...document.querySelectorAll("main form[method=post]:not([role=search], [data-fleeting])")];
 const isUnsaved = (form) => form.hasAttribute("data-unsaved") || boxesIn(form).some(isChanged);
 
-// A form that the server has sent back holds work that it did not save.
-if ("posted" in document.body.dataset && !new URLSearchParams(location.search).has("shown")) {
+const here = new URL(location.href);
+if (here.searchParams.has("shown")) {
+  // This address shows what an earlier press did. A new press goes to the page's own.
+  here.searchParams.delete("shown");
+  for (const form of document.querySelectorAll("form:not([action])")) form.setAttribute("action", here);
+} else if ("posted" in document.body.dataset) {
+  // A form that the server has sent back holds work that it did not save.
   for (const form of workForms()) {
-    const target = new URL(form.getAttribute("action") ?? "", location.href);
-    if (target.pathname === location.pathname && boxesIn(form).length) form.toggleAttribute("data-unsaved", true);
+    const target = new URL(form.getAttribute("action") ?? "", here);
+    if (target.pathname === here.pathname && boxesIn(form).length) form.toggleAttribute("data-unsaved", true);
   }
   // Back and a reload will then ask for the page, and not post the form again.
-  history.replaceState(null, "", location.href);
+  history.replaceState(null, "", here);
 }
 document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
   if (boxesIn(target).some(isChanged)) target.closest("form")?.toggleAttribute("data-unsaved", true);
 });
 
 let agreed = false;
+document.addEventListener("input", () => (agreed = false));
 function mayLeave(sentForm) {
   agreed = !workForms().some((form) => form !== sentForm && isUnsaved(form)) || confirm(document.body.dataset.askToLeave);
   return agreed;
@@ -38,17 +44,18 @@ function mayLeave(sentForm) {
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href]");
   if (!link || event.defaultPrevented) return;
-  if (link.dataset.ifUnsaved) markLink(link);
   const stays = link.target || link.getAttribute("href").startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey;
   if (!stays && !mayLeave()) event.preventDefault();
 });
-for (const kind of ["pointerdown", "focusin"]) {
-  // A link may also be opened in another tab, with no click.
-  document.addEventListener(kind, ({ target }) => target.matches?.("a[data-if-unsaved]") && markLink(target));
+
+// The page to print must know that it lacks what was typed, even if it is opened in another tab.
+function markLinks() {
+  for (const link of document.querySelectorAll("a[data-if-unsaved]")) {
+    link.search = workForms().some(isUnsaved) ? link.dataset.ifUnsaved : "";
+  }
 }
-function markLink(link) {
-  link.search = workForms().some(isUnsaved) ? link.dataset.ifUnsaved : "";
-}
+document.addEventListener("input", markLinks);
+addEventListener("pageshow", markLinks);
 
 addEventListener("beforeunload", (event) => {
   if (agreed || !workForms().some(isUnsaved)) setLeaving(true);
