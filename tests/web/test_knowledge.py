@@ -87,15 +87,12 @@ def test_a_fact_in_use_cannot_be_removed_but_a_rule_can(heart, expert):
 def test_two_editors_never_overwrite_each_other(heart, expert):
     other = client_for("administrator")
     (address, mine), elsewhere = opened(expert, heart, "rules", "E2"), opened(expert, heart, "rules", "E3")
-    whole = form_with("text", expert.get(f"/studies/{heart.pk}/rules/text/"))
     other.post(address, mine | {"confidence": "11"})
     expert.post(elsewhere[0], elsewhere[1] | {"confidence": "22"})
     assert "(11%)" in text_of(heart) and "(22%)" in text_of(heart)
 
     refused = expert.post(address, mine | {"confidence": "33"})
-    assert "Someone else changed this rule" in words(refused) and "(11%)" in words(refused)
-    as_text = expert.post(f"/studies/{heart.pk}/rules/text/", whole | {"text": whole["text"] + "# mine"})
-    assert "(22%)" in words(as_text) and form_with("text", as_text)["text"].endswith("# mine")
+    assert "Someone else changed the same thing" in words(refused) and "(11%)" in words(refused)
     assert heart.knowledge.count() == 3
     expert.post(address, form_with("base", refused) | {"save": ""})
     assert "(33%)" in text_of(heart) and "(22%)" in text_of(heart)

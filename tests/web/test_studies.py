@@ -20,7 +20,7 @@ from tests.web.clinic import (
 from workup.study.file import load_study
 from workup.web import fitting, jobs, studies, versions
 from workup.web.examples import add_example
-from workup.web.forms.study import AnswersForm
+from workup.web.forms.answers import AnswersForm
 from workup.web.models import Case, Job, ModelVersion, StoredFile, Study
 from workup.web.storage import model_of
 

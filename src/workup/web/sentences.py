@@ -54,6 +54,12 @@ def without_flags(message: object) -> str:
     text = re.sub(re.escape(gettempdir()) + r"[/\\]\w+[/\\]", "", str(message))
     text = text.replace("a [tests] entry", "a “Cost”")
     text = text.replace('type = "levels" for it in the study file', "its “Type” to levels")
+    text = re.sub(
+        r"The threshold (\S+) is not a risk\. Write 10% as 0\.1\.",
+        lambda said: f"The threshold {100 * float(said[1]):g}% is not a risk. Write 10% as 10.",
+        text,
+    )
+    text = re.sub(r"rule_out \(\S+\) is above treat \(\S+\)", "“Rule out below” is above “Treat from”", text)
     text = re.sub(r"--threshold (0\.\d+)", lambda flag: f"--threshold {100 * float(flag[1]):g}%", text)
     return re.sub(rf"--({'|'.join(_BOXES)})\b", lambda flag: f"“{_BOXES[flag[1]]}”", text)
 

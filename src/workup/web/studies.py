@@ -1,6 +1,7 @@
 """A study's data and settings, and what the audit says of them."""
 
 import json
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,29 +12,44 @@ from workup import api
 from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 from workup.model.use import use_of
-from workup.study.file import load_study
 from workup.study.variables import Outcome, Variable
-from workup.tables.read import read_table
-from workup.web import overlap
+from workup.web import outcomes, overlap, settings_history, table_check
 from workup.web.audit_log import record
-from workup.web.models import Person, Study
+from workup.web.merging import Conflict, Overtaken
+from workup.web.models import EarlierTable, Person, SettingsVersion, Study
+from workup.web.outcomes import THRESHOLDS, Target, without_thresholds
 from workup.web.storage import forget, model_of, path_of, store
-
-READING = ("sheet", "encoding", "decimal", "header_row", "columns", "answer")
 
 Vocabulary: TypeAlias = tuple[tuple[Variable, ...], Outcome]
 _VOCABULARY = TypeAdapter(Vocabulary)
 
 
-class Conflict(WorkupError):
-    """Someone else saved first."""
+@dataclass(frozen=True)
+class Draft:
+    """Settings that have been audited, and are yet to be saved."""
+
+    title: str
+    settings: dict[str, Any]
+    description: dict[str, Any]
+    outcome: Target
+    dropped: list[str] = field(default_factory=list)
+    """The labels of the boxes that were emptied, because they were for another outcome."""
+
+    @property
+    def is_accepted(self) -> bool:
+        return bool(self.description.get("predictors")) and not self.description.get("objection")
 
 
 def data_path(study: Study) -> Path | None:
     return path_of(study.data_id, study.data_name) if study.data_id else None
 
 
+def earlier_table(study: Study) -> EarlierTable | None:
+    return EarlierTable.objects.filter(study=study).first()
+
+
 def create(title: str, table: Path, author: Person | None, settings: dict[str, Any]) -> Study:
+    table_check.check_is_table(table, settings)
     study = Study(title=title, author=author, data_name=table.name, settings=settings)
     study.description = _describe(table, settings)
     with transaction.atomic():
@@ -43,34 +59,137 @@ def create(title: str, table: Path, author: Person | None, settings: dict[str, A
     return study
 
 
-def revise(study: Study, revision: int, title: str, settings: dict[str, Any], author: Person) -> None:
-    """Even settings that a fit would object to are saved, so that no work is lost."""
-    description = _describe(data_path(study), settings)
+def drafted(start: SettingsVersion, table: Path | None, settings: dict[str, Any]) -> Draft:
+    """`settings` have the thresholds of `start`, and lose them unless the outcome proves to be the same."""
+    description, before = _describe(table, settings), settings_history.outcome_of(start)
+    draft = Draft(start.title, settings, description, before.after(settings, description))
+    if not before.is_replaced_by(draft.outcome):
+        return draft
+    dropped = [label for name, label in THRESHOLDS.items() if name in settings]
+    return replace(draft, settings=without_thresholds(settings), dropped=dropped)
+
+
+def revise(study: Study, draft: Draft, author: Person, summary: str = "Edited") -> list[str]:
+    """Even settings that a fit would object to are saved, so that no work is lost. Gives what to tell."""
+    if draft.title == study.title and (draft.settings, draft.description) == (study.settings, study.description):
+        return []
     with transaction.atomic():
-        _change(study, revision, title=title, settings=settings, description=description)
+        notes = _change(study, draft, author, summary)
         record(author, "changed a study", study)
+        unwanted = _release_earlier(study) if draft.is_accepted and draft.outcome.name else None
+    _forget(unwanted)
+    return notes
 
 
-def replace_data(study: Study, table: Path | None, author: Person) -> None:
-    """The old table is deleted, since it may have been uploaded by mistake. Models need no table."""
-    description = _describe(table, study.settings)
+def restore(study: Study, version: SettingsVersion, author: Person) -> list[str]:
+    draft = drafted(version, data_path(study), version.settings)
+    return revise(study, draft, author, f"Restored version {version.number}")
+
+
+def replace_data(study: Study, table: Path, author: Person) -> list[str]:
+    """The old table may have been uploaded by mistake, so it is deleted, but not until the new one is accepted."""
+    settings, latest = _for_file(table, study.settings), settings_history.current(study)
+    draft = drafted(latest, table, settings)
     overlap.before_replacing(study)
     with transaction.atomic():
-        if (job := study.jobs.first()) and job.is_open:
-            raise WorkupError("This study is being fitted. Wait for that, or cancel it.")
-        data, name = (store(table.read_bytes()), table.name) if table else (None, "")
-        _change(study, study.revision, data_id=data, data_name=name, description=description)
-        record(author, f"{'replaced' if table else 'removed'} a study's data", study)
+        data = store(table.read_bytes())
+        if (data, table.name) == (study.data_id, study.data_name):
+            return []
+        notes = _change_table(study, draft, author, data, table.name)
+        unwanted = _release_earlier(study) if draft.is_accepted else None
+        if not (draft.is_accepted or study.data_id in (None, data) or earlier_table(study)):
+            version = study.settings_versions.get(number=latest.number)
+            EarlierTable.objects.create(
+                study=study, file_id=study.data_id, name=study.data_name, version=version
+            )
+    _forget(study.data_id, unwanted)
+    return notes
+
+
+def remove_data(study: Study, author: Person) -> None:
+    """Models need no table."""
     if study.data_id:
-        forget(study.data_id)
+        overlap.before_replacing(study)
+        with transaction.atomic():
+            _change_table(
+                study, drafted(settings_history.current(study), None, study.settings), author, None, ""
+            )
+            unwanted = _release_earlier(study)
+        _forget(study.data_id, unwanted)
 
 
-def _change(study: Study, revision: int, **changes: Any) -> None:
-    if not Study.objects.filter(pk=study.pk, revision=revision).update(revision=revision + 1, **changes):
-        raise Conflict(
-            "Someone else changed this study while you were editing it. Look at it in another tab; "
-            "saving again will put your settings in place of theirs."
-        )
+def return_to(earlier: EarlierTable, study: Study, author: Person) -> list[str]:
+    """The table comes back with the settings that it had."""
+    draft = drafted(earlier.version, path_of(earlier.file_id, earlier.name), earlier.version.settings)
+    overlap.before_replacing(study)
+    with transaction.atomic():
+        if earlier_table(study) != earlier:
+            raise Conflict(f"Someone else has just deleted {earlier.name}.")
+        notes = _change_table(study, replace(draft, title=study.title), author, earlier.file_id, earlier.name)
+        _release_earlier(study)
+    _forget(study.data_id)
+    return notes
+
+
+def delete_earlier(study: Study, author: Person) -> None:
+    with transaction.atomic():
+        if unwanted := _release_earlier(study):
+            record(author, "removed a study's earlier data", study)
+    _forget(unwanted)
+
+
+def _for_file(table: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, less the way to read the old file if the new one cannot be read so."""
+    plain = {name: value for name, value in settings.items() if name not in table_check.OF_THE_FILE}
+    try:
+        table_check.check_is_table(table, settings)
+    except WorkupError:
+        try:
+            table_check.check_is_table(table, plain)
+        except WorkupError as error:
+            raise WorkupError(f"{error} The study was not changed.") from None
+        return plain
+    return settings
+
+
+def _release_earlier(study: Study) -> str | None:
+    """Gives the file, which is to be forgotten once the transaction has ended."""
+    earlier = earlier_table(study)
+    if earlier is None:
+        return None
+    earlier.delete()
+    return earlier.file_id
+
+
+def _forget(*files: str | None) -> None:
+    for digest in filter(None, files):
+        forget(digest)
+
+
+def _change_table(study: Study, draft: Draft, author: Person, data: str | None, name: str) -> list[str]:
+    if (job := study.jobs.first()) and job.is_open:
+        raise WorkupError("This study is being fitted. Wait for that, or cancel it.")
+    summary = f"The table became {name}" if data else "Removed the table"
+    notes = _change(study, draft, author, summary, data_id=data, data_name=name)
+    record(author, f"{'replaced' if data else 'removed'} a study's data", study)
+    return notes
+
+
+def _change(study: Study, draft: Draft, author: Person, summary: str, **table: Any) -> list[str]:
+    """Every change to a study is made here, in the caller's transaction. `study` stays as it was read."""
+    said = {"title": draft.title, "settings": draft.settings}
+    number, as_read = study.revision + 1, Study.objects.filter(pk=study.pk, revision=study.revision)
+    if not as_read.update(revision=number, description=draft.description, **said, **table):
+        raise Overtaken("Someone else has just changed this study. Nothing was saved.")
+    if (before := settings_history.current(study)).pk is None:
+        before.save()
+    notes = outcomes.keep_meaning_of_rules(study, settings_history.outcome_of(before), draft.outcome, author)
+    study.settings_versions.create(
+        number=number, outcome=asdict(draft.outcome), author=author, summary=summary, **said
+    )
+    if study.live_id and draft.title != study.title:
+        notes.append("Clinicians now see the new title.")
+    return outcomes.emptied(draft.dropped) + notes
 
 
 def _describe(table: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
@@ -78,7 +197,8 @@ def _describe(table: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
     if table is None:
         return {}
     try:
-        checked = api.check(table, **settings)
+        # What thresholds mean depends on the outcome that is found here, so the form checks them afterwards.
+        checked = api.check(table, **without_thresholds(settings))
     except WorkupError as error:
         said = error.to_dict() if isinstance(error, Unsettled) else {"objection": str(error)}
         # The remedy is often a setting of some column, so the columns must be shown if they can be.
@@ -96,8 +216,7 @@ def _describe(table: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
 
 def _names(table: Path, settings: dict[str, Any]) -> list[str]:
     try:
-        reading = load_study(table, **{name: settings.get(name) for name in READING})[0].reading
-        return list(read_table(table, reading).columns)
+        return list(table_check.read(table, settings).columns)
     except WorkupError:
         return []
 

@@ -55,6 +55,7 @@ _PAGES: dict[Role | None, list[tuple[str, View, str]]] = {
         ("studies/example/", studies.example, "example"),
         (f"{_STUDY}/", studies.study, "study"),
         (f"{_STUDY}/data/", studies.replace_data, "replace-data"),
+        (f"{_STUDY}/history/", studies.history, "settings-history"),
         (f"{_STUDY}/fit/", studies.fit, "fit"),
         (f"{_STUDY}/progress/", studies.progress, "progress"),
         (f"{_STUDY}/cancel/", studies.cancel, "cancel"),

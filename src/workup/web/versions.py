@@ -12,9 +12,9 @@ from workup import api
 from workup.evidence.metric import Interval
 from workup.web.audit_log import record
 from workup.web.cases import question_of
+from workup.web.merging import Conflict
 from workup.web.models import ModelVersion, Person, Study
 from workup.web.storage import model_of, store
-from workup.web.studies import Conflict
 
 
 def live_studies() -> list[tuple[Study, ModelVersion]]:

@@ -1,33 +1,29 @@
 """A study file's settings as a form. Keys that it does not show are kept as they are."""
 
+from dataclasses import replace
+from math import inf
 from typing import Any
-from zlib import crc32
 
 from django import forms
 from django.http import QueryDict
 
 from workup.learners.catalogue import LEARNERS
-from workup.study.file import with_answer
 from workup.study.settings import as_list
-from workup.tables.cells import number_text
+from workup.web import settings_history, studies
+from workup.web.forms.answers import AnswersForm
+from workup.web.forms.boxes import OF_THE_OUTCOME, ROLES, boxes_of, names_in, prefix_of
 from workup.web.forms.fields import Number, all_valid, offer, options
 from workup.web.forms.files import ReadingForm
 from workup.web.models import Study
+from workup.web.outcomes import THRESHOLDS, Target
 
+LISTS = ("positive", "levels", "columns", "missing")
 _KINDS = [
     ("", "From the data"),
     ("binary", "Yes or no"),
     ("ordinal", "Grades"),
     ("categorical", "Classes"),
     ("continuous", "A quantity"),
-]
-_ROLES = [
-    ("", "Predictor"),
-    ("required", "Required predictor"),
-    ("keep", "Use despite the audit"),
-    ("ignore", "Leave out"),
-    ("patient", "Patient number"),
-    ("centre", "Centre"),
 ]
 _REPAIRS = [
     ("copied-rows", "Count equal rows as different patients"),
@@ -36,34 +32,42 @@ _REPAIRS = [
     ("impossible-value", "Keep impossible values"),
     ("unit", "Accept what looks like another unit"),
 ]
-_THRESHOLDS = ("rule_out", "treat", "threshold")
-
-
-def _listed(value: Any) -> Any:
-    """A list as text that `as_list` reads back."""
-    if not isinstance(value, list):
-        return value
-    items = as_list(value)
-    return ", ".join(
-        '"{}"'.format(item.replace('"', '""')) if {",", '"'} & set(item) else item for item in items
-    )
 
 
 class QuestionForm(forms.Form):
-    title = forms.CharField(max_length=200)
+    title = forms.CharField(max_length=200, help_text="Clinicians see it as soon as you save.")
     outcome = forms.ChoiceField(required=False, help_text="The column to predict.")
     kind = forms.ChoiceField(label="Kind of outcome", choices=_KINDS, required=False)
     positive = forms.CharField(label="Event", required=False, help_text="The values that count as yes.")
     levels = forms.CharField(label="Grades in order", required=False, help_text="Lowest first, with commas.")
 
 
+class _Threshold(Number):
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(value and value.rstrip("%％ "))
+
+
 class UseForm(forms.Form):
     population = forms.CharField(required=False, help_text="Whom the model is for.")
     setting = forms.CharField(required=False, help_text="Where they are seen.")
     reference_standard = forms.CharField(required=False, help_text="How the outcome was established.")
-    rule_out = Number(label="Rule out below", required=False)
-    treat = Number(label="Treat from", required=False)
-    threshold = Number(label="Call positive from", required=False)
+    rule_out = _Threshold(label=THRESHOLDS["rule_out"], required=False)
+    treat = _Threshold(label=THRESHOLDS["treat"], required=False)
+    threshold = _Threshold(label=THRESHOLDS["threshold"], required=False)
+
+    def explain(self, outcome: Target) -> None:
+        for name in THRESHOLDS.keys() & self.fields.keys():
+            hint = "In the outcome's unit." if outcome.is_quantity else "A risk, in per cent."
+            self.fields[name].help_text = self[name].help_text = hint
+
+    def check(self, thresholds: dict[str, float], outcome: Target) -> None:
+        """`thresholds` are as the settings hold them: a risk is a fraction."""
+        self.explain(outcome)
+        for name, value in thresholds.items():
+            if not outcome.is_quantity and not 0 < value < 1:
+                self.add_error(name, "Give a risk above 0 and below 100 per cent. Write 10% as 10.")
+        if not self.errors and thresholds.get("rule_out", -inf) > thresholds.get("treat", inf):
+            self.add_error("rule_out", f"This cannot be above “{THRESHOLDS['treat']}”.")
 
 
 class AuditForm(ReadingForm):
@@ -72,66 +76,24 @@ class AuditForm(ReadingForm):
     )
 
 
-class AnswersForm(forms.Form):
-    """The audit's open questions, and the answers that no other box shows."""
-
-    def __init__(self, data: QueryDict | None, study: Study) -> None:
-        given = study.settings.get("answer", [])
-        super().__init__(data)
-        self._answers = {}
-        for question in study.description.get("questions", []):
-            # By what it says, so that a page from before another's change answers no other question.
-            name = f"q{crc32(question['message'].encode()):08x}"
-            self._answers[name] = {answer["code"]: answer["settings"] for answer in question["answers"]}
-            self.fields[name] = forms.ChoiceField(
-                label=question["message"],
-                label_suffix="",
-                choices=[(answer["code"], answer["message"]) for answer in question["answers"]],
-                required=False,
-                widget=forms.RadioSelect,
-            )
-        if given:
-            self.fields["withdrawn"] = forms.MultipleChoiceField(
-                label="Ask again",
-                help_text="Answers given earlier.",
-                choices=[(answer, ": ".join(answer.rsplit("=", 1))) for answer in given],
-                required=False,
-                widget=forms.CheckboxSelectMultiple,
-            )
-
-    def applied_to(self, settings: dict[str, Any]) -> dict[str, Any]:
-        withdrawn = self.cleaned_data.get("withdrawn", [])
-        settings = settings | {"answer": [one for one in settings.get("answer", []) if one not in withdrawn]}
-        for name, answers in self._answers.items():
-            settings = with_answer(settings, answers.get(self.cleaned_data[name], {}))
-        return settings
-
-
 class ColumnForm(forms.Form):
     label = forms.CharField(required=False)
     unit = forms.CharField(required=False)
     type = forms.ChoiceField(
         required=False, choices=[("", "As read"), ("number", "Number"), ("levels", "Levels")]
     )
-    role = forms.ChoiceField(label="Use", required=False, choices=_ROLES)
+    role = forms.ChoiceField(label="Use", required=False, choices=ROLES)
     missing = forms.CharField(label="Missing codes", required=False)
     test = forms.CharField(required=False)
     cost = Number(required=False, min_value=0)
 
-    def __init__(self, data: QueryDict | None, column: dict[str, Any], settings: dict[str, Any]) -> None:
-        name = column["name"]
-        said = settings.get("variables", {}).get(name, {})
-        initial = {key: _listed(value) for key, value in said.items()}
-        initial["role"] = next((role for role, _ in _ROLES if name in _names(settings.get(role))), "")
-        for test, about in settings.get("tests", {}).items():
-            if name in (columns := about.get("columns", [test])):
-                priced = name == columns[0] and about.get("cost") is not None
-                initial |= {
-                    "test": test * (columns != [test]),
-                    "cost": number_text(about["cost"]) if priced else "",
-                }
-        super().__init__(data, prefix=f"c{name.encode().hex()}", initial=initial)
-        self.column, self.said = column, said
+    def __init__(
+        self, data: QueryDict | None, column: dict[str, Any], settings: dict[str, Any], boxes: dict[str, Any]
+    ) -> None:
+        prefix = prefix_of(column["name"])
+        initial = {name: boxes.get(f"{prefix}-{name}") for name in self.base_fields}
+        super().__init__(data, prefix=prefix, initial=initial)
+        self.column, self.said = column, settings.get("variables", {}).get(column["name"], {})
 
     def variable(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -144,50 +106,71 @@ class ColumnForm(forms.Form):
         }
 
 
-def _names(value: Any) -> list[str]:
-    return [value] if isinstance(value, str) else value or []
-
-
 class StudyForms:
     def __init__(self, study: Study, data: QueryDict | None) -> None:
+        self._study, self._latest = study, settings_history.current(study)
         self._settings = settings = study.settings
-        initial = {key: _listed(value) for key, value in settings.items()} | {"title": study.title}
-        is_quantity = (study.description.get("kind") or settings.get("kind")) == "continuous"
-        self._scale = 1 if is_quantity else 100
-        initial |= {key: f"{self._scale * settings[key]:.10g}" for key in _THRESHOLDS if key in settings}
-        initial["overrule"] = settings.get("overrule")
-        columns = study.description.get("columns", [])
+        self._boxes = boxes = boxes_of(self._latest)
+        initial = boxes | {"overrule": list(boxes["overrule"])}
         self.question, self.use = QuestionForm(data, initial=initial), UseForm(data, initial=initial)
-        for key in _THRESHOLDS:
-            self.use.fields[key].help_text = (
-                "In the outcome's unit." if is_quantity else "A risk, in per cent."
-            )
-        if is_quantity:
+        outcome = settings_history.outcome_of(self._latest)
+        if outcome.is_quantity:
             del self.use.fields["threshold"]
+        self.use.explain(outcome)
         self.audit, self.answers = AuditForm(data, initial=initial), AnswersForm(data, study)
-        self.columns = [ColumnForm(data, column, settings) for column in columns]
-        names = dict.fromkeys([*(column["name"] for column in columns), *_names(settings.get("outcome"))])
+        columns = study.description.get("columns", [])
+        self.columns = [ColumnForm(data, column, settings, boxes) for column in columns]
+        names = dict.fromkeys([*(column["name"] for column in columns), *names_in(settings.get("outcome"))])
         offer(self.question, "outcome", [("", "Choose…"), *options(*names)])
 
-    def settings(self) -> dict[str, Any] | None:
+    def draft(self) -> studies.Draft | None:
         """None if a form has errors to show."""
         parts = [self.question, self.use, self.audit]
         if not all_valid(*parts, self.answers, *self.columns):
             return None
-        given = {key: value for form in parts for key, value in form.cleaned_data.items() if key != "title"}
-        given |= {key: list(as_list(given[key])) for key in ("positive", "levels", "columns", "missing")}
-        given |= {key: given[key] / self._scale for key in _THRESHOLDS if given.get(key) is not None}
+        given = {key: value for form in parts for key, value in form.cleaned_data.items()}
+        title, thresholds = given.pop("title"), {key: given.pop(key) for key in THRESHOLDS if key in given}
+        outdated = self._outdated(given["outcome"])
+        given |= dict.fromkeys(outdated, "")
+        given |= {key: list(as_list(given[key])) for key in LISTS}
         # While the file cannot be read there are no columns to show, and what was said of them must stay.
         given |= self._about_columns(given["outcome"]) if self.columns else {}
         if any(form.errors for form in self.columns):
             return None
-        settings = self.answers.applied_to(self._settings | given)
-        return {key: value for key, value in settings.items() if value not in (None, "", [], {})}
+        settings = _stated(self.answers.applied_to(self._settings | given))
+        draft = studies.drafted(self._latest, studies.data_path(self._study), settings)
+        draft = replace(draft, title=title, dropped=[*outdated.values(), *draft.dropped])
+        return self._with_typed({key: thresholds[key] for key in thresholds if self._is_edited(key)}, draft)
+
+    def _is_edited(self, name: str) -> bool:
+        return self.question.data.get(name, "") != self._boxes.get(name, "")
+
+    def _outdated(self, outcome: str) -> dict[str, str]:
+        """The labels of the boxes that still say what they said of another column."""
+        if self._boxes.get("outcome") in (None, outcome):
+            return {}
+        return {
+            box.name: str(box.label)
+            for box in (*self.question, *self.use)
+            if box.name in OF_THE_OUTCOME and box.value() and not self._is_edited(box.name)
+        }
+
+    def _with_typed(self, typed: dict[str, float | None], draft: studies.Draft) -> studies.Draft | None:
+        """Thresholds that were typed just now are for the outcome as it now is."""
+        is_quantity = draft.outcome.is_quantity
+        if is_quantity and typed.get("threshold") is not None:
+            self.use.add_error("threshold", "The outcome is a quantity, so no patient is called positive.")
+        scaled = {key: value if value is None or is_quantity else value / 100 for key, value in typed.items()}
+        settings = _stated(draft.settings | scaled)
+        self.use.check(
+            {key: settings[key] for key in self.use.fields if key in THRESHOLDS and key in settings},
+            draft.outcome,
+        )
+        dropped = [label for label in draft.dropped if label not in {THRESHOLDS[key] for key in typed}]
+        return None if self.use.errors else replace(draft, settings=settings, dropped=dropped)
 
     def _about_columns(self, outcome: str) -> dict[str, Any]:
-        about: dict[str, Any] = {
-            role: None if role in ("patient", "centre") else [] for role, _ in _ROLES[1:]
-        }
+        about: dict[str, Any] = {role: None if role in ("patient", "centre") else [] for role, _ in ROLES[1:]}
         about |= {"variables": {}, "tests": {}}
         for form in self.columns:
             name, given = form.column["name"], form.cleaned_data
@@ -209,6 +192,10 @@ class StudyForms:
                 if given["cost"] is not None and test.setdefault("cost", given["cost"]) != given["cost"]:
                     form.add_error("cost", "This test has another cost above.")
         return about
+
+
+def _stated(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value not in (None, "", [], {})}
 
 
 class FitForm(forms.Form):

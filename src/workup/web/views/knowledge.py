@@ -23,10 +23,11 @@ from workup.web.access import Request
 from workup.web.forms.fields import uploaded
 from workup.web.forms.files import RulesFile
 from workup.web.forms.statements import FactForm, RuleForm, Terms
-from workup.web.knowledge import Part, parsed
+from workup.web.knowledge import Disputed, Faulty, Part, parsed
+from workup.web.merging import retried
 from workup.web.models import Study
 from workup.web.sentences import Sentences
-from workup.web.studies import Conflict, Vocabulary, vocabulary
+from workup.web.studies import Vocabulary, vocabulary
 from workup.web.views.common import document, download, newest, posted, telling_faults, whole
 
 
@@ -91,45 +92,62 @@ def statement(request: Request, study: Study, part: Part) -> HttpResponse:
     taken = {name_key(rule.name.text) for rule in now.rules}
     fresh = next(f"R{n}" for n in count(1) if name_key(f"R{n}") not in taken)
     initial = {"base": version.number, "name": fresh if part == "rules" else ""}
-    form = (RuleForm if part == "rules" else FactForm)(Terms(now, *_vocabulary(study)), old, initial, data)  # type: ignore[arg-type]
-    faults: list[str] = []
+    kind: Any = RuleForm if part == "rules" else FactForm
+    terms = Terms(now, *_vocabulary(study))
+    form = kind(terms, old, initial, data)
+    context = {"study": study, "part": part, "old": old, "base": version.number if data is None else base}
     if (new := form.statement()) or "remove" in request.POST:
         try:
-            knowledge.change(study, base, part, name, new, request.user)
+            added = retried(lambda: knowledge.change(study, base, part, name, new, request.user))
+        except Disputed as dispute:
+            context |= {"clashes": dispute.clashes, "base": dispute.base}
+            shown = knowledge.statement_named(dispute.merged, part, new.name.text) if new else old
+            form = kind(terms, shown, initial, None) if shown else form
         except RulesError as error:
-            faults = [problem.message for problem in error.problems]
+            context["faults"] = [problem.message for problem in error.problems]
         except WorkupError as error:
-            faults, base = [str(error)], version.number
+            context["faults"] = [str(error)]
         else:
-            messages.success(
-                request, "Saved as a new version. The live model is unchanged until you fit and approve."
-            )
+            _tell_saved(request, added, base != version.number)
             return redirect(part, study.pk)
-    context = {"study": study, "part": part, "form": form, "old": old, "faults": faults}
-    return render(
-        request, "knowledge/statement.html", context | {"base": version.number if data is None else base}
+    return render(request, "knowledge/statement.html", context | {"form": form})
+
+
+def _tell_saved(request: Request, added: bool, merged: bool) -> None:
+    said = (
+        "Saved as a new version."
+        if added
+        else "The rules are saved. This added nothing to the latest version."
     )
+    if added and merged:
+        said += " Changes made since you opened the page were kept."
+    messages.success(request, f"{said} The live model is unchanged until you fit and approve.")
 
 
 @_with_outcome
 def text(request: Request, study: Study) -> HttpResponse:
     version = knowledge.current(study)
-    typed, base = (
-        request.POST.get("text", version.text).replace("\r\n", "\n"),
-        whole(request.POST.get("base")) or 0,
-    )
-    context: dict[str, Any] = {"study": study, "part": "text", "text": typed, "base": version.number}
+    context: dict[str, Any] = {"study": study, "part": "text", "text": version.text, "base": version.number}
     if request.method == "POST":
+        typed = request.POST.get("text", version.text).replace("\r\n", "\n")
+        base = whole(request.POST.get("base")) or 0
+        context |= {"text": typed, "base": base}
         with telling_faults(request):
             try:
-                knowledge.save(study, base, typed, request.user, "Edited as text")
+                added = retried(lambda: knowledge.save_text(study, base, typed, request.user))
+            except Disputed as dispute:
+                context |= {
+                    "clashes": dispute.clashes,
+                    "text": rules_text(dispute.merged),
+                    "base": dispute.base,
+                }
+            except Faulty as faulty:
+                context |= {"text": faulty.text, "base": faulty.base}
+                context["problems"] = [_marked(problem, faulty.text) for problem in faulty.problems]
             except RulesError as error:
                 context["problems"] = [_marked(problem, typed) for problem in error.problems]
-            except Conflict:
-                context["theirs"] = knowledge.difference(knowledge.text_at(study, base), version.text)
-                raise
             else:
-                messages.success(request, "Saved as a new version.")
+                _tell_saved(request, added, base != version.number)
                 return redirect("rules", study.pk)
     return render(
         request, "knowledge/text.html", context | {"form": RulesFile(initial={"base": version.number})}
@@ -151,10 +169,10 @@ def upload(request: Request, study: Study) -> HttpResponse:
     with telling_faults(request), uploaded(form) as path:
         is_workbook = path.suffix in (".xlsx", ".xls", ".ods")
         read = api.import_rules(path) if is_workbook else rules_text(read_rules(path))
-        knowledge.save(
+        added = knowledge.save(
             study, form.cleaned_data["base"], read, request.user, f"Imported {path.name}", imported=True
         )
-        messages.success(request, "Imported as a new version.")
+        messages.success(request, "Imported as a new version." if added else "These are the rules already.")
         return redirect("rules", study.pk)
     return redirect("text", study.pk)
 

@@ -1,5 +1,7 @@
 """Studies: a file, its settings, and fitting."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
@@ -8,21 +10,24 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from workup import examples
-from workup.web import jobs, studies
+from workup.errors import WorkupError
+from workup.web import jobs, settings_history, studies
 from workup.web.access import Request
 from workup.web.audit_log import record
 from workup.web.examples import add_example
 from workup.web.forms.fields import uploaded
 from workup.web.forms.files import ModelFile, NewStudy, PatientsFile
 from workup.web.forms.study import FitForm, StudyForms
+from workup.web.forms.study_edits import difference, merged
+from workup.web.merging import Clash, Conflict, retried
 from workup.web.models import Study
-from workup.web.views.common import posted, telling_faults, whole
+from workup.web.views.common import newest, posted, telling_faults, whole
 
 
 def listing(request: Request) -> HttpResponse:
     form = NewStudy(posted(request), request.FILES or None)
     if form.is_valid():
-        with uploaded(form) as table:
+        with telling_faults(request, partial(form.add_error, "file")), uploaded(form) as table:
             return redirect("study", studies.create(form.cleaned_data["title"], table, request.user, {}).pk)
     found = Study.objects.select_related("live").order_by("title")
     context = {
@@ -42,33 +47,82 @@ def example(request: Request) -> HttpResponse:
 
 
 def study(request: Request, study_id: int) -> HttpResponse:
-    study = get_object_or_404(Study, pk=study_id)
-    form = StudyForms(study, posted(request) if study.data_id else None)
-    revision, seen = study.revision, whole(request.POST.get("revision")) or 0
-    if form.question.is_bound:
-        if (settings := form.settings()) is None:
-            revision = seen
-            messages.error(request, "Nothing was saved. Correct the marked boxes.")
-        else:
-            with telling_faults(request):
-                studies.revise(study, seen, form.question.cleaned_data["title"], settings, request.user)
-                messages.success(request, "Saved, and checked again.")
-                return redirect("study", study.pk)
+    return retried(partial(_edit, request, study_id))
+
+
+def _edit(request: Request, study_id: int) -> HttpResponse:
+    study, data = get_object_or_404(Study, pk=study_id), posted(request)
+    seen, clashes = whole(request.POST.get("revision")) or 0, list[Clash]()
+    if data is not None:
+        data, clashes = merged(study, settings_history.at(study, seen), data)
+    form = StudyForms(study, data)
+    if seen != study.revision:
+        clashes += form.answers.clashes
+    if data is not None and not clashes:
+        if draft := form.draft():
+            notes = studies.revise(study, draft, request.user)
+            together = " Changes made since you opened the page were kept." if seen != study.revision else ""
+            _tell(request, f"Saved, and checked again.{together}", notes)
+            return redirect("study", study.pk)
+        messages.error(request, "Nothing was saved. Correct the marked boxes.")
     record(request.user, "saw a study", study)
     context = {"study": study, "form": form, "audit": study.description, "file_form": PatientsFile()}
-    return render(request, "studies/study.html", context | {"revision": revision})
+    context |= {"clashes": clashes, "earlier": studies.earlier_table(study)}
+    return render(request, "studies/study.html", context)
+
+
+def _tell(request: Request, done: str, notes: list[str]) -> None:
+    messages.success(request, done)
+    for note in notes:
+        messages.warning(request, note)
 
 
 @require_POST
 def replace_data(request: Request, study_id: int) -> HttpResponse:
-    study, form = get_object_or_404(Study, pk=study_id), PatientsFile(request.POST, request.FILES)
     with telling_faults(request):
-        if "remove" in request.POST:
-            studies.replace_data(study, None, request.user)
-        else:
-            with uploaded(form) as table:
-                studies.replace_data(study, table, request.user)
-    return redirect("study", study.pk)
+        retried(partial(_change_table, request, study_id))
+    return redirect("study", study_id)
+
+
+def _change_table(request: Request, study_id: int) -> None:
+    study, asked = get_object_or_404(Study, pk=study_id), request.POST
+    if asked.get("table", study.data_id or "") != (study.data_id or ""):
+        now = f"is now {study.data_name}" if study.data_id else "has been removed"
+        messages.warning(request, f"Since you opened the page, the table {now}. It was left so.")
+    elif "remove" in asked:
+        studies.remove_data(study, request.user)
+    elif "delete_earlier" in asked:
+        studies.delete_earlier(study, request.user)
+    elif "return" in asked:
+        if (earlier := studies.earlier_table(study)) is None:
+            raise WorkupError("The earlier table is no longer kept.")
+        _tell(request, f"The table is {earlier.name} again.", studies.return_to(earlier, study, request.user))
+    else:
+        with uploaded(PatientsFile(asked, request.FILES)) as table:
+            _tell(
+                request, f"The table is now {table.name}.", studies.replace_data(study, table, request.user)
+            )
+
+
+def history(request: Request, study_id: int) -> HttpResponse:
+    study = get_object_or_404(Study, pk=study_id)
+    latest = settings_history.current(study)
+    if request.method == "POST":
+        old = get_object_or_404(study.settings_versions, number=whole(request.POST.get("version")))
+        with telling_faults(request):
+            if whole(request.POST.get("base")) != latest.number and difference(old, latest):
+                raise Conflict("Someone else has changed the settings since you opened this page. See below.")
+            notes = studies.restore(study, old, request.user)
+            _tell(request, f"Restored the settings of version {old.number}.", notes)
+        return redirect("settings-history", study.pk)
+    page, older = newest(
+        study.settings_versions.select_related("author"), "number", request.GET.get("before")
+    )
+    rows = [(one, difference(settings_history.at(study, one.number - 1), one)) for one in page or [latest]]
+    record(request.user, "saw a study", study)
+    return render(
+        request, "studies/history.html", {"study": study, "rows": rows, "older": older, "latest": latest}
+    )
 
 
 @require_POST
