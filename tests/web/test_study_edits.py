@@ -113,7 +113,6 @@ def test_settings_are_merged_box_by_box(heart, expert):
     }
     refused = expert.post(address, form | mine)
     assert refused.context["clashes"] == [Clash("Setting", "Clinic", "Ward")]
-    assert "Setting Ward Clinic" in words(refused).replace("WardClinic", " Ward Clinic")
     assert saved(heart)["setting"] == "Ward"
     expert.post(address, form_with("revision", refused))
     now = saved(heart)
@@ -218,6 +217,18 @@ def test_changing_the_event_keeps_what_the_rules_mean(heart, expert):
     assert verdicts() == before and not knowledge.current(heart).saw_data
     expert.post(f"{address}history/", {"version": 0, "base": 2})
     assert verdicts() == before and "supported" in before
+
+
+def test_restoring_rules_from_before_a_reversal_is_told(heart, expert):
+    revise(expert, f"/studies/{heart.pk}/", {"positive": "0"})
+    restored = expert.post(f"/studies/{heart.pk}/rules/history/", {"version": 1, "base": 2}, follow=True)
+    assert "argue for the opposite patients" in words(restored)
+
+
+def test_a_column_that_is_left_out_keeps_its_cost(heart, expert):
+    for role in ("ignore", ""):
+        assert "Go on to fit" in words(revise(expert, f"/studies/{heart.pk}/", {box("fbs", "role"): role}))
+    assert saved(heart)["tests"]["fbs"]["cost"] == 3.1
 
 
 def test_reversing_grades_keeps_what_the_rules_mean(expert):

@@ -12,6 +12,7 @@ from workup.tables.names import counted, name_key
 from workup.web.audit_log import record
 from workup.web.models import Person, Study
 
+REWORDED = "Reworded to mean the same, as the outcome was reversed"
 THRESHOLDS = {"rule_out": "Rule out below", "treat": "Treat from", "threshold": "Call positive from"}
 
 
@@ -102,7 +103,7 @@ def keep_meaning_of_rules(study: Study, old: Target, new: Target, author: Person
         number=latest.number + 1,
         text=rules_text(replace(knowledge, rules=reworded)),
         author=author,
-        summary="Reworded to mean the same, as the outcome was reversed",
+        summary=REWORDED,
         saw_data=latest.saw_data,
     )
     record(author, "changed the rules", study, f"version {latest.number + 1}")

@@ -53,7 +53,7 @@ def without_flags(message: object) -> str:
     # An upload goes by its own name, without the folder in which the server read it.
     text = re.sub(re.escape(gettempdir()) + r"[/\\]\w+[/\\]", "", str(message))
     text = text.replace("a [tests] entry", "a “Cost”")
-    text = text.replace('type = "levels" for it in the study file', "its “Type” to levels")
+    text = re.sub(r'type = "levels" for it( in the study file)?', "its “Type” to levels", text)
     text = re.sub(
         r"The threshold (\S+) is not a risk\. Write 10% as 0\.1\.",
         lambda said: f"The threshold {100 * float(said[1]):g}% is not a risk. Write 10% as 10.",

@@ -71,7 +71,10 @@ def drafted(start: SettingsVersion, table: Path | None, settings: dict[str, Any]
 
 def revise(study: Study, draft: Draft, author: Person, summary: str = "Edited") -> list[str]:
     """Even settings that a fit would object to are saved, so that no work is lost. Gives what to tell."""
-    if draft.title == study.title and (draft.settings, draft.description) == (study.settings, study.description):
+    if draft.title == study.title and (draft.settings, draft.description) == (
+        study.settings,
+        study.description,
+    ):
         return []
     with transaction.atomic():
         notes = _change(study, draft, author, summary)

@@ -183,8 +183,9 @@ class StudyForms:
                 form.add_error("role", f"{about[role]} is that already.")
             elif role:
                 about[role] = name
-            predicts = name != outcome and role in ("", "required", "keep")
-            if predicts and (given["test"] or given["cost"] is not None):
+            # A column that is left out keeps its test and its cost, for when it is used again.
+            may_predict = name != outcome and role not in ("patient", "centre")
+            if may_predict and (given["test"] or given["cost"] is not None):
                 earlier = self._settings.get("tests", {}).get(given["test"] or name, {})
                 unshown = {key: value for key, value in earlier.items() if key != "cost"}
                 test = about["tests"].setdefault(given["test"] or name, unshown | {"columns": []})

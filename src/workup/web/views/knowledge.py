@@ -26,6 +26,7 @@ from workup.web.forms.statements import FactForm, RuleForm, Terms
 from workup.web.knowledge import Disputed, Faulty, Part, parsed
 from workup.web.merging import retried
 from workup.web.models import Study
+from workup.web.outcomes import REWORDED
 from workup.web.sentences import Sentences
 from workup.web.studies import Vocabulary, vocabulary
 from workup.web.views.common import document, download, newest, posted, telling_faults, whole
@@ -210,6 +211,12 @@ def history(request: Request, study_id: int) -> HttpResponse:
             base = whole(request.POST.get("base")) or 0
             knowledge.save(study, base, old.text, request.user, f"Restored version {old.number}")
             messages.success(request, f"The rules are again those of version {old.number}.")
+            if study.knowledge.filter(number__gt=old.number, summary=REWORDED).count() % 2:
+                messages.warning(
+                    request,
+                    "The outcome has been reversed since that version. Its rules that name no level now argue "
+                    "for the opposite patients.",
+                )
         return redirect("history", study.pk)
     page, older = newest(study.knowledge.select_related("author"), "number", request.GET.get("before"))
     rows = [(one, knowledge.difference(knowledge.text_at(study, one.number - 1), one.text)) for one in page]
