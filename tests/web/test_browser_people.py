@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.web.databases import POSTGRES, rows
-from tests.web.running import PASSWORD, Server, Visitor, workup
+from tests.web.running import PASSWORD, Server, workup
 from tests.web.test_browser import Person, become_administrator
 
 pytestmark = pytest.mark.browser
@@ -75,13 +75,10 @@ def test_a_password_is_reset_while_the_site_runs(admin):
     server = admin.server
     done = workup("serve", "--reset-password", "admin", "--port", server.port, "--data", server.folder)
     assert done.returncode == 0, done.stderr
-    visitor = Visitor(server)
-    link = re.search(rf"{server.address}(/password/\S+)", done.stdout)[1]
-    visitor.enter(
-        visitor.ask(link).headers["Location"], {"new_password1": PASSWORD, "new_password2": PASSWORD}
-    )
-    visitor.sign_in()
-    admin.page.goto("/")
-    admin.enter({"User name": "admin", "Password": PASSWORD})
+    admin.page.goto(re.search(rf"{server.address}/password/\S+", done.stdout)[0])
+    admin.enter({"New password": PASSWORD[::-1], "New password confirmation": PASSWORD[::-1]})
+    admin.press("Set the password")
+    admin.sees("Your password is set")
+    admin.enter({"User name": "admin", "Password": PASSWORD[::-1]})
     admin.press("Sign in")
     admin.sees("No model is live yet")

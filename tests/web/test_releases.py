@@ -34,6 +34,15 @@ def assert_kept(now, then, place=""):
         assert now == (pytest.approx(then, rel=1e-6, abs=1e-7) if isinstance(then, float) else then), place
 
 
+def test_someone_barred_in_the_first_release_gets_no_token_back(tmp_path):
+    backup, folder = shutil.copyfile(RELEASES / "0.1.0.backup", tmp_path / "old"), tmp_path / "data"
+    with closing(sqlite3.connect(backup)) as old, old:
+        old.execute("UPDATE web_person SET is_active = 0")
+    assert running.workup("restore", backup, "--data", folder).returncode == 0
+    assert rows(folder, "SELECT count(*) FROM web_token WHERE revoked IS NULL") == [(0,)]
+    assert rows(folder, "SELECT DISTINCT times_barred FROM web_person") == [(1,)]
+
+
 def test_this_release_has_its_site():
     assert (RELEASES / f"{workup.__version__}.backup").is_file(), "Run python -m tests.web.releases.make"
 

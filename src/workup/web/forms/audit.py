@@ -23,7 +23,7 @@ def _day(label: str) -> forms.DateField:
 
 
 def _offset() -> forms.IntegerField:
-    return forms.IntegerField(required=False, min_value=-_DAY, max_value=_DAY, widget=forms.HiddenInput)
+    return forms.IntegerField(required=False, min_value=-_DAY, max_value=_DAY)
 
 
 class LogChoice(forms.Form):
@@ -32,7 +32,8 @@ class LogChoice(forms.Form):
     author = forms.ModelChoiceField(
         Person.objects.order_by("username"), label="Person", empty_label="Everyone", required=False
     )
-    case = forms.IntegerField(label="Record number", required=False, min_value=1, max_value=2**53)
+    # It comes by a link. A box for it would be given a patient's reference, and show someone else's trail.
+    case = forms.IntegerField(required=False, min_value=1, max_value=2**53)
     since = _day("From")
     until = _day("To")
     since_offset = _offset()
