@@ -105,6 +105,7 @@ def confirm(request: Request, case_id: int) -> HttpResponse:
     case, latest = _case(case_id)
     form = Confirmation(model_of(latest.version), request.POST)
     if form.needs_checking:
+        record(request.user, "saw a patient", case)
         return render(request, "patients/check_answer.html", {"case": case, "form": form})
     with telling_faults(request):
         if "withdraw" in request.POST:
