@@ -319,7 +319,7 @@ def test_the_examples_screens(hospital):
     admin.page.goto("/diagnose/1/")
     admin.press("简体中文")
     admin.sees("新患者")
-    for name, value in (("age", "61"), ("bili", "29.5"), ("albumin", "2.9")):
+    for name, value in (("age", "61"), ("bili", "35"), ("albumin", "2.9")):
         admin.page.locator(f'[name="v:{name}"]').fill(value)
     admin.page.locator('[name="v:sex"]').select_option(index=1)
     assert "此患者与建模所用的患者不同" in admin.result()
