@@ -21,7 +21,7 @@ def test_a_patient_erased_during_a_fit_is_in_no_model_nor_its_backup(tmp_path):
                 f"{admin.save(f'P{number}', **values).headers['Location']}diagnosis/", {"answer": answer}
             )
         admin.ask(
-            "/studies/1/fit/", {"model": "regression", "validation": "cv", "resamples": 500, "cases": "on"}
+            "/studies/1/fit/", {"model": "regression", "validation": "cv", "resamples": 200, "cases": "on"}
         )
         until(lambda: rows(folder, "SELECT 1 FROM web_job WHERE state = 'running' AND task = 'Validating'"))
         admin.ask("/patients/1/erase/", {})

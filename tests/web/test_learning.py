@@ -231,6 +231,17 @@ def test_cases_with_few_values_are_found_by_reference_or_together(expert, tmp_pa
     assert (patients_of(fitted(study)), study.live.in_table.count()) == (120, included)
 
 
+def test_signs_that_go_together_do_not_make_a_case_one_of_the_table(heart, tmp_path):
+    random = np.random.default_rng(0)
+    cells = (2 * random.normal(size=(460, 1)) + random.normal(size=(460, 21)) > 1.5).astype(int).astype(str)
+    rows = [
+        dict(zip(["disease", *(f"sign_{n}" for n in range(20))], row, strict=True)) for row in cells.tolist()
+    ]
+    study = study_of(tmp_path, rows[:400], overrule=["copied-rows"])
+    confirm(study, rows[400:])
+    assert updates.offer_for(study.live).count == 60
+
+
 @pytest.mark.parametrize("kind", ["fit", "update"])
 def test_a_patient_erased_during_a_job_is_not_learned_from(heart, administrator, monkeypatch, kind):
     confirm(heart, new_patients(14))

@@ -21,7 +21,9 @@ _ODDS = 10_000
 """Against values alone agreeing so well with any row by chance."""
 _TOLERANCE = 1e-3
 """Relative, for a value that was converted from another unit and rounded."""
-_MOST_TRIED = 2_000
+_MARGIN = 1.25
+"""Over the weight that a row reaches with another patient's once in a hundred times."""
+_MOST_TRIED, _MOST_COMPARED = 2_000, 300
 _NEARLY_ALL = 0.9
 
 
@@ -47,22 +49,28 @@ def same_patients(audit: Audit, others: Cohort, references: Sequence[str]) -> In
 
     That takes the same reference and values that speak for it, or else values that are beyond chance.
     """
-    values = audit.values
     named = rows_by_reference(_naming_columns(audit), references)
-    agreeing = [_Agreeing(*pair) for pair in zip(values, others.values, strict=True)]
-    beyond_chance, rows = np.log(_ODDS * values.shape[1]), np.full(len(references), -1)
-    for place, own in enumerate(others.values.T):
-        alike = [column.rows(place) for column in agreeing]
-        frequencies = np.array([max(len(one), 1) for one in alike]) / [one.known for one in agreeing]
-        # Of the two rarest values, one is no slip.
-        rarest = sorted((one for one in alike if 0 < len(one) <= _MOST_TRIED), key=len)[:2]
-        for tried, least in ((named[place], 0.0), (np.concatenate([[], *rarest]), beyond_chance)):
-            candidates = np.asarray(tried, np.intp)
-            weights = _weights(values[:, candidates], own, frequencies)
+    pairs, beyond_chance = _Pairs(audit.values, others.values), _beyond_chance(audit)
+    rows = np.full(len(references), -1)
+    for place, own in enumerate(named):
+        for candidates, least in ((np.array(own, np.intp), 0.0), (pairs.likeliest(place), beyond_chance)):
+            weights = pairs.weights(place, candidates)
             if (weights > least).any():
                 rows[place] = candidates[weights.argmax()]
                 break
     return rows
+
+
+def _beyond_chance(audit: Audit) -> float:
+    """Signs that go together agree more than their frequencies suggest, as the table's own patients show."""
+    count = len(audit.patients)
+    some = np.arange(0, count, count // _MOST_COMPARED + 1)
+    pairs, best = _Pairs(audit.values, audit.values[:, some]), []
+    for place, row in enumerate(some):
+        candidates = pairs.likeliest(place)
+        strangers = candidates[audit.patients[candidates] != audit.patients[row]]
+        best.append(pairs.weights(place, strangers).max(initial=0))
+    return float(max(np.log(_ODDS * count), _MARGIN * np.quantile(best, 0.99)))
 
 
 def _naming_columns(audit: Audit) -> list[Column]:
@@ -88,10 +96,25 @@ class _Agreeing:
         return self._order[self._starts[place] : self._ends[place]]
 
 
-def _weights(candidates: Floats, own: Floats, frequencies: Floats) -> Floats:
-    gaps = np.abs(candidates.T - own)
-    each = np.where(gaps <= _TOLERANCE * np.abs(own), -np.log(frequencies), np.log(_SLIPS))
-    return np.where(np.isnan(gaps), 0, each).sum(-1)
+class _Pairs:
+    """A table's rows against some patients, both as (variables, rows)."""
+
+    def __init__(self, table: Floats, patients: Floats) -> None:
+        self._table, self._patients = table, patients
+        self._columns = [_Agreeing(*pair) for pair in zip(table, patients, strict=True)]
+
+    def likeliest(self, place: int) -> Ints:
+        """The rows that have either of a patient's two rarest values, of which one is no slip."""
+        alike = (column.rows(place) for column in self._columns)
+        rarest = sorted((rows for rows in alike if 0 < len(rows) <= _MOST_TRIED), key=len)[:2]
+        return np.concatenate([np.empty(0, np.intp), *rarest])
+
+    def weights(self, place: int, rows: Ints) -> Floats:
+        own = self._patients[:, place]
+        frequencies = [max(len(column.rows(place)), 1) / column.known for column in self._columns]
+        gaps = np.abs(self._table[:, rows].T - own)
+        each = np.where(gaps <= _TOLERANCE * np.abs(own), -np.log(frequencies), np.log(_SLIPS))
+        return np.where(np.isnan(gaps), 0, each).sum(-1)
 
 
 def appended_patients(cohort: Cohort, others: Cohort, growth: int) -> Ints:

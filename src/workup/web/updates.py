@@ -49,7 +49,8 @@ def offer_for(version: ModelVersion) -> Offer:
     (sample,) = learning.samples_of(tried, [model.reader])
     unreadable = len(tried) - len(sample.cases)
     count = cases.count() - unreadable
-    newest = base.study.versions.filter(job__kind="update", job__order__version=base.pk).first()
+    updates = base.study.versions.filter(job__kind="update").select_related("job")
+    newest = next((one for one in updates if base_of(one) == base), None)
     for update in dict.fromkeys(filter(None, (version, newest))):
         if update != base and _is_current(update, base, cases):
             return Offer(base, count, unreadable, made=update)
