@@ -3,8 +3,12 @@
 import io
 import random
 import zipfile
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import IntegrityError, connection, transaction
 
 from tests.web.clinic import PATIENT, QUICK, client_for, example, form_with, preview, upload, words, work
 from tests.web.test_knowledge import opened, text_of
@@ -173,6 +177,8 @@ def test_settings_have_a_history_and_can_be_restored(heart, expert):
     expert.post(f"{address}history/", {"version": 0, "base": 1})
     after = Study.objects.get()
     assert (after.title, after.settings, after.revision) == (heart.title, heart.settings, 2)
+    with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+        heart.settings_versions.update(title="Rewritten")
 
 
 @pytest.mark.parametrize(
@@ -308,3 +314,13 @@ def test_what_is_said_of_a_models_rules_is_true(heart, expert, method, follows):
     assert ("The rules were edited after seeing these patients" in report) == follows
     assert ("The rules did not shape this model" in report) != follows
     assert "Confirm, and state, that the rules" not in report
+
+
+def test_upgrading_unties_old_models_from_rules_that_they_ignored(heart):
+    tied = {"file_id": heart.live.file_id, "knowledge": heart.live.knowledge}
+    heart.versions.create(number=2, findings=["The rules did not shape this model. They serve auto"], **tied)
+    for number, parent in ((3, 2), (4, 1)):
+        heart.versions.create(number=number, origin=f"Version {parent}, updated with 30 cases", **tied)
+    migration = import_module("workup.web.migrations.0004_settings_history")
+    migration._untie_ignored_rules(apps, SimpleNamespace(connection=connection))
+    assert [version.number for version in heart.versions.filter(knowledge=None)] == [3, 2]

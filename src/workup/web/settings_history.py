@@ -25,7 +25,7 @@ def current(study: Study) -> SettingsVersion:
     )
 
 
-def at(study: Study, number: int | None) -> SettingsVersion | None:
+def at(study: Study, number: int) -> SettingsVersion | None:
     return (
         current(study) if number == study.revision else study.settings_versions.filter(number=number).first()
     )

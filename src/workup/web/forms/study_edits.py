@@ -115,5 +115,5 @@ def _label(name: str) -> str:
 def _words(name: str, value: Any) -> str:
     choices = {code: str(words) for code, words in getattr(_field(name), "choices", ())}
     if isinstance(value, dict):
-        return "; ".join(choices.get(code, code) for code in value) or "Blank"
+        return "; ".join(choices.get(code) or code for code in value) or "Blank"
     return choices.get(value or "", value or "Blank")

@@ -96,7 +96,12 @@ def statement(request: Request, study: Study, part: Part) -> HttpResponse:
     kind: Any = RuleForm if part == "rules" else FactForm
     terms = Terms(now, *_vocabulary(study))
     form = kind(terms, old, initial, data)
-    context = {"study": study, "part": part, "old": old, "base": version.number if data is None else base}
+    context: dict[str, Any] = {
+        "study": study,
+        "part": part,
+        "old": old,
+        "base": version.number if data is None else base,
+    }
     if (new := form.statement()) or "remove" in request.POST:
         try:
             added = retried(lambda: knowledge.change(study, base, part, name, new, request.user))
