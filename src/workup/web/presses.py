@@ -133,7 +133,7 @@ def _press(
     }
 
 
-def _repeat(request: HttpRequest, answer: dict[str, Any]) -> HttpResponse:
+def _repeat(request: HttpRequest, answer: dict[str, Any]) -> HttpResponseBase:
     waiting = _waiting_messages(request)
     for level, text in answer["messages"]:
         if Message(level, text) not in waiting:
