@@ -86,7 +86,14 @@ def patients_of(version):
 
 
 @pytest.fixture(autouse=True)
-def _few_resamples(monkeypatch):
+def _quick(_seeded, monkeypatch):
+    """With few resamples and no report, which take most of a job's time."""
+
+    def save_model(result, folder):
+        result.model.save(folder / "model.workup")
+        (folder / "report.html").touch()
+
+    monkeypatch.setattr(workup.api.Result, "save", save_model)
     update = workup.api.update
     monkeypatch.setattr(
         workup.api, "update", lambda *given, **more: update(*given, folds=2, resamples=2, **more)

@@ -75,6 +75,8 @@ def models(request: Request, study_id: int) -> HttpResponse:
     study = get_object_or_404(Study, pk=study_id)
     shown = _side_by_side(request, study)
     pedigrees = [pedigree_of(version) for version in shown]
+    # Two updates' figures are of different patients, so the live one's are shown only if it has no others.
+    detailed = [one for one in shown if one == shown[-1] or pedigree_of(one).is_changed]
     context = {
         "study": study,
         "job": study.jobs.first(),
@@ -83,7 +85,7 @@ def models(request: Request, study_id: int) -> HttpResponse:
         "figures": _figures(shown, [{} if one.is_changed else one.study.metrics for one in pedigrees]),
         "pedigrees": pedigrees,
         "taught": [learned_by(version) for version in shown],
-        "updates": list(filter(None, map(_update_shown, shown))),
+        "updates": list(filter(None, map(_update_shown, detailed))),
         "versions": study.versions.select_related("author", "knowledge").defer("knowledge__text"),
         "rules": knowledge.current(study),
     }
