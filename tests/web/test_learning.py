@@ -9,6 +9,7 @@ import pytest
 
 import workup
 from tests.web.clinic import PATIENT, QUICK, form_with, heart_rows, new_patients, save, upload, words, work
+from tests.web.test_api import program
 from workup.web import cases, fitting, jobs, learning, studies, updates, versions
 from workup.web.assessment import Advice
 from workup.web.examples import add_example
@@ -357,3 +358,7 @@ def test_an_unlikely_quantity_is_checked(expert):
         expert.post(address, form)
         assert Case.objects.get().outcome == form["answer"]
         expert.post(address, {"withdraw": ""})
+    address = f"/api/v1/cases/{Case.objects.get().pk}/outcome"
+    for checked, status in ((False, 422), (True, 200)):
+        body = {"outcome": 17900, "checked": checked}
+        assert program().post(address, body, "application/json").status_code == status
