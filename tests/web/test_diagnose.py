@@ -275,7 +275,7 @@ def test_erasing_a_patient_leaves_only_who_did_what(heart, clinician, administra
     }
     assert "erased a patient" in words(administrator.get(f"/audit/?case={case.pk}"))
     learning = administrator.get(f"/studies/{heart.pk}/learning/").context
-    assert (learning["overall"].saved, learning["unseen"]) == (1, 0)
+    assert (learning["overall"].saved, learning["offer"].count) == (1, 0)
     assert save(clinician, heart, "MRN-4471", PATIENT).status_code == 302
 
 
