@@ -152,3 +152,11 @@ def test_a_coin_toss_validates_as_one():
     assert result.metrics["auc"].low < 0.5 < result.metrics["auc"].high
     elsewhere = workup.validate(result.model, visits(seed=1)[0])
     assert 90 <= elsewhere.to_dict()["patients"] <= 100
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rare_disease_groups_nobody(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(3000) < 0.05
+    table = {"age": rng.normal(60 + 5 * y, 12).round(), "marker": rng.lognormal(2 + 3 * y).round(1), "y": y}
+    assert prepared(table, outcome="y").cohort.n_patients == 3000

@@ -28,6 +28,8 @@ _CELLS = 1_500_000
 """Pairs of columns times rows, in the tests of a long table."""
 _ALIKE = 0.5
 """The intraclass correlation of one patient's rows is at least this, in something."""
+_SEED = (3, 1, 4, 1, 5, 9)
+"""No simulated table is made from it. One made from the same numbers would be shuffled into order."""
 _MOST_VISITS = 20
 """On average. Larger groups may be wards or districts, and count only if the outcome goes with them."""
 _IMPUTATION = re.compile(r"imp|imputation(no|number)?|mim|mj")
@@ -144,7 +146,7 @@ def _keys_that_go_with_patients(audit: Audit) -> Iterator[tuple[list[str], Ints]
             else labels[name][rows]
         )
         names, witnesses = _witnesses(audit, rows)
-        alike = alike_within(places_of(own), scaled(witnesses), np.random.default_rng(0)) * (
+        alike = alike_within(places_of(own), scaled(witnesses), np.random.default_rng(_SEED)) * (
             np.array(names) != name
         )
         known = own[~np.isnan(own)]
@@ -182,7 +184,7 @@ def _keys_of_steady_columns(audit: Audit) -> Iterator[tuple[list[str], Ints]]:
     numbers = [name for name, one in audit.predictors.items() if one.variable.seen]
     if audit.outcome and not audit.outcome.levels:
         columns, numbers = {audit.outcome.name: audit.y} | columns, [audit.outcome.name, *numbers]
-    rows, rng = _window(audit, min(len(numbers), 40) ** 2), np.random.default_rng(0)
+    rows, rng = _window(audit, min(len(numbers), 40) ** 2), np.random.default_rng(_SEED)
     for names in steady_columns({name: values[rows] for name, values in columns.items()}, numbers, rng):
         places = np.unique(
             np.nan_to_num([columns[name][rows] for name in names]), axis=1, return_inverse=True
@@ -199,7 +201,7 @@ def _keys_that_go_with_the_outcome(audit: Audit) -> Iterator[tuple[list[str], In
         return
     numbers = {name: one.values for name, one in audit.predictors.items() if one.variable.seen}
     rows = _window(audit, 25 * len(numbers))
-    outcome, rng = scaled([audit.y[rows]]), np.random.default_rng(0)
+    outcome, rng = scaled([audit.y[rows]]), np.random.default_rng(_SEED)
     alike = {name: alike_within(places_of(values[rows]), outcome, rng)[0] for name, values in numbers.items()}
     if alike and alike[name := max(alike, key=alike.__getitem__)] > _ALIKE:
         yield [name], keys_of([numbers[name]])

@@ -107,7 +107,8 @@ class Imputer:
         """(stack, columns, rows): the predictors, with each gap drawn given the rest of its row and the outcome."""
         joint, incomplete = self.with_outcome, np.isnan(self.x.sum(0))
         completed = np.repeat(self.x[None, : self.predictors], len(seeds), 0)
-        rngs = [np.random.default_rng(seed) for seed in seeds]
+        # A stream of its own, or the draws would repeat the values of a table simulated from the same seed.
+        rngs = [np.random.default_rng([seed, 271_828]) for seed in seeds]
         # Every row has its own random numbers, so its draws do not depend on which others have gaps.
         for some in blocks(len(incomplete), len(seeds) * joint.lines * 4, 16 * BLOCK):
             normal = np.stack([rng.standard_normal((some.stop - some.start, joint.lines)).T for rng in rngs])

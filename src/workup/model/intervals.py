@@ -13,6 +13,7 @@ from workup.stats.estimate import Z95
 from workup.stats.kinds import Kind
 from workup.stats.logistic import expit, logit, softplus
 
+_EXTREME = 3.0
 _UNLEARNED = 0.25
 """An SD in log odds for each unit of trust beyond 1: networks that find a large curve have learned only part of it."""
 _MISFIT, _STRATA_MISFIT = 0.15, 0.2
@@ -70,10 +71,8 @@ class Uncertainty:
         else:
             assert self.posterior is not None
             sd = np.sqrt(self.posterior.variance(x, learned, kind, shares)) + drawn
-        below, above = (
-            centre - np.minimum.reduce(answers) + Z95 * sd,
-            np.maximum.reduce(answers) - centre + Z95 * sd,
-        )
+        least, most = np.minimum.reduce(answers), np.maximum.reduce(answers)
+        below, above = centre - least + _reach(sd, least), most - centre + _reach(sd, -most)
         if models.revisions:
             centre, stretch, added = _revised(models, centre, averaged.mean_x, kind)
             below, above = (np.sqrt(np.square(stretch * side) + Z95**2 * added) for side in (below, above))
@@ -96,6 +95,16 @@ class Uncertainty:
             half = multiple * np.sqrt(residual + estimation + unknown)
             low, high = estimate - half, estimate + half
         return models.floored(np.minimum(low, estimate)), np.maximum(high, estimate)
+
+
+def _reach(sd: Floats, inward: Floats) -> Floats:
+    """How far in log odds a limit lies from an estimate that has `inward` log odds to go, that way, to even odds.
+
+    Where nearly every patient has the event, the likelihood is flat outward and steep inward, and Wald's limit
+    is far too wide on that side (Hauck and Donner). Wilson's limit for an extreme proportion is 2 asinh(z SD / 2).
+    """
+    wald = Z95 * sd
+    return wald - np.clip(inward / _EXTREME, 0, 1) * (wald - 2 * np.arcsinh(wald / 2))
 
 
 def _log_odds_of_mean(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

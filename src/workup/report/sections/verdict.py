@@ -31,6 +31,15 @@ _TOO_FEW = "There are too few patients to show that the model beats knowing noth
 _CHANCE = {"auc": 0.5, "r2": 0.0}
 
 _ROUTINE = {
+    *(
+        "possible-levels",
+        "laboratory-flag",
+        "split-column",
+        "tick-or-blank",
+        "unit-in-cell",
+        "redcap",
+        "reshaped",
+    ),
     *("outcome", "reading", "spelling", "identifier", "constant", "nearly-empty", "collinear"),
     *("missing-values", "missing-code", "rare-level", "detection-limit", "rules", "distance", "update"),
     *(
