@@ -33,6 +33,9 @@ def asked(table, **flags):
         "Thời gian theo dõi",
         "随访时间",
         "days_in_study",
+        "PFS_m",
+        "pyears",
+        "last_contact",
     ],
 )
 def test_follow_up_time_is_a_question(header):
@@ -158,3 +161,39 @@ def test_words_that_are_no_names_stay():
         "nghề": ["Lao động", "Hưu trí", "Nội trợ", "Học sinh", "Cán bộ", "Lái xe"] * 20,
     }
     assert names(prepared(cohort_with(120, **columns), outcome="y"))[2:] == list(columns)
+
+
+def test_a_name_that_strayed_into_categories_is_pooled():
+    for name in ("Mary Jones", "Nguyễn Văn An", "王秀英"):
+        result = prepared(cohort_with(200, referral=[name, *["GP", "ED"] * 99, "GP"]), outcome="y")
+        assert set(result.cohort.variables[-1].levels) == {"GP", "ED", "(any other)"}
+        assert name not in repr((result.findings, result.study, result.cohort.variables))
+
+
+@pytest.mark.parametrize("rule", [np.logical_or, np.logical_and])
+def test_the_parts_of_a_composite_outcome_are_a_question(rule):
+    rng = np.random.default_rng(0)
+    stroke, glucose = rng.random(500) < 0.4, rng.normal(6.5, 1, 500).round(1)
+    table = cohort_with(500, y=rule(stroke, glucose >= 7), stroke=stroke, glucose=glucose)
+    (question,) = workup.check(pd.DataFrame(table), outcome="y").questions
+    assert set(question.columns) == {"stroke", "glucose"}
+    for answer in question.answers:
+        assert not asked(table, **answer.settings)
+
+
+def test_gaps_filled_within_subgroups_of_the_outcome():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        cohort_with(600, band=rng.integers(6, size=600), crp=rng.lognormal(2, 1, 600).round(1))
+    )
+    gaps = rng.random(600) < 0.4
+    table["crp"] = (
+        table["crp"].mask(gaps).groupby([table["y"], table["band"]]).transform(lambda x: x.fillna(x.mean()))
+    )
+    assert np.isnan(values(prepared(table, outcome="y"), "crp"))[gaps].mean() > 0.9
+
+
+def test_a_saturation_of_99_is_not_erased_by_another_columns_code():
+    rng = np.random.default_rng(0)
+    columns = {"nyha": rng.choice([1, 2, 3, 4, 99], 600), "spo2": rng.choice([90, 92, 94, 95, 99], 600)}
+    assert asked(cohort_with(600, **columns)) == {"spo2": "possible-code"}

@@ -160,3 +160,70 @@ def test_a_rare_disease_groups_nobody(seed):
     y = rng.random(3000) < 0.05
     table = {"age": rng.normal(60 + 5 * y, 12).round(), "marker": rng.lognormal(2 + 3 * y).round(1), "y": y}
     assert prepared(table, outcome="y").cohort.n_patients == 3000
+
+
+def drifting(patients=150, each=4):
+    """Yearly visits at which no value is the same twice."""
+    rng, who = np.random.default_rng(3), np.repeat(np.arange(patients), each)
+    labs = rng.normal(size=(patients, 6))[who] + rng.normal(0, 0.15, (len(who), 6))
+    table = pd.DataFrame(labs.round(2)).add_prefix("lab")
+    age = rng.integers(30, 80, patients)[who] + np.arange(len(who)) % each
+    return table.assign(age=age, y=rng.integers(2, size=patients)[who]), who
+
+
+def test_visits_are_found_where_every_value_drifts():
+    table, who = drifting()
+    order = np.random.default_rng(1).permutation(len(who))
+    patients = prepared(table.iloc[order], outcome="y").cohort.patients
+    assert (pd.Series(patients).groupby(who[order]).nunique() == 1).mean() > 0.95
+    assert patients.max() > 100
+
+
+def test_visits_are_found_by_one_measurement_that_stays():
+    table, who = visits(150, 4)
+    table = table.assign(age=table["age"] + np.arange(600) % 4).drop(columns="weight")
+    assert_never_parted(prepared(table, outcome="y").cohort, who)
+
+
+@pytest.mark.parametrize("form", ["{}-{}", "P{}_V{}", "{}V{}"])
+def test_a_visits_number_shows_the_patients(form):
+    table, who = visits()
+    table = table[["pulse", "y"]].assign(
+        sample=[form.format(1000 + one, row % 5) for row, one in enumerate(who)]
+    )
+    assert prepared(table, outcome="y").cohort.patients.tolist() == who.tolist()
+
+
+@pytest.mark.parametrize("placeholder", ["000000", "pending", "999999"])
+def test_a_placeholder_is_no_patient(placeholder):
+    numbers = [placeholder if row % 5 == 0 else str(4000 + 7 * row) for row in range(300)]
+    assert prepared(kidneys(300).assign(MRN=numbers), outcome="y").cohort.n_patients == 300
+
+
+def test_numbers_that_start_again_at_each_centre():
+    table = kidneys(300).assign(id=np.arange(300) % 100, site=np.arange(300) // 100)
+    assert prepared(table, outcome="y", centre="site").cohort.n_patients == 300
+
+
+def test_what_a_ward_shares_makes_no_patient():
+    rng = np.random.default_rng(0)
+    wards = pd.DataFrame(rng.normal(size=(60, 4)).round(2)).add_prefix("w").iloc[np.arange(600) % 60]
+    table = wards.assign(sex=rng.choice(["F", "M"], 600), y=rng.integers(2, size=600)).reset_index(drop=True)
+    assert prepared(table.assign(hb=rng.normal(size=600)), outcome="y").cohort.n_patients == 600
+
+
+def test_rows_made_by_interpolation_are_a_question():
+    rng = np.random.default_rng(0)
+    real, y = rng.normal(size=(400, 6)), (np.arange(400) < 60) * 1
+    nearest = np.argsort(np.square(real[:60, None] - real[:60]).sum(-1))[:, 1:6]
+    start = rng.integers(60, size=280)
+    end = nearest[start, rng.integers(5, size=280)]
+    made = real[start] + rng.random((280, 1)) * (real[end] - real[start])
+    table = (
+        pd.DataFrame(np.vstack([real, made]).round(2)).add_prefix("x").assign(y=np.append(y, np.ones(280)))
+    )
+    with pytest.raises(Unsettled, match="--answer y=synthetic"):
+        prepared(table, outcome="y")
+    left = np.bincount(prepared(table, outcome="y", answer="y=synthetic").cohort.y.astype(int))
+    assert left[0] == 340
+    assert 30 < left[1] < 100

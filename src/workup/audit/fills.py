@@ -35,7 +35,10 @@ def undo_fills_by_outcome(audit: Audit) -> None:
         for name, predictor in audit.predictors.items()
         if predictor.variable.seen
         and "outcome-leak" not in overruled(audit.study, name)
-        and (fills := filled_by_outcome(predictor.values, audit.y))
+        and (
+            fills := _means_of_subgroups(predictor.values, audit.y)
+            or filled_by_outcome(predictor.values, audit.y)
+        )
     }
     proved = any(
         len(fills) > 1 or _is_finer_than_the_rest(fills[0], audit.predictors[name].values)
@@ -44,7 +47,8 @@ def undo_fills_by_outcome(audit: Audit) -> None:
     for name, fills in suspects.items():
         # Every cell of that value goes: the ones left would otherwise give away the other class.
         filled = np.isin(audit.predictors[name].values, fills)
-        shown, rows = " and ".join(map(number_text, fills)), counted(int(filled.sum()), "row")
+        shown = " and ".join(map(number_text, fills)) if len(fills) < 4 else f"{len(fills)} values"
+        rows = counted(int(filled.sum()), "row")
         if proved:
             message = (
                 f"Gaps in {quote(name)} seem to have been filled according to the outcome: {shown}, each the middle "
@@ -73,6 +77,26 @@ def _decimals(value: float) -> int:
 def _is_finer_than_the_rest(value: float, numbers: Floats) -> bool:
     others = numbers[~np.isnan(numbers) & (numbers != value)]
     return (places := _decimals(value)) > 0 and bool((others.round(places - 1) == others).all())
+
+
+def _means_of_subgroups(numbers: Floats, classes: Floats) -> list[float]:
+    """Values that recur although they are finer than the measured ones, each in one class of the outcome alone."""
+    rows = sample_rows(len(numbers))
+    x, y = known_pairs(numbers, classes, rows)
+    values, places, sizes = np.unique(x, return_inverse=True, return_counts=True)
+    if len(values) <= FEW_CODES:
+        return []
+    digits = next((digits for digits in range(5) if np.mean(values.round(digits) == values) > 0.6), None)
+    if digits is None or not (fine := (values.round(digits + 1) != values) & (sizes > 2)).any():
+        return []
+    cross = np.zeros((len(values), int(y.max()) + 1))
+    np.add.at(cross, (places, y.astype(np.intp)), 1)
+    pure = cross[fine].max(1).sum() >= 0.99 * sizes[fine].sum() and np.count_nonzero(cross[fine].sum(0)) > 1
+    # A patient's visits repeat a value too, but not so many times.
+    if not pure or np.mean(sizes[fine]) < max(8, 3 * np.median(sizes[~fine])):
+        return []
+    finer = numbers[~np.isnan(numbers) & (numbers.round(digits + 1) != numbers)]
+    return np.unique(finer).tolist()
 
 
 def filled_by_outcome(numbers: Floats, classes: Floats) -> list[float]:

@@ -22,6 +22,8 @@ _ENDPOINT = (
 _FOLLOW_UP = re.compile(
     rf".*(follow ?up|followed|survival|surviv?time|censor|at risk|person ?{_SPAN}|time ?(to|until|2) ?[a-z]).*|"
     rf"(.* )?({_ENDPOINT} ?{_SPAN}|{_SPAN} ?{_ENDPOINT})( .*)?|os|dfs|pfs|rfs|efs|fu|tte|t?stop|lenfol|permth.*|"
+    rf"{_ENDPOINT} [dwmy]|p ?(years?|yrs?|y|days|months)|.*last (contact|seen|visit|alive).*|(.* )?exit( .*)?|"
+    r"age ?(at )?(death|event|last|end|relapse).*|.*(nachbeobachtung|uberleben|suivi|survie|seguim|supervivencia).*|"
     rf"(.* )?{_UNIT} (to|until|alive) ?.*|.*(theo doi|song them|thoi gian song|随访|生存|存活).*"
 )
 _BARE_SPAN = re.compile(rf"(n |num )?(time|days|months|years|weeks)( ?\d| (in )?{_UNIT})?|thoi gian|时间")
@@ -45,9 +47,11 @@ def ask_about_follow_up(audit: Audit) -> None:
     asked = {name for one in audit.findings if isinstance(one, Question) for name in one.columns}
     for name, predictor in audit.predictors.items():
         variable = predictor.variable
-        if not variable.seen or name in asked or "outcome-leak" in overruled(audit.study, name):
+        if name in asked or "outcome-leak" in overruled(audit.study, name):
             continue
-        if not is_follow_up((name, variable.label, variable.unit), predictor.values, audit.y):
+        if not is_follow_up(
+            (name, variable.label, variable.unit), predictor.values, audit.y, variable.levels
+        ):
             continue
         if name in audit.study.keep:
             message = f"{quote(name)} looks like follow-up time, but is used: the study says it is known beforehand."
@@ -64,10 +68,13 @@ def ask_about_follow_up(audit: Audit) -> None:
             audit.note("follow-up-time", name, message)
 
 
-def is_follow_up(names: tuple[str, ...], times: Floats, y: Floats) -> bool:
+def is_follow_up(names: tuple[str, ...], times: Floats, y: Floats, levels: tuple[str, ...] = ()) -> bool:
     """The less that a header says, the more the values must show."""
     headers = [" ".join(words(name)) for name in names[:2]]
     named = any(map(_FOLLOW_UP.fullmatch, headers))
+    if levels:
+        # Bands of time, and not whether the patient came back.
+        return named and len(levels) > 2 and all(re.search(r"\d", level) for level in levels)
     if not named and any(map(_BEFOREHAND.fullmatch, headers)):
         return False
     times, y = known_pairs(times, y, sample_rows(len(y)))

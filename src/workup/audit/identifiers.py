@@ -26,6 +26,7 @@ _RECORD = re.compile(
     r"phone|ssn|zip ?(code)?|post ?code|(so )?dien thoai|电话"
 )
 _ANY_NUMBER = re.compile(rf"(.* )?({_NUMBER}|nbr|key|ref|index|ma|so)( .*)?|.*(id|num|no|nr|nbr)|.*号")
+_PLACEHOLDER = re.compile(r"\D*|\D*(\d)\1*|12345\d*")
 _COUNTER = re.compile(r"no|nr|row|index|obs|rownames|unnamed \d+|column 1|x|")
 _JOINED_NUMBER = re.compile(r"[\d.,]+ ?[^\d\s]\D{0,9}\d?|\d{2,3} ?/ ?\d{2,3}")
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?)|ghi chu|备注")
@@ -151,4 +152,10 @@ def number_patients(column: Column, y: Floats) -> Ints:
         places: dict[str, int] = {}
         merged = np.array([places.setdefault(text.casefold(), len(places)) for text in column.texts])
         owners = np.where(column.codes >= 0, len(numbers) + merged[column.codes], owners)
+    # A placeholder, such as 0 or "pending", stands in far more rows than any patient's number does.
+    sizes = np.bincount(owners)
+    most = 10 * np.quantile(sizes[sizes > 0], 0.95) if np.count_nonzero(sizes) > 40 else np.inf
+    for owner in np.flatnonzero(sizes > most):
+        if _PLACEHOLDER.fullmatch(column.cell(int(np.argmax(owners == owner)))):
+            owners = np.where(owners == owner, owners.max() + 1 + np.arange(len(owners)), owners)
     return in_order_of_appearance(owners)

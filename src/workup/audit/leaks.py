@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from workup.arrays import Floats, Ints
+from workup.arrays import Bools, Floats, Ints
 from workup.audit.likeness import known_pairs, ranks
 from workup.audit.samples import SAMPLE, sample_rows
 from workup.audit.state import Audit
@@ -13,6 +13,7 @@ from workup.audit.variables import overruled
 from workup.core.questions import Doubt, Question
 from workup.study.columns import FEW_CODES
 from workup.tables.cells import quote
+from workup.tables.names import listed
 
 Verdict: TypeAlias = Literal["wholly", "nearly", "follows"]
 """The last is for a column that the outcome determines, or that tells it as well as the best tests do."""
@@ -26,6 +27,13 @@ _LEAK = Doubt(
     "The outcome {outcome} can be read {how} from {column}. If that is another form of the outcome, or is recorded "
     "after it, a model would look perfect and be useless.",
     {"ignore": "Leave it out.", "keep": "It is truly known beforehand: use it."},
+)
+_MOST_PARTS = 5
+_PARTS = Doubt(
+    "outcome-leak",
+    "The outcome {outcome} can be read straight from {columns} together. If they are the parts by which it was "
+    "defined, a model would look perfect and be useless.",
+    {"ignore": "Leave them out.", "keep": "They are truly known beforehand: use them."},
 )
 
 
@@ -49,6 +57,54 @@ def ask_about_leaks(audit: Audit) -> None:
         else:
             how = "straight" if verdict == "wholly" else "almost without error"
             audit.findings.append(ignore_or_keep(_LEAK, name, outcome=quote(outcome.name), how=how))
+
+
+def ask_about_parts(audit: Audit) -> None:
+    """A yes-or-no outcome may have been defined as any of a few findings, or as all of them."""
+    if not audit.outcome or len(audit.outcome.levels) != 2:
+        return
+    rows = sample_rows(len(audit.y))
+    told = {name for one in audit.findings if one.code == "outcome-leak" for name in one.columns}
+    columns = {name: one for name, one in audit.predictors.items() if name not in told}
+    for level in (0, 1):
+        own = audit.y[rows] == level
+        if min(own.sum(), (~own).sum()) < 30:
+            return
+        sure = {
+            name: _settled_by(one.values[rows], bool(one.variable.levels), own)
+            for name, one in columns.items()
+        }
+        left, parts = own.copy(), list[str]()
+        while sure and len(parts) < _MOST_PARTS and left.sum() > _HARDLY_ANY / 2 * own.sum():
+            parts.append(max(sure, key=lambda name: np.count_nonzero(sure[name] & left)))
+            left &= ~sure.pop(parts[-1])
+        if left.sum() <= _HARDLY_ANY / 2 * own.sum() and len(parts) > 1:
+            doubted = [
+                name
+                for name in parts
+                if name not in audit.study.keep and "outcome-leak" not in overruled(audit.study, name)
+            ]
+            values = {"outcome": quote(audit.outcome.name), "columns": listed(parts)}
+            if doubted:
+                audit.findings.append(
+                    _PARTS.ask(doubted, values, {one: {one: doubted} for one in _PARTS.answers})
+                )
+            else:
+                audit.note(
+                    "outcome-leak",
+                    parts[0],
+                    f"Together, {listed(parts)} tell the outcome. They are kept, as the study asks.",
+                )
+            return
+
+
+def _settled_by(x: Floats, has_levels: bool, own: Bools) -> Bools:
+    """The rows in levels, or in a tail of numbers, where only this class is found, and in ten rows or more."""
+    others = x[~own & ~np.isnan(x)]
+    if not len(others):
+        return np.zeros(len(x), bool)
+    pure = ~np.isin(x, others) & ~np.isnan(x) if has_levels else (x < others.min()) | (x > others.max())
+    return pure & (pure.sum() >= 10 * (len(np.unique(x[pure])) if has_levels else 1))
 
 
 def ignore_or_keep(doubt: Doubt, name: str, **values: str) -> Question:

@@ -31,15 +31,22 @@ def in_order_of_appearance(keys: Ints) -> Ints:
 
 def joined(patients: Ints, *groupings: Ints) -> Ints:
     """Rows are one patient's if any grouping puts them together, directly or through other rows."""
+    firsts = []
+    for keys in groupings:
+        _, first, groups = np.unique(keys, return_index=True, return_inverse=True)
+        firsts.append(patients[first[groups]])
+    ends = np.concatenate([patients[:0], *firsts])
+    return linked(int(patients.max()) + 1, np.tile(patients, len(firsts)), ends)[patients]
+
+
+def linked(count: int, starts: Ints, ends: Ints) -> Ints:
+    """(count,): the connected component of each, given links from `starts` to `ends`."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    links = [np.stack([patients, patients])]
-    for keys in groupings:
-        _, first, groups = np.unique(keys, return_index=True, return_inverse=True)
-        links.append(np.stack([patients, patients[first[groups]]])[:, patients != patients[first[groups]]])
-    ends = tuple(np.hstack(links))
-    return connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)[1][patients]
+    return connected_components(
+        coo_array((np.ones(len(starts)), (starts, ends)), (count, count)), directed=False
+    )[1]
 
 
 def is_derived(column: Floats, others: Floats) -> bool:

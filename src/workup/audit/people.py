@@ -3,7 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from workup.audit.many_levels import RARE
+from workup.study.columns import POOLED
 from workup.study.measurements import words
+from workup.tables.table import Column
 
 _WHO = (
     "(patients?|pts?|pat|subject|participant|client|person|child|baby|infant|mother|father|parent|guardian|"
@@ -55,7 +60,17 @@ _PLACES = frozenset(
         "bv",
     }
 )
-_SEVERAL = 6
+_ASIDE = re.compile(r"[(（\[].*|[-_ #]*\d+床?$")
+_LOGIN = re.compile(r"[a-z]+[._][a-z]+")
+_TWO_WORDS = re.compile(r"[^\W\d_]{2,},? ([^\W\d_]\.? )?[^\W\d_]{2,}")
+_CLINICAL = re.compile(
+    r"\w+(itis|osis|a?emia|oma|pathy|ectomy|otomy|plasty|scopy|ology|ism|tion|ic|al|ary|ure|ery|ing)|"
+    r"acute|other|pain|cancer|heart|lung|north|south|east|west|new|san|unit|care|united"
+)
+_NOT_PEOPLE = re.compile(
+    r"clinic|hospital|site|cent|practice|ward|drug|diagnos|city|town|district|region|tinh|huyen"
+)
+_SEVERAL, _MANY = 6, 15
 
 
 def are_names(header: str, texts: Sequence[str]) -> bool:
@@ -64,17 +79,38 @@ def are_names(header: str, texts: Sequence[str]) -> bool:
         return True
     if len(texts) < _SEVERAL:
         return False
-    return bool(_PATIENT.fullmatch(header)) or 5 * sum(map(_looks_like_a_name, texts)) > 2 * len(texts)
+    if _PATIENT.fullmatch(header) or 5 * sum(map(looks_like_a_name, texts)) > 2 * len(texts):
+        return True
+    # Names that no list has: many pairs of capitalised words, hardly any of them a word of medicine or of a place.
+    pairs = [words(text) for text in texts if text.istitle() and _TWO_WORDS.fullmatch(text)]
+    plain = [
+        parts
+        for parts in pairs
+        if not _PLACES.intersection(parts) and not any(map(_CLINICAL.fullmatch, parts))
+    ]
+    return len(texts) >= _MANY and len(plain) > 0.7 * len(texts) and not _NOT_PEOPLE.search(header)
+
+
+def without_stray_names(column: Column) -> Column:
+    """A name that was typed into a column of categories is pooled, or it would be stored as a level."""
+    named = np.array([*map(looks_like_a_name, column.texts)] if len(column.texts) <= 1_000 else [], bool)
+    if column.codes is None or not named.any():
+        return column
+    stray = named & (np.bincount(column.codes + 1)[1:] < RARE)
+    return column.recode([POOLED if name else text for name, text in zip(stray, column.texts, strict=True)])
 
 
 def are_names_of_staff(header: str, texts: Sequence[str]) -> bool:
     return bool(_STAFF.fullmatch(header)) or any(map(_TITLED.match, texts))
 
 
-def _looks_like_a_name(text: str) -> bool:
+def looks_like_a_name(text: str) -> bool:
+    text = _ASIDE.sub("", text).strip()
     parts = words(text)
     if _CHINESE.fullmatch(text):
         return True
+    if _LOGIN.fullmatch(text):
+        text = text.title()
     # Many Vietnamese surnames are common words too, but only names have a capital to each word.
     if not (text.istitle() or text.isupper()) or not 2 <= len(parts) <= 5 or _PLACES.intersection(parts):
         return False

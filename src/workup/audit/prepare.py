@@ -10,11 +10,12 @@ import numpy as np
 from workup.audit import cautions
 from workup.audit.fills import undo_fills_by_outcome
 from workup.audit.follow_up import ask_about_follow_up
-from workup.audit.leaks import ask_about_leaks
+from workup.audit.leaks import ask_about_leaks, ask_about_parts
 from workup.audit.reading import begin, read_the_outcome, read_the_predictors
 from workup.audit.repeats import group_by_patient_number, group_by_values, leave_out_imputation_number
 from workup.audit.roles import centres_of, unnamed_centre
 from workup.audit.state import Audit
+from workup.audit.synthetic import ask_about_synthetic_rows
 from workup.audit.uninformative import drop_blank_rows, set_aside_empty_and_constant
 from workup.audit.unordered import maybe_categories
 from workup.audit.variables import settings_of
@@ -112,6 +113,7 @@ FOR_A_MODEL: tuple[Step, ...] = (
     read_the_predictors,
     drop_blank_rows,
     group_by_patient_number,
+    ask_about_synthetic_rows,
     group_by_values,
     leave_out_imputation_number,
     remark_on_possible_levels,
@@ -119,6 +121,7 @@ FOR_A_MODEL: tuple[Step, ...] = (
     set_aside_empty_and_constant,
     undo_fills_by_outcome,
     ask_about_leaks,
+    ask_about_parts,
     ask_about_follow_up,
     assemble,
     add_cautions,

@@ -8,6 +8,7 @@ import numpy as np
 from workup.audit.identifiers import left_out_as_identifier, what_identifies
 from workup.audit.left_out import without_outcome
 from workup.audit.missing_codes import Habits
+from workup.audit.people import without_stray_names
 from workup.audit.roles import with_exact_names
 from workup.audit.state import Audit
 from workup.audit.variables import Predictor, overruled, read_predictor, repaired, settings_of, with_own_codes
@@ -15,7 +16,7 @@ from workup.core.questions import Doubt, Unsettled, stop_if_unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
-from workup.study.columns import FEW_CODES
+from workup.study.columns import FEW_CODES, holds_numbers
 from workup.study.notation.training import read_notation
 from workup.study.outcome import OutcomeValues, read_outcome
 from workup.study.settings import Study
@@ -149,6 +150,15 @@ def read_the_predictors(audit: Audit, pool: bool = True) -> None:
             return None, []
         if may_be_identifier(name, study) and (held := what_identifies(column, len(names) == 1)):
             return None, [left_out_as_identifier(name, f"holds {held}")]
+        settings = settings_of(study, name)
+        if (
+            pool
+            and may_be_identifier(name, study)
+            and column.texts
+            and not settings.levels
+            and not holds_numbers(column, settings)
+        ):
+            column = without_stray_names(column)
         return read_predictor(column, table, study, habits, pool=pool)
 
     for done, (name, (predictor, findings)) in enumerate(

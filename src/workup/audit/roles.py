@@ -7,6 +7,7 @@ import numpy as np
 
 from workup.arrays import Floats, Ints
 from workup.audit.identifiers import continues_above, names_patients, number_patients
+from workup.audit.likeness import in_order_of_appearance
 from workup.core.questions import shell_quoted
 from workup.errors import WorkupError
 from workup.findings import Finding
@@ -73,6 +74,8 @@ def group_rows(table: Table, study: Study, y: Floats) -> tuple[Ints, Finding | N
         if may_name_patients(column, study)
     }
     name = min(groupings, key=lambda name: groupings[name].max(), default=None)
+    if name and study.centre:
+        groupings[name] = _within_centres(groupings[name], table.columns[study.centre].distinct()[1])
     if name is None or (patients := int(groupings[name].max()) + 1) == count:
         return np.arange(count), None
     message = (
@@ -83,6 +86,12 @@ def group_rows(table: Table, study: Study, y: Floats) -> tuple[Ints, Finding | N
         whose = "the patient above" if continues_above(table.columns[name], y) else "another patient"
         message += f" It is blank in {counted(blank, 'row')}, each taken to be of {whose}."
     return groupings[name], Finding("identifier", (name,), message)
+
+
+def _within_centres(patients: Ints, centre: Ints) -> Ints:
+    """If many numbers are found at several centres, each centre has numbered its own patients."""
+    own = in_order_of_appearance(patients.astype(np.int64) * (centre.max() + 2) + centre)
+    return own if own.max() > 1.5 * patients.max() else patients
 
 
 def centres_of(levels: Levels | None) -> tuple[tuple[str, ...], Ints | None]:

@@ -128,11 +128,23 @@ def _codes(numbers: Floats, sample: Floats, ends: Span, scale: Scale | None) -> 
         *(Suspect(code, tally.rows_of(code), "missing", "missing") for code in proved),
         *(
             _weighed(
-                Suspect(code, tally.rows_of(code), "keep" if signs else "ask", "missing"), numbers, sample
+                Suspect(
+                    code,
+                    tally.rows_of(code),
+                    "keep" if signs else "ask",
+                    "ask" if _is_within_reach(code, rest) else "missing",
+                ),
+                numbers,
+                sample,
             )
             for code in doubted
         ),
     ]
+
+
+def _is_within_reach(code: float, rest: _Tally) -> bool:
+    """As a saturation or a stenosis of 99 is, whatever other columns mean by it."""
+    return bool(code not in _DIGITS and 0 < code <= 1.15 * rest.without([code]).values.max(initial=0))
 
 
 def _nines_in_tail(sample: Floats) -> list[float]:

@@ -21,7 +21,14 @@ from workup.study.settings import Study
 from workup.tables.names import matches, name_key
 
 _FEW_PATIENTS = 30
-_STOP_ONLY_A_FIT = ("outcome-leak", "follow-up-time", "copied-rows", "no-columns", "no-predictors")
+_STOP_ONLY_A_FIT = (
+    "outcome-leak",
+    "follow-up-time",
+    "copied-rows",
+    "synthetic-rows",
+    "no-columns",
+    "no-predictors",
+)
 _ABOUT_FITTING = ("centre", "collinear", "rare-class", "rare-level", "sample-size")
 
 

@@ -17,6 +17,7 @@ _LEFT_OUT = {
     "no-outcome": "No outcome",
     "no-predictors": "Every predictor blank",
     "copied-rows": "Copies of other rows",
+    "synthetic-rows": "Made up from other rows",
     "refused-rows": "Could not be read",
 }
 _MOST_LEVELS = 20

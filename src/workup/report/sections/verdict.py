@@ -61,6 +61,7 @@ _GRAVE = (
         "outcome-leak",
         "follow-up-time",
         "stacked-imputations",
+        "synthetic-rows",
         "rules-contradicted",
         "bootstrap-flatters",
     ),
