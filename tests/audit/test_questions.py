@@ -29,7 +29,7 @@ def asked(table, **flags):
         "OS_months",
         "Follow-up (d)",
         "rfstime",
-        "t2",
+        "t",
         "Thời gian theo dõi",
         "随访时间",
         "days_in_study",

@@ -87,7 +87,9 @@ def _keys_of_labels(audit: Audit) -> Clues:
         rows = _window(audit, 300)
         # A few dozen large groups are diagnoses or wards, however much they explain.
         large = not _has_few_visits(values[rows]) and len(np.unique(values[rows])) <= MANY_LEVELS
-        if large or not (witness := _alike_by(audit, name, values[rows], rows)):
+        # Levels that are next to each other in the alphabet are no neighbours.
+        own = values[rows] * 7919 % 10_007 if levels else values[rows]
+        if large or not (witness := _alike_by(audit, name, own, rows)):
             continue
         if may_be_identifier(name, audit.study):
             why = f"may tell patients apart: {quote(witness)} goes with it"

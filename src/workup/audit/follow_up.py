@@ -27,7 +27,7 @@ _FOLLOW_UP = re.compile(
     rf"(.* )?{_UNIT} (to|until|alive) ?.*|.*(theo doi|song them|thoi gian song|随访|生存|存活).*"
 )
 _BARE_SPAN = re.compile(rf"(n |num )?(time|days|months|years|weeks)( ?\d| (in )?{_UNIT})?|thoi gian|时间")
-_ANY_SPAN = re.compile(rf"t[12]?|.*time\b.*|(.* )?({_SPAN}|tt\w+)\d?( .*)?|.*(thoi gian|时间|天数|月数).*")
+_ANY_SPAN = re.compile(rf"t|.*time\b.*|(.* )?({_SPAN}|tt\w+)\d?( .*)?|.*(thoi gian|时间|天数|月数).*")
 _BEFOREHAND = re.compile(
     r".*\b(age|since|before|prior|onset|symptoms?|pack|smok\w*|school|edu\w*|gest\w*|sleep|per|tuoi|年龄)\b.*|"
     r".*(thrombo|thrombin|bleeding|clotting|refill|reaction|凝血).*"
