@@ -5,7 +5,7 @@ import polars as pl
 
 from workup.audit.prepare import prepare
 from workup.study.file import load_study
-from workup.tables.read import read_table
+from workup.study.reshaping.reshape import read_reshaped
 from workup.tables.table import Reading
 
 
@@ -16,7 +16,7 @@ def saved(folder, text, name="data.csv", encoding="utf-8"):
 
 def cells(data, **reading):
     """Each column's cells as text, with "" for a gap."""
-    table = read_table(data, Reading(**reading))
+    table = read_reshaped(data, Reading(**reading))
     return {name: [column.cell(i) for i in range(len(table.rows))] for name, column in table.columns.items()}
 
 

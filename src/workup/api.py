@@ -189,5 +189,5 @@ def _meet(model: Model | str | Path, data: Any, flags: dict[str, Any]) -> "tuple
     wanted = {variable.name: variable.picked for variable in model.variables}
     outcome = study.outcome or model.outcome.name
     reading = replace(study.reading, outcome=outcome, wanted=wanted | {outcome: model.outcome.picked})
-    table = read_with_index(data, study, reading)
+    table = read_with_index(data, study, reading, model.variables)
     return model, read_new_cohort(model.variables, model.outcome, study, table), study

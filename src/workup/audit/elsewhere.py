@@ -21,12 +21,12 @@ from workup.findings import Finding, RowsFinding
 from workup.study.cohort import Cohort
 from workup.study.columns import read_levels, read_numbers
 from workup.study.patients import PatientReader, Patients
+from workup.study.reshaping.reshape import read_reshaped
 from workup.study.settings import Study, VariableSettings
 from workup.study.spellings import level_finder, level_of
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import TOO_LARGE, quote
 from workup.tables.names import counted, find, listed, matches
-from workup.tables.read import read_table
 from workup.tables.table import Table
 
 _MOST_REFUSED = 0.1
@@ -49,7 +49,7 @@ def read_new_cohort(variables: tuple[Variable, ...], outcome: Outcome, study: St
         raise WorkupError(
             f"The model fixes what {outcome.name!r} means, and it cannot be changed here. Recode the new data."
         )
-    table = replace(read_table(data, study.reading), bare_rows=())
+    table = replace(read_reshaped(data, study.reading), bare_rows=())
     name = find(study.outcome or outcome.name, table.columns, f"--outcome: {table.source} has no column")
     # What a study says of its predictors is the model's business, and they may be absent here.
     said = {one: settings for one, settings in study.variables.items() if matches(one, table.columns)}

@@ -19,6 +19,7 @@ from workup.progress import tell
 from workup.study.columns import FEW_CODES, holds_numbers
 from workup.study.notation.training import read_notation
 from workup.study.outcome import OutcomeValues, read_outcome
+from workup.study.reshaping.reshape import read_reshaped
 from workup.study.settings import Study
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import quote
@@ -36,9 +37,9 @@ _CLASS_OR_CODE = Doubt(
 )
 
 
-def read_with_index(data: Any, study: Study, reading: Reading) -> Table:
+def read_with_index(data: Any, study: Study, reading: Reading, model: tuple[Variable, ...] = ()) -> Table:
     """A pandas index may say whose row each is. It becomes a column if it repeats, or if the study names it."""
-    table = read_table(data, reading)
+    table = read_reshaped(data, reading, model)
     if not is_pandas(data) or len(data) != len(table.rows):
         return table
     index, columns = data.index, dict(table.columns)

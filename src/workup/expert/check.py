@@ -18,8 +18,8 @@ from workup.rules.problems import Problem, RulesError
 from workup.rules.support import RuleCounts, rule_counts
 from workup.rules.syntax import KnowledgeBase
 from workup.study.file import load_study
+from workup.study.reshaping.reshape import read_reshaped
 from workup.tables.cells import quote
-from workup.tables.read import read_table
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _problems(bound: BoundRules, others: Iterable[Problem]) -> tuple[Problem, ..
 
 def _against_data(knowledge: KnowledgeBase, source: Any, flags: dict[str, Any]) -> RulesCheck:
     study, data = load_study(source, **flags)
-    table = read_table(data, study.reading)
+    table = read_reshaped(data, study.reading)
     outcome = outcome_name(knowledge, study, list(table.columns))
     if study.outcome or outcome in table.columns:
         audit = audited(study.model_copy(update={"outcome": study.outcome or outcome}), table)

@@ -19,6 +19,7 @@ from workup.study.headers import match_headers, misnamed, near_misses
 from workup.study.notation.sources import column_of
 from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
 from workup.study.plan import Plan, make_plan, to_match
+from workup.study.reshaping.reshape import may_be_reshaped, read_reshaped, reshaped
 from workup.study.settings import FileSettings
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
@@ -29,8 +30,6 @@ from workup.tables.cells import (
 )
 from workup.tables.frames import column_names, is_pandas, read_rows
 from workup.tables.limits import check_size
-from workup.tables.read import read_table, settled
-from workup.tables.reshaping.reshape import may_be_reshaped
 from workup.tables.table import Column, Reading
 
 _FEW_ROWS = 16
@@ -151,7 +150,7 @@ class PatientReader:
             list(map(str, headers)), chain(*rows), self._wanted
         ):
             reading = self._reading(settings)
-            if (table := settled(read_rows(headers, rows, reading), reading)).patient:
+            if (table := reshaped(read_rows(headers, rows, reading), reading, self.variables)).patient:
                 return self._read_table(table, settings)
         if plan is None:
             plan = make_plan(
@@ -190,7 +189,7 @@ class PatientReader:
         return replace(settings.reading, wanted=self._wanted)
 
     def _read_table(self, data: Any, settings: FileSettings) -> Patients:
-        table = read_table(data, self._reading(settings))
+        table = read_reshaped(data, self._reading(settings), self.variables)
         if table.patient and not settings.patient:
             settings = settings.model_copy(update={"patient": table.patient})
         stop_if_unsettled(table.findings)

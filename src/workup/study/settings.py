@@ -163,6 +163,14 @@ class FileSettings(Section):
             header_row=self.header_row,
             answers=self.answer,
             ignore=self.ignore,
+            missing=(
+                *self.missing,
+                *(
+                    f"{n}={code}"
+                    for n, said in getattr(self, "variables", {}).items()
+                    for code in said.missing
+                ),
+            ),
             patient=self.patient,
             outcome=getattr(self, "outcome", None),
         )

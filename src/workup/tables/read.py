@@ -14,7 +14,6 @@ from workup.errors import WorkupError
 from workup.tables.cells import spelt_out
 from workup.tables.frames import is_pandas, read_frame
 from workup.tables.limits import check_size
-from workup.tables.reshaping.reshape import reshaped
 from workup.tables.table import Reading, Table
 from workup.tables.text import read_text
 
@@ -23,22 +22,7 @@ _PACKAGES = {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"}
 
 
 def read_table(data: Any, reading: Reading) -> Table:
-    """`data` is a path, a pandas or polars frame, or a table that has been read."""
-    if isinstance(data, Table):
-        return data
-    return settled(_read(data, reading), reading)
-
-
-def settled(table: Table, reading: Reading) -> Table:
-    """With one row for each patient, and the user's answers beside their columns."""
-    table = reshaped(table, reading)
-    if not reading.answers:
-        return table
-    columns = {name: replace(column, said=reading.said_of(name)) for name, column in table.columns.items()}
-    return replace(table, columns=columns)
-
-
-def _read(data: Any, reading: Reading) -> Table:
+    """`data` is a path, or a pandas or polars frame. Its rows stay as they are."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame) or is_pandas(data):

@@ -24,6 +24,8 @@ class Reading:
     answers: tuple[str, ...] = ()
     """To questions about columns, each as `COLUMN=CODE`."""
     ignore: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    """Codes for "not known", each as `CODE` or `COLUMN=CODE`."""
     patient: str | None = None
     outcome: str | None = None
     wanted: Mapping[str, str] = field(default_factory=dict)

@@ -12,8 +12,8 @@ from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 from workup.model.use import use_of
 from workup.study.file import load_study
+from workup.study.reshaping.reshape import read_reshaped
 from workup.study.variables import Outcome, Variable
-from workup.tables.read import read_table
 from workup.web.audit_log import record
 from workup.web.models import Person, Study
 from workup.web.storage import forget, model_of, path_of, store
@@ -95,7 +95,7 @@ def _describe(table: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
 def _names(table: Path, settings: dict[str, Any]) -> list[str]:
     try:
         reading = load_study(table, **{name: settings.get(name) for name in READING})[0].reading
-        return list(read_table(table, reading).columns)
+        return list(read_reshaped(table, reading).columns)
     except WorkupError:
         return []
 

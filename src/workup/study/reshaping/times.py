@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from workup.arrays import Floats, Ints
+from workup.study.reshaping.fields import uneven
+from workup.study.reshaping.long_roles import hinted
 from workup.tables.cells import is_date
 from workup.tables.dates import day_numbers
-from workup.tables.reshaping.fields import uneven
-from workup.tables.reshaping.long_roles import hinted
 from workup.tables.table import Column
 
 _CLOCK = re.compile(

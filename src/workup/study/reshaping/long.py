@@ -9,13 +9,13 @@ import numpy as np
 from workup.arrays import Ints
 from workup.core.questions import Doubt
 from workup.findings import Finding
+from workup.study.reshaping.fields import Field, first_rows, in_order_of_appearance, numbered, uneven
+from workup.study.reshaping.joining import Scattered, joined
+from workup.study.reshaping.long_roles import Roles, find_roles, hinted
+from workup.study.reshaping.times import in_order_of_time
 from workup.tables.cells import is_date, quote
 from workup.tables.limits import check_size
 from workup.tables.names import counted, listed, matches, name_key
-from workup.tables.reshaping.fields import Field, first_rows, in_order_of_appearance, numbered, uneven
-from workup.tables.reshaping.joining import Scattered, joined
-from workup.tables.reshaping.long_roles import Roles, find_roles, hinted
-from workup.tables.reshaping.times import in_order_of_time
 from workup.tables.table import Column, Reading, Table
 
 ROW_FOR_EACH_RESULT = Doubt(

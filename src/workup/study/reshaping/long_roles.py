@@ -9,9 +9,9 @@ import numpy as np
 from workup.arrays import Ints
 from workup.core.questions import shell_quoted
 from workup.errors import WorkupError
+from workup.study.reshaping.fields import in_order_of_appearance, numbered, owners, uneven
 from workup.tables.cells import fold, is_date, quote, unaccented
 from workup.tables.names import matches, name_key
-from workup.tables.reshaping.fields import in_order_of_appearance, numbered, owners, uneven
 from workup.tables.table import Column, Reading, Table
 
 # Headers are hints, as `hinted` spells them. A language model wrote the Vietnamese and Chinese ones.

@@ -8,8 +8,8 @@ import numpy as np
 from workup.arrays import Ints
 from workup.core.questions import Doubt
 from workup.findings import Finding
+from workup.study.reshaping.fields import Field, first_rows
 from workup.tables.names import counted, listed, matches
-from workup.tables.reshaping.fields import Field, first_rows
 from workup.tables.table import Column, Reading, Table
 
 _RULES = {

@@ -8,7 +8,7 @@ import pytest
 import workup
 from tests.reading import cells, names, prepared, saved
 from workup.core.questions import Unsettled, objections_among
-from workup.tables.read import read_table
+from workup.study.reshaping.reshape import read_reshaped
 from workup.tables.table import Reading
 
 _RNG = np.random.default_rng(0)
@@ -27,7 +27,7 @@ QUICK = {"outcome": "ill", "model": "regression", "validation": "none"}
 
 
 def questions(data, **reading):
-    return objections_among(read_table(data, Reading(**reading)).findings)
+    return objections_among(read_reshaped(data, Reading(**reading)).findings)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_repeated_measurements_and_single_tests_are_left_as_they_are():
     )
     single = visits.assign(patient_id=np.arange(len(LONG)))
     for frame in (visits.rename(columns={"test": "eye", "value": "pressure"}), single):
-        table = read_table(frame, Reading())
+        table = read_reshaped(frame, Reading())
         assert (len(table.rows), table.findings) == (len(LONG), ())
 
 
@@ -157,7 +157,7 @@ def export(labelled):
 def test_a_redcap_record_becomes_one_row(tmp_path, labelled):
     path = saved(tmp_path, export(labelled))
     (question,) = questions(path)
-    table = read_table(path, Reading(answers=tuple(question.answers[0].settings["answer"])))
+    table = read_reshaped(path, Reading(answers=tuple(question.answers[0].settings["answer"])))
     yes, no = ("Checked", "Unchecked") if labelled else ("1", "0")
     read = [
         [column.cell(0), column.cell(1)]

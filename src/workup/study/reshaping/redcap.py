@@ -9,11 +9,11 @@ import numpy as np
 
 from workup.arrays import Bools, Ints
 from workup.findings import Finding
+from workup.study.reshaping.fields import Field, in_order_of_appearance, numbered, owners
+from workup.study.reshaping.joining import Scattered, first_event, joined
 from workup.tables.cells import key, quote
 from workup.tables.header import REDCAP_STATUS
 from workup.tables.names import counted, listed, matches, name_key
-from workup.tables.reshaping.fields import Field, in_order_of_appearance, numbered, owners
-from workup.tables.reshaping.joining import Scattered, first_event, joined
 from workup.tables.table import Column, Reading, Table
 
 _RECORD = ("record_id",)
