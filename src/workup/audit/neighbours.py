@@ -70,5 +70,5 @@ def between_others(table: Floats) -> Bools:
     toward = (table[:, rows] - table[..., None]).transpose(1, 2, 0)
     toward /= np.maximum(np.linalg.norm(toward, axis=-1, keepdims=True), 1e-12)
     # The narrower the cone, the less often chance fills it; with more columns it may be wider.
-    cone = (6e-4 * len(table) ** 0.5) ** (2 / (len(table) - 1))
+    cone = (2e-4 * len(table) ** 0.5) ** (2 / (len(table) - 1))
     return (toward @ toward.mT).min((1, 2)) < -np.sqrt(1 - min(cone, 0.2))

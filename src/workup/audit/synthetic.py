@@ -36,7 +36,7 @@ def ask_about_synthetic_rows(audit: Audit) -> None:
 
     # Made-up rows are usually added at the end.
     shares = {level: between_others(table[:, y == level][:, -600:]).mean() for level in levels}
-    suspects = [level for level in levels if shares[level] > 0.15 + 1.5 * min(shares.values())]
+    suspects = [level for level in levels if shares[level] > 0.2 + 2 * min(shares.values())]
     if not suspects:
         return
     first = suspects[0]
