@@ -10,7 +10,7 @@ from workup.arrays import Floats, Ints
 from workup.audit.identifiers import left_out_as_identifier, number_patients, says_number
 from workup.audit.likeness import chances_of_matching, is_derived
 from workup.audit.many_levels import MANY_LEVELS
-from workup.audit.neighbours import FEWEST_ROWS, have_near_twins, near_twins
+from workup.audit.neighbours import FEWEST_COLUMNS, FEWEST_ROWS, have_near_twins, near_twins
 from workup.audit.reading import may_be_identifier
 from workup.audit.state import Audit
 from workup.audit.visits import alike_within, keys_of, places_of, scaled, steady_columns
@@ -162,7 +162,7 @@ def _keys_of_near_rows(audit: Audit) -> Clues:
     columns = {name: one.values for name, one in audit.predictors.items() if len(one.variable.levels) < 3}
     columns = dict(list(columns.items())[:40])
     varied = [name for name, values in columns.items() if len(np.unique(values[rows[:500]])) > 15]
-    if not audit.outcome or len(varied) < 4 or len(rows) < FEWEST_ROWS:
+    if not audit.outcome or len(varied) < FEWEST_COLUMNS or len(rows) < FEWEST_ROWS:
         return
 
     def table(rows: Ints | slice) -> Floats:

@@ -9,7 +9,7 @@ from workup.arrays import Bools, Floats, Ints, blocks
 from workup.audit.likeness import linked
 from workup.audit.samples import sample_rows
 
-FEWEST_ROWS = 80
+FEWEST_ROWS, FEWEST_COLUMNS = 80, 4
 _ANCHORS, _NEIGHBOURS, _MOST_ROWS = 300, 30, 10_000
 _SURELY, _PROBABLY = 0.05, 0.4
 """How many rows chance would put as near as that."""
@@ -46,7 +46,7 @@ def have_near_twins(table: Floats, y: Floats) -> bool:
         return False
     differences = np.square(y[rows[close]] - y[anchors[close], None])
     gain = differences[:, 10:].mean(1) - differences[:, 0]
-    return bool(gain.mean() > max(differences[:, 0].mean(), 0.1 * y.var(), 4 * gain.std() / len(gain) ** 0.5))
+    return bool(gain.mean() > max(differences[:, 0].mean(), 0.1 * y.var(), 5 * gain.std() / len(gain) ** 0.5))
 
 
 def near_twins(table: Floats) -> Ints:
@@ -68,6 +68,9 @@ def between_others(table: Floats) -> Bools:
     """(rows,): those on the straight line between two of their neighbours, where SMOTE puts the rows that it makes."""
     rows = _nearest(table, np.arange(table.shape[1]))[0]
     toward = (table[:, rows] - table[..., None]).transpose(1, 2, 0)
+    # Each column counts alike around each row, or those in one column's long tail would all be in line along it.
+    toward /= np.maximum(np.abs(toward).mean(1, keepdims=True), 1e-12)
+    toward *= np.count_nonzero(toward, axis=-1, keepdims=True) >= FEWEST_COLUMNS
     toward /= np.maximum(np.linalg.norm(toward, axis=-1, keepdims=True), 1e-12)
     # The narrower the cone, the less often chance fills it; with more columns it may be wider.
     cone = (2e-4 * len(table) ** 0.5) ** (2 / (len(table) - 1))

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from workup.audit.neighbours import FEWEST_ROWS, between_others
+from workup.audit.neighbours import FEWEST_COLUMNS, FEWEST_ROWS, between_others
 from workup.audit.state import Audit
 from workup.core.questions import Doubt
 from workup.findings import RowsFinding
 from workup.tables.cells import quote
 from workup.tables.names import counted
 
-_MOST_ROWS, _FEWEST_COLUMNS = 100_000, 4
+_MOST_ROWS = 100_000
 _MADE_UP_OR_REAL = Doubt(
     "synthetic-rows",
     "About {share} of the rows with {column} = {level} lie on a straight line between two others, as rows made by "
@@ -30,7 +30,10 @@ def ask_about_synthetic_rows(audit: Audit) -> None:
     numbers = [one.values for one in audit.predictors.values() if one.variable.seen]
     whole = [one for one in numbers[:40] if not np.isnan(one.sum()) and len(np.unique(one[:1000])) > 15]
     levels = [level for level in range(len(outcome.levels)) if (y == level).sum() >= FEWEST_ROWS]
-    if len(whole) < _FEWEST_COLUMNS or len(levels) < 2:
+    balanced = (
+        len(levels) > 1 and np.ptp(sizes := np.sort(np.bincount(y.astype(np.intp)))[-2:]) < 0.6 * sizes[1]
+    )
+    if len(whole) < FEWEST_COLUMNS or not balanced:
         return
     table = np.array([one / one.std() for one in whole])
 
