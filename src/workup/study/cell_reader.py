@@ -15,11 +15,12 @@ from workup.study.notation.dates import range_of_date
 from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, Limit, NumberJudge
 from workup.study.percentages import learned_as_fractions
 from workup.study.spellings import level_finder, level_of
-from workup.study.units import converted, is_unit, unit_of_header
+from workup.study.thousands import fits_as_thousands, mark_in
+from workup.study.units import converted, is_unit, unit_of_header, unit_of_variable
 from workup.study.variables import Variable
 from workup.tables.cells import (
     ANSWERS,
-    BLANKS,
+    EMPTY,
     GAPS_AMONG_NUMBERS,
     PLAIN_NUMBER,
     TOO_LARGE,
@@ -27,18 +28,19 @@ from workup.tables.cells import (
     cell_text,
     is_error,
     is_gap,
+    is_two_numbers,
     key,
     limit_of,
     number_text,
     quote,
     read_number,
-    readings,
     why_no_number,
 )
 from workup.tables.declared import is_among, ranges_among
 from workup.tables.floats import one_as_typed
 from workup.tables.names import listed
 from workup.tables.table import Column
+from workup.tables.thousands import GROUPED
 
 
 class CellReader:
@@ -78,7 +80,7 @@ class CellReader:
         return self._written(cell_text(cell), self.mark)
 
     def _written(self, text: str, mark: Mark | None) -> Cell:
-        if key(text) in BLANKS:
+        if key(text) in EMPTY:
             return UNKNOWN if self.blank is None else (self.blank, "", "")
         return self._level(text) if self.variable.levels else self._text(text, mark)
 
@@ -115,7 +117,14 @@ class CellReader:
         return self.numbers.judge(Limit(number) if limit_of(text) else number)
 
     def _amount(self, text: str, amount: Amount, mark: Mark | None) -> Cell:
+        mark = mark_in(amount.number, amount.unit or unit_of_variable(self.variable), mark)
         if (number := as_number(amount.number, mark)) is None:
+            return self._refusal(why_no_number(amount.number))
+        if (
+            not (mark or amount.unit)
+            and GROUPED.fullmatch(amount.number)
+            and fits_as_thousands(number, self.variable)
+        ):
             return self._refusal(why_no_number(amount.number))
         if amount.unit == "%" and learned_as_fractions(self.variable, np.array([number])):
             return self._as_fraction(number)
@@ -141,15 +150,17 @@ class CellReader:
         return value, refusal, warning or (notice if not math.isnan(value) else "")
 
     def _unit(self, amount: Amount) -> str:
-        """The model's unit: as training stated it, or else the only one that its values could be in."""
         variable = self.variable
-        if stated := variable.unit or unit_of_header(variable.name):
-            return stated
-        if amount.gestation and variable.seen and variable.seen[0] >= 0 and 20 <= variable.seen[1] <= 50:
+        stated = variable.unit or unit_of_header(variable.name)
+        if (
+            not stated
+            and amount.gestation
+            and variable.seen
+            and variable.seen[0] >= 0
+            and 20 <= variable.seen[1] <= 50
+        ):
             return "weeks"
-        likely = variable.bounds.unit.split(" or ") if variable.bounds else [""]
-        # An age with no unit is in years, in training too.
-        return likely[0] if len(likely) == 1 or likely[0] == "years" else ""
+        return unit_of_variable(variable)
 
     def _gap(self, text: str) -> Cell:
         """Only a cell that says "not known" in so many words passes without remark."""
@@ -187,9 +198,7 @@ class CellReader:
             cells = [judge(float(text)) for text in texts[: len(texts) - len(rest.texts)]]
             # A text that a table has left although it has two readings as a number could be either.
             cells += [
-                self._refusal(why_no_number(text))
-                if len(readings(text)) > 1
-                else self._text(text, column.mark)
+                self._refusal(why_no_number(text)) if is_two_numbers(text) else self._text(text, column.mark)
                 for text in rest.texts
             ]
         values[rows] = np.array([cell[0] for cell in cells])[codes]

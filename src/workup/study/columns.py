@@ -22,6 +22,7 @@ from workup.tables.cells import (
     Mark,
     are_answers,
     is_date,
+    is_two_numbers,
     key,
     limit_of,
     number_text,
@@ -146,7 +147,9 @@ def _objections(column: Column, table: Table, unread: list[int]) -> tuple[Findin
     findings: tuple[Finding, ...] = ()
     texts = {index: column.texts[index] for index in unread}
     both = {
-        index: found for index, text in texts.items() if len(found := readings(limit_of(text) or text)) > 1
+        index: readings(limit_of(text) or text)
+        for index, text in texts.items()
+        if is_two_numbers(limit_of(text) or text)
     }
     if both:
         row = int(np.isin(column.codes, list(both)).argmax())

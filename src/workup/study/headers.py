@@ -35,9 +35,9 @@ def near_misses(names: Collection[str], headers: Collection[str]) -> Iterator[tu
         yield from ((header, name) for name, key in keys.items() if _nearly(header, name, key in alike))
 
 
-def misnamed(header: str, name: str) -> WorkupError:
+def misnamed(header: str, name: str, noun: str = "column") -> WorkupError:
     return WorkupError(
-        f"The data have a column {quote(header)} but not the model's {quote(name)}. Rename it if they are the "
+        f"The data have a {noun} {quote(header)} but not the model's {quote(name)}. Rename it if they are the "
         f"same test in the same unit; if not, give --ignore {quote(header)}."
     )
 

@@ -20,10 +20,11 @@ from workup.study.notation.sources import column_of
 from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
 from workup.study.plan import Plan, make_plan, to_match
 from workup.study.reshaping.reshape import may_be_reshaped, read_reshaped, reshaped
+from workup.study.reshaping.unit_columns import unit_headers
 from workup.study.settings import FileSettings
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
-    BLANKS,
+    EMPTY,
     cell_text,
     key,
     quote,
@@ -146,11 +147,14 @@ class PatientReader:
         self, headers: tuple[Any, ...], rows: Sequence[Sequence[Any]], settings: FileSettings
     ) -> Patients:
         plan = self._plans.get(headers) if settings is _DEFAULTS else None
-        if (plan is None or plan.absent) and may_be_reshaped(
-            list(map(str, headers)), chain(*rows), self._wanted
+        names = list(map(str, headers))
+        if unit_headers(tuple(names)) or (
+            (plan is None or plan.absent) and may_be_reshaped(names, chain(*rows), self._wanted)
         ):
             reading = self._reading(settings)
-            if (table := reshaped(read_rows(headers, rows, reading), reading, self.variables)).patient:
+            cells = [["not known" if cell is _NOT_GIVEN else cell for cell in row] for row in rows]
+            table = reshaped(read_rows(headers, cells, reading), reading, self.variables)
+            if table.patient or unit_headers(tuple(names)).keys() & set(table.bookkeeping):
                 return self._read_table(table, settings)
         if plan is None:
             plan = make_plan(
@@ -177,7 +181,7 @@ class PatientReader:
                 _remark(refusals, warnings, index, cell)
         lacking = np.isnan(array)
         for variable, place in plan.ticks.items():
-            lacking[variable] |= np.array([key(cell_text(row[place])) in BLANKS for row in rows], bool)
+            lacking[variable] |= np.array([key(cell_text(row[place])) in EMPTY for row in rows], bool)
         findings = plan.findings + self._unit_findings(refusals)
         references = None if plan.patient is None else [cell_text(row[plan.patient]) for row in rows]
         numbers = range(1, len(rows) + 1)

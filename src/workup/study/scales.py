@@ -48,6 +48,17 @@ GRADES = _scale(
 _STRENGTHS = _scale(
     _MINUS, _WEAK, _PLUS, "strong positive, strongly positive, dương tính mạnh, 强阳性, 強陽性"
 )
+DEGREES = (
+    _scale(
+        "none, no, normal, không, 无",
+        "mild, nhẹ, 轻, 轻度",
+        "moderate, vừa, trung bình, 中, 中度",
+        "severe, nặng, 重, 重度",
+    ),
+    _scale("low, thấp, 低", "normal, medium, bình thường, 正常, 中", "high, cao, 高"),
+    _scale("0", "i, 1", "ii, 2", "iii, 3", "iv, 4", "v, 5"),
+)
+"""These only say which of a patient's words is the highest. They merge no levels."""
 CHECKS = vocabulary("v, ✓, ✔, √, ☑, ✅, ✔\ufe0f, tick, ticked")
 CROSSES = vocabulary("x, ×, ☒, ✗, ✘, ❌")
 """A cross means yes among blanks, and no beside a check."""

@@ -1,6 +1,7 @@
 """Which texts are one level. Two are merged only where their difference can mean nothing."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -28,14 +29,19 @@ def meanings(counts: Mapping[str, int]) -> dict[str, str]:
         if (plain := _without_marks(own)) != own:
             accented[plain].add(own)
     same = {plain: forms.pop() for plain, forms in accented.items() if len(forms) == 1}
-    return {text: text if own in cased else same.get(own, own) for text, own in keys.items()}
+    return {text: _narrow(text) if own in cased else same.get(own, own) for text, own in keys.items()}
+
+
+def _narrow(text: str) -> str:
+    """Ⅱ is II, and Ａ is A, in whatever column."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _told_by_case(counts: Mapping[str, int]) -> set[str]:
     """The keys whose spellings may be different things, as BB, Bb and bb are."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, count in counts.items():
-        spellings[key(text)][text.rstrip(".")] += count
+        spellings[key(text)][_narrow(text).rstrip(".")] += count
     short = [own for own in spellings if len(own) <= 3]
     caseless = all(map(_CASELESS.fullmatch, short)) and any(
         len(set(own) - {"/"}) > 1 or own in "io" for own in short
@@ -81,6 +87,8 @@ def level_finder(names: Sequence[str], spellings: Mapping[str, int]) -> dict[str
 def level_of(text: str, finder: Mapping[str, int]) -> int | None:
     if text in finder:
         return finder[text]
+    if _narrow(text) in finder and not text.isascii():
+        return finder[_narrow(text)]
     own = key(text)
     # Beside the levels Bb and bb, bB is not known to be either.
     cased = {finder.get(form) for form in (own, own.upper(), own.capitalize())} - {None}

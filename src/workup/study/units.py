@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from workup.study.measurements import Measurement, unit_in_name, unit_key
+from workup.study.variables import Variable
 from workup.tables.cells import fold, vocabulary
 
 # A language model wrote the Vietnamese and Chinese words.
@@ -24,6 +25,12 @@ _OLD = re.compile(r"(?<=\w) (old|tuổi|tuoi)$")
 _PREFIXES = {"k": 3, "": 0, "d": -1, "c": -2, "m": -3, "u": -6, "mc": -6, "n": -9, "p": -12, "f": -15}
 _METRIC = re.compile(r"(k|d|c|mc|m|u|n|p|f|)(g|mol|eq|l|m|u|s)(?:/(d|m|u|)(l))?")
 _OTHERS = vocabulary("mmhg, cmh2o, kpa, c, f, lb, inches, feet, points, %, cc, kcal, gy, hz, db, lần, 次")
+_COUNTS = {
+    **dict.fromkeys(("/ul", "cells/ul", "cells/mm3", "/cumm", "tb/mm3", "个/ul", "106/l"), 6),
+    **dict.fromkeys(("109/l", "g/l", "k/ul", "x103/ul", "103/mm3"), 9),
+    **dict.fromkeys(("1012/l", "x1012/l", "10*12/l", "t/l", "m/ul", "106/ul", "106/mm3"), 12),
+}
+"""Of cells in a litre, each with its power of ten."""
 _IN_HEADER = re.compile(
     r"[(\[](\w+)[)\]]$|(?:^|[ _.])(years|months|weeks|days|hours)(?:$|[ _.])", re.IGNORECASE
 )
@@ -74,9 +81,20 @@ def conversion(unit: str, to: str, measurement: Measurement | None) -> tuple[flo
     if measurement and (given := measurement.unit_named(unit)) and (wanted := measurement.unit_named(to)):
         factor = wanted.factor / given.factor
         return factor, wanted.offset - given.offset * factor
+    if unit_key(unit) in _COUNTS and unit_key(to) in _COUNTS:
+        return 10.0 ** (_COUNTS[unit_key(unit)] - _COUNTS[unit_key(to)]), 0
     if (source := _metric(unit)) and (target := _metric(to)) and source[0] == target[0]:
         return 10.0 ** (source[1] - target[1]), 0
     return None
+
+
+def unit_of_variable(variable: Variable) -> str:
+    """A model's unit: as training stated it, or else the only one that its values could be in."""
+    if stated := variable.unit or unit_of_header(variable.name):
+        return stated
+    likely = variable.bounds.unit.split(" or ") if variable.bounds else [""]
+    # An age with no unit is in years, in training too.
+    return likely[0] if len(likely) == 1 or likely[0] == "years" else ""
 
 
 def converted(number: float, unit: str, to: str, measurement: Measurement | None) -> float | None:

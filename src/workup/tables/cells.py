@@ -26,8 +26,10 @@ def vocabulary(*texts: str) -> frozenset[str]:
 
 
 # A language model wrote the Vietnamese and Chinese words.
-BLANKS = frozenset({"", ".", "na", "n/a", "n.a", "<na>", "nan", "nat", "null"})
-"""What programs write for an empty cell."""
+EMPTY = frozenset({"", ".", "<na>", "nan", "nat", "null"})
+"""What only programs write, for an empty cell."""
+BLANKS = EMPTY | {"na", "n/a", "n.a"}
+"""People write these too, and then mean more than an empty cell does."""
 _ERRORS = vocabulary(
     "#n/a, #div/0!, #value!, #ref!, #name?, #num!, #null!, #spill!, #calc!, #getting_data",
     "#nv, #brak, #yok, #hiányzik, #není_k_dispozici, #nedostupný",
@@ -172,6 +174,11 @@ def read_number(text: str, mark: Mark | None = None) -> float | None:
     return found.get(mark or "")
 
 
+def is_two_numbers(text: str) -> bool:
+    """Whether the decimal mark decides which number it is, as with 1,234."""
+    return len(set(readings(text).values())) > 1
+
+
 def limit_of(text: str) -> str | None:
     """The 0.01 of a result such as <0.01."""
     match = _LIMIT.fullmatch(narrow(text))
@@ -187,7 +194,7 @@ def choices_in(text: str) -> list[int]:
 
 def why_no_number(text: str) -> str:
     found = readings(limit_of(text) or text)
-    if len(found) < 2:
+    if len(set(found.values())) < 2:
         return f"{quote(text)} is not a number"
     return (
         f"{quote(text)} is {number_text(found['point'])} with --decimal point "
@@ -213,3 +220,12 @@ def is_date(text: str) -> bool:
 
 def quote(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+@lru_cache(maxsize=4096)
+def is_value(cell: str) -> bool:
+    return bool(readings(limit_of(cell) or cell)) or is_date(cell)
+
+
+def is_word(cell: str) -> bool:
+    return bool(cell) and not is_value(cell) and not is_gap(cell)

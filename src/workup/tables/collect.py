@@ -11,7 +11,7 @@ import polars as pl
 from workup.arrays import Floats, Ints
 from workup.findings import Finding
 from workup.tables.cells import (
-    BLANKS,
+    EMPTY,
     TOO_LARGE,
     Mark,
     choices_in,
@@ -24,10 +24,11 @@ from workup.tables.cells import (
     tidy,
 )
 from workup.tables.table import Column, Table
+from workup.tables.thousands import GROUPED
 
 _FEW = 2_000
 """Up to this many cells, Python is done before a polars query has started."""
-_TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_TWO_WAYS = f"^{GROUPED.pattern}$"
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -198,8 +199,14 @@ def _read_texts(column: Column, usual: Mark | None, has_lists: bool) -> Column:
         meanings = [meaning(text) if len(text) < 4 else text.strip() for text in column.texts]
         return column if meanings == column.texts else column.recode(meanings)
     meanings = [meaning(text) for text in column.texts]
+    grouped = [
+        isinstance(meant, float) and abs(meant) < 1000 and bool(GROUPED.fullmatch(text.strip()))
+        for text, meant in zip(column.texts, meanings, strict=True)
+    ]
+    if any(grouped):
+        column = replace(column, grouped=np.array([*grouped, False])[column.codes])
     spoken = [
-        tidy(text) if meant is np.nan and fold(text) not in BLANKS else np.nan
+        tidy(text) if meant is np.nan and fold(text) not in EMPTY else np.nan
         for text, meant in zip(column.texts, meanings, strict=True)
     ]
     if all(text is np.nan for text in spoken):

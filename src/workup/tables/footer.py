@@ -9,8 +9,7 @@ import numpy as np
 
 from workup.arrays import Bools, Floats
 from workup.findings import Finding
-from workup.tables.cells import fold, number_text
-from workup.tables.header import is_word
+from workup.tables.cells import fold, is_word, number_text
 from workup.tables.names import counted
 from workup.tables.table import Column, Table
 

@@ -14,9 +14,9 @@ from workup.errors import WorkupError
 from workup.tables.cells import PLAIN_NUMBER, TOO_LARGE, cell_text
 from workup.tables.collect import marks_in, raw_column, settle, split
 from workup.tables.floats import as_typed
-from workup.tables.header import HEAD, distinct_names
+from workup.tables.header import HEAD
 from workup.tables.limits import check_size
-from workup.tables.names import counted
+from workup.tables.names import counted, distinct_names
 from workup.tables.percent import on_one_scale, written_as_percent
 from workup.tables.table import Reading, Table
 

@@ -1,12 +1,16 @@
 """Finding the column or level that a user means, and naming several in a message."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
 from workup.errors import WorkupError
 from workup.tables.cells import key, quote
+
+REDCAP_STATUS = "Complete?"
+"""REDCap's labelled export gives every form's status this name."""
 
 
 @lru_cache(maxsize=8192)
@@ -62,3 +66,20 @@ def rejoin(parts: Sequence[str], known: Collection[str]) -> list[str]:
 
 def find_all(parts: Sequence[str], known: Collection[str], absent: str) -> list[str]:
     return [find(name, known, absent) for name in rejoin(parts, known)]
+
+
+def distinct_names(source: str, names: list[str]) -> list[str]:
+    """A repeated name is refused, except that REDCap's labels need not differ, and are numbered."""
+    repeated = [name for name, count in Counter(names).items() if name and count > 1]
+    if not repeated:
+        return names
+    if REDCAP_STATUS in names:
+        turns = [names[: i + 1].count(name) for i, name in enumerate(names)]
+        return [
+            f"{name} ({turn})" if name and turn > 1 else name for name, turn in zip(names, turns, strict=True)
+        ]
+    places = " and ".join(str(i + 1) for i, name in enumerate(names) if name == repeated[0])
+    raise WorkupError(
+        f"{source} repeats the name of {listed(repeated)}: {quote(repeated[0])} heads columns {places}. "
+        f"Rename them, or give all {sum(map(bool, names))} names with --columns."
+    )

@@ -6,8 +6,8 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from workup.core.questions import Answer, Doubt, Unsettled
 from workup.errors import WorkupError
-from workup.tables.cells import cell_text, quote
-from workup.tables.header import HEAD, find_layout, is_word
+from workup.tables.cells import cell_text, is_word, quote
+from workup.tables.header import HEAD, find_layout
 from workup.tables.names import find, listed, name_key
 from workup.tables.table import Reading
 

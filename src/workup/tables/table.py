@@ -1,5 +1,6 @@
 """A table once it has been read, whatever it was read from."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -40,7 +41,7 @@ class Reading:
 
     def wanted_from(self, name: str) -> list[str]:
         """The model's variable of this name, or else those that are parts of it, as "BP systolic" is of "BP"."""
-        parts = (one for one in self.wanted if one.casefold().startswith(name.casefold() + " "))
+        parts = (one for one in self.wanted if re.match(rf"{re.escape(name)} (?!\((?!choice=))", one, re.I))
         return matches(name, self.wanted) or list(parts)
 
     def said_of(self, name: str) -> tuple[str, ...]:
@@ -77,6 +78,8 @@ class Column:
     """The codes of the user's answers to questions about it."""
     gaps: "Column | None" = None
     """The same cells, with only the texts of gaps that are not blank: "not done", or a spreadsheet's error."""
+    grouped: Bools | None = None
+    """Which numbers were written as 1.234 is, and read as decimals. None if none is known to be."""
 
     def filled(self) -> Bools:
         known = ~np.isnan(self.numbers)
@@ -94,7 +97,10 @@ class Column:
         return "" if np.isnan(self.numbers[index]) else number_text(self.numbers[index])
 
     def take(self, rows: Bools | Ints | slice) -> "Column":
-        taken = replace(self, numbers=self.numbers[rows], gaps=self.gaps and self.gaps.take(rows))
+        grouped = None if self.grouped is None else self.grouped[rows]
+        taken = replace(
+            self, numbers=self.numbers[rows], gaps=self.gaps and self.gaps.take(rows), grouped=grouped
+        )
         return taken if self.codes is None else taken.with_texts(self.texts, self.codes[rows])
 
     def with_texts(self, texts: Sequence[str], codes: Ints) -> "Column":

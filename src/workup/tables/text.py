@@ -18,14 +18,16 @@ from workup.core.questions import Doubt, Unsettled
 from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
-from workup.tables.cells import BLANKS, PLAIN_NUMBER, Mark, readings
+from workup.tables.cells import BLANKS, EMPTY, PLAIN_NUMBER, SEXES, Mark, readings
 from workup.tables.collect import Collector
 from workup.tables.footer import names_a_summary
 from workup.tables.header import HEAD, Layout, find_layout
+from workup.tables.hints import RESULT, TEST, hinted
 from workup.tables.layout import finish, proved_marks
 from workup.tables.limits import check_size
 from workup.tables.names import counted
 from workup.tables.table import Reading, Table
+from workup.tables.thousands import counts_singly, may_be_grouped
 
 BLOCK = 1 << 22
 """Characters parsed at a time."""
@@ -140,6 +142,12 @@ def _separator(lines: list[str]) -> str:
     return best if counts[best] else ","
 
 
+def _may_be_ticks(words: Set[str]) -> bool:
+    return len(words) == 1 or (
+        len(words) <= 3 and not words & {*SEXES, "no", "n"} and min(map(len, words)) == 1
+    )
+
+
 class _Body:
     """The rows below the header. polars parses a regular block; any other is read row by row."""
 
@@ -152,18 +160,24 @@ class _Body:
         self.row = layout.start + 1
         self.gaps: set[str] = set()
         self.numeric = []
-        among_ticks: set[str] = set()
-        for index in range(self.width):
+        # Where every row is a result, NA may be sodium, and 250.000 a count among other tests' decimals.
+        results = hinted(RESULT, layout.names) if hinted(TEST, layout.names) else []
+        self.kept = {"NA", "Na", "na"} if results else set()
+        """The gaps that are read as text, which keeps what they say."""
+        for index, name in enumerate(layout.names):
             cells = {row[index] for row in sample if index < len(row)}
             others = {cell for cell in cells if not PLAIN_NUMBER.fullmatch(cell.replace(",", "."))}
-            # Other gaps are read as text, which keeps what they say.
-            self.numeric.append(all(cell == "?" or cell.lower() in BLANKS for cell in others))
-            if self.numeric[-1]:
+            gaps = {cell for cell in others if cell == "?" or cell.lower() in BLANKS}
+            counts = name in results or counts_singly(name) or counts_singly(layout.units[index])
+            self.numeric.append(
+                others == gaps and not counts and not may_be_grouped(cells, most_rows < 5_000)
+            )
+            if others == gaps:
                 self.gaps |= others - {""}
-            elif "" in cells and len(cells) <= 4:
-                among_ticks |= cells
-        # Among ticks, a question mark must not pass for a blank.
-        self.kept = {"?"} & among_ticks
+            # Among ticks, these must not pass for blanks.
+            ticks = {cell.lower() for cell in cells - gaps}
+            if gaps and ((ticks == {"1"} and "" in cells) or (others != gaps and _may_be_ticks(ticks))):
+                self.kept |= {"?", "NA", "N/A", "n/a", "na", "Na"} | (gaps - EMPTY)
 
     def read(self, blocks: Iterator[str]) -> None:
         """The next blocks are parsed while this one is stored, which keeps polars's threads busy."""

@@ -20,7 +20,7 @@ from workup.errors import WorkupError
 from workup.findings import Finding
 from workup.progress import tell
 from workup.tables.cell_formats import CellFormats, Places, cell_formats
-from workup.tables.cells import Mark, cell_text, quote, readings
+from workup.tables.cells import Mark, cell_text, is_two_numbers, quote
 from workup.tables.collect import Collector, marks_in
 from workup.tables.frames import numbers_and_texts
 from workup.tables.header import HEAD, find_layout
@@ -115,7 +115,7 @@ def _add(cells: Collector, batch: Sequence[Sequence[Any]], rows: Sequence[int]) 
 def _has_thousands_as_text(cells: Sequence[Any]) -> bool:
     """Whether the text 3.243 stands among whole numbers, as where a spreadsheet did not know the point."""
     numbers = [cell for cell in cells if type(cell) in (int, float)]
-    in_doubt = (isinstance(cell, str) and len(set(readings(cell).values())) > 1 for cell in cells)
+    in_doubt = (isinstance(cell, str) and is_two_numbers(cell) for cell in cells)
     return bool(numbers) and not any(number % 1 for number in numbers) and any(in_doubt)
 
 

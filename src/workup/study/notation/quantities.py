@@ -13,6 +13,7 @@ from workup.study.columns import FEW_CODES, as_number
 from workup.study.measurements import Measurement, measurement_named, unit_key, words
 from workup.study.notation.amounts import Amount, amount_of, exact
 from workup.study.settings import VariableSettings
+from workup.study.thousands import mark_in
 from workup.study.units import conversion, converted, is_unit, time_named, unit_of_header
 from workup.study.unreadable import unreadable
 from workup.tables.cells import Mark, limit_of, quote, read_number, readings
@@ -43,7 +44,10 @@ def read_quantities(column: Column, table: Table, settings: VariableSettings) ->
     counts = np.bincount(column.codes + 1)[1:]
     marks = marks_in(amount.number for amount in list(amounts.values())[: 10 * _SAMPLE])
     mark: Mark | None = column.mark if len(marks) != 1 else "comma" if "comma" in marks else "point"
-    numbers = {index: as_number(amount.number, mark) for index, amount in amounts.items()}
+    numbers = {
+        index: as_number(amount.number, mark_in(amount.number, amount.unit or declared, mark))
+        for index, amount in amounts.items()
+    }
     stated = {i: amount.unit for i, amount in amounts.items() if amount.unit and numbers[i] is not None}
     written = list(dict.fromkeys(stated.values()))
     names = {own: _name_of(own, measurement, written) for own in written}
@@ -98,7 +102,11 @@ def _plainly(written: str, number: float | None, mark: Mark | None) -> str:
 
 def _may_hold_amounts(column: Column) -> bool:
     """By its first texts. Very many different ones are record numbers or notes, unless most are plainly amounts."""
-    sample = [amount_of(text) for text in column.texts[:_SAMPLE] if not readings(limit_of(text) or text)]
+    sample = [
+        amount_of(text)
+        for text in column.texts[:_SAMPLE]
+        if "%" in text or not readings(limit_of(text) or text)
+    ]
     if len(column.texts) < 25 * _SAMPLE:
         return any(sample)
     return 2 * sum(bool(one and (not one.unit or is_unit(one.unit))) for one in sample) > len(sample)

@@ -44,6 +44,10 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     if not all(key(text) in _YES for text in column.texts):
         return None
     blank = ~column.filled() if column.gaps is None else ~column.filled() & ~column.gaps.filled()
+    # R writes NA for every blank, and people for "not applicable". With no true blank, it could be either.
+    nothing = ""
+    if not blank.any() and column.gaps and list(column.gaps.texts) == ["NA"]:
+        blank, nothing = column.gaps.filled(), "NA"
     if not blank.any():
         return None
     texts, codes = column.distinct()
@@ -51,7 +55,7 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     if not keys or not keys <= _YES or (keys & CHECKS and keys & CROSSES):
         return None
     name, count = column.name, int(blank.sum())
-    if not is_outcome and (is_yes_no or keys & _TICKS):
+    if not is_outcome and not nothing and (is_yes_no or keys & _TICKS):
         message = (
             f"{quote(name)} holds only {listed(texts)} and blanks. A blank is read as no, in "
             f"{counted(count, 'row')} here and for new patients."
@@ -59,15 +63,16 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
         finding = Finding("tick-or-blank", (name,), message)
     elif is_outcome or _is_common(min(count, int((codes >= 0).sum())), len(blank)):
         values = {"column": quote(name), "tick": listed(texts), "count": f"{count:,}"}
-        choice, finding = BLANK.settle(column.said, [name], values)
+        choice, finding = BLANK.settle((*column.said, *["no"] * is_yes_no * bool(nothing)), [name], values)
         # An outcome without its blanks would stop the audit, and hide the other doubts.
         if choice == "unknown" or not (choice or is_outcome):
             return column, [finding]
     else:
         return None
-    labels = {"": "no"} | dict.fromkeys(sorted(keys), "yes")
+    labels = {key(nothing): "no"} | dict.fromkeys(sorted(keys), "yes")
     ticks = replace(column, numbers=np.full(len(blank), np.nan), value_labels=labels, order=("no", "yes"))
-    return ticks.with_texts([*texts, ""], np.where(blank, len(texts), codes)), [finding]
+    ticks = replace(ticks, gaps=None) if nothing else ticks
+    return ticks.with_texts([*texts, nothing], np.where(blank, len(texts), codes)), [finding]
 
 
 def read_dashes(column: Column, table: Table) -> tuple[Column, list[Finding]] | None:

@@ -5,39 +5,49 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
-from workup.tables.cells import limit_of, read_number
 from workup.tables.table import Column
+
+
+@dataclass(frozen=True)
+class Clock:
+    name: str
+    readings: dict[str, Floats]
+    """The time of each of the table's rows, or NaN, under each way of reading that the cells allow."""
 
 
 @dataclass(frozen=True)
 class Field:
     column: Column
-    """Its cells are in order of time."""
     rows: Ints
-    """The index of each cell's row in the table."""
+    """The index of each cell's row in the table, ascending."""
     events: Column | None = None
     """The planned visit at which each cell was recorded, where the file says."""
+    clock: Clock | None = None
 
     def take(self, cells: Bools | Ints) -> "Field":
-        return Field(self.column.take(cells), self.rows[cells], self.events and self.events.take(cells))
+        return Field(
+            self.column.take(cells), self.rows[cells], self.events and self.events.take(cells), self.clock
+        )
 
-    def differs(self, groups: Ints) -> int:
-        """How many of these groups of the table's rows have two different values."""
+    def differing(self, groups: Ints) -> Ints:
+        """Those of these groups of the table's rows that have two different values."""
         filled = self.column.filled()
-        return len(_with_two(groups[self.rows][filled], numbered(self.column)[filled]))
+        return _with_two(groups[self.rows][filled], numbered(self.column)[filled])
 
-    def pick(self, groups: Ints, rule: str = "first") -> Column:
-        """One cell for each group. A gap is picked only for want of a value, and keeps what it says."""
+    def choose(self, groups: Ints, ranks: Floats | None = None, backwards: bool = False) -> Ints:
+        """The cell of least rank in each group, or -1. A gap is chosen only for want of a value."""
         own, filled = groups[self.rows], self.column.filled()
-        rank = np.arange(len(own), dtype=float) * (-1 if rule == "last" else 1)
-        if rule in ("highest", "lowest") and (sizes := _sizes(self.column)) is not None:
-            rank = -sizes if rule == "highest" else sizes
+        places = np.arange(len(own)) * (-1 if backwards else 1)
         silent = ~self.column.gaps.filled() if self.column.gaps else filled
-        order = np.lexsort((rank, silent & ~filled, ~filled, own))
+        order = np.lexsort((places, places if ranks is None else ranks, silent & ~filled, ~filled, own))
         having, firsts = np.unique(own[order], return_index=True)
         cells = np.full(groups.max() + 1, -1)
         cells[having] = order[firsts]
-        return _gathered(self.column, cells)
+        return cells
+
+    def pick(self, groups: Ints) -> Column:
+        """The first value in each group. A gap keeps what it says."""
+        return gathered(self.column, self.choose(groups))
 
 
 def numbered(column: Column) -> Ints:
@@ -86,16 +96,10 @@ def _with_two(groups: Ints, values: Ints) -> Ints:
     return np.unique(groups[some[groups] != values])
 
 
-def _sizes(column: Column) -> Floats | None:
-    """None if some results are words."""
-    sizes = [read_number(limit_of(text) or text, column.mark or "point") for text in column.texts]
-    return None if None in sizes else column.recode([size for size in sizes if size is not None]).numbers
-
-
-def _gathered(column: Column, cells: Ints) -> Column:
+def gathered(column: Column, cells: Ints) -> Column:
     """As `Column.take`, with a gap for -1."""
-    gaps = column.gaps and _gathered(column.gaps, cells)
-    taken = replace(column, numbers=np.append(column.numbers, np.nan)[cells], gaps=gaps)
+    gaps = column.gaps and gathered(column.gaps, cells)
+    taken = replace(column, numbers=np.append(column.numbers, np.nan)[cells], gaps=gaps, grouped=None)
     return (
         taken if column.codes is None else taken.with_texts(column.texts, np.append(column.codes, -1)[cells])
     )

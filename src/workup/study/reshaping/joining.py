@@ -9,14 +9,17 @@ from workup.arrays import Ints
 from workup.core.questions import Doubt
 from workup.findings import Finding
 from workup.study.reshaping.fields import Field, first_rows
+from workup.study.reshaping.picking import comparable, picked
+from workup.study.reshaping.unit_columns import variable_for
+from workup.study.variables import Variable
 from workup.tables.names import counted, listed, matches
 from workup.tables.table import Column, Reading, Table
 
 _RULES = {
     "first": "The first.",
     "last": "The last.",
-    "highest": "The highest; of words, the first.",
-    "lowest": "The lowest; of words, the first.",
+    "highest": "The highest; of words with no order, the first.",
+    "lowest": "The lowest; of words with no order, the first.",
     "each": "Each of them: keep a row for each occasion.",
 }
 SEVERAL_VALUES = Doubt(
@@ -49,30 +52,35 @@ class Scattered:
     """The column under whose name one answer serves for all the fields."""
 
 
-def joined(table: Table, scattered: Scattered, reading: Reading) -> Table:
-    fields = {field.column.name: field for field in scattered.fields}
-    differing = {
-        name: count
-        for name, field in fields.items()
-        if name not in scattered.bookkeeping
-        and reading.uses(name)
-        and (count := field.differs(scattered.owners))
-    }
-    rules, findings = _rules(fields, differing, scattered, reading)
+def joined(table: Table, scattered: Scattered, reading: Reading, model: Sequence[Variable]) -> Table:
+    fields, owners = {field.column.name: field for field in scattered.fields}, scattered.owners
+    differing, findings = {}, []
+    for name, field in fields.items():
+        if name not in scattered.bookkeeping and reading.uses(name) and len(field.differing(owners)):
+            fields[name], found = comparable(field, owners, reading, variable_for(name, model))
+            findings += found
+            if count := len(fields[name].differing(owners)):
+                differing[name] = count
+    rules, found = _rules(fields, differing, scattered, reading)
+    findings += found
     if scattered.occasions is not None and "each" in rules.values():
         changing = {name for name in fields if name in differing or rules.get(name) == "each"}
-        columns, rows = _by_occasion(fields, changing, scattered.owners, scattered.occasions)
+        columns, rows = _by_occasion(fields, changing, owners, scattered.occasions)
     else:
-        columns = {
-            name: _one_each(field, scattered.owners, rules.get(name, ""), name in differing)
-            for name, field in fields.items()
-        }
-        rows = first_rows(scattered.owners)
+        columns, rows = {}, first_rows(owners)
+        for name, field in fields.items():
+            field, rule, event = _at_its_event(field, owners, rules.get(name, ""), name in differing)
+            if rule and name in differing:
+                column, found = picked(field, owners, rule, reading, variable_for(name, model))
+                findings += found
+            else:
+                column = field.pick(owners)
+            columns[name] = replace(column, picked=rule + _AT + event if event else rule)
     return replace(
         table,
         columns=columns,
         rows=table.rows[rows],
-        findings=(*table.findings, *findings),
+        findings=(*table.findings, *dict.fromkeys(findings)),
         memory=None,
         bare_rows=(),
         patient=scattered.key,
@@ -116,14 +124,14 @@ def _rules(
     return rules, findings
 
 
-def _one_each(field: Field, owners: Ints, rule: str, differs: bool) -> Column:
+def _at_its_event(field: Field, owners: Ints, rule: str, differs: bool) -> tuple[Field, str, str]:
     """The first value is that of the first event: where it is blank, no later one may stand in for it."""
     rule, _, event = rule.partition(_AT)
     if rule == "first" and field.events:
         event = event or (first_event(field, owners) if differs else "")
         if event in field.events.texts:
             field = field.take(np.asarray(field.events.codes == field.events.texts.index(event)))
-    return replace(field.pick(owners, rule), picked=rule + _AT + event if event else rule)
+    return field, rule, event
 
 
 def first_event(field: Field, owners: Ints) -> str:
@@ -148,7 +156,7 @@ def _by_occasion(
     rows = first_rows(occasions)
     columns = {
         name: replace(field.pick(occasions), picked="each" if name in changing else "")
-        if name in changing or field.differs(owners)
+        if name in changing or len(field.differing(owners))
         else field.pick(owners).take(owners[rows])
         for name, field in fields.items()
     }

@@ -3,30 +3,20 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from workup.arrays import Ints
 from workup.core.questions import shell_quoted
 from workup.errors import WorkupError
+from workup.study.headers import near_misses
 from workup.study.reshaping.fields import in_order_of_appearance, numbered, owners, uneven
 from workup.tables.cells import fold, is_date, quote, unaccented
+from workup.tables.hints import RESULT, TEST, hinted
 from workup.tables.names import matches, name_key
 from workup.tables.table import Column, Reading, Table
 
-# Headers are hints, as `hinted` spells them. A language model wrote the Vietnamese and Chinese ones.
-_TEST = re.compile(
-    r"(lab(oratory)? ?)?(test|analyte|assay|item|param(eter)?|variable|measure(ment)?|component|marker|biomarker|"
-    r"lab|observation|investigation|concept|exam)( ?(name|label|desc(ription)?|type|code|id))?|"
-    r"label|name|key|description|(lb|vs)test(cd)?|paramcd|field name|"
-    r"(ten |loai )?(xet nghiem|xn|chi so|thong so|dich vu)|"
-    r"(检验|检查|检测|化验)?(项目|指标)(名称?)?"
-)
-_RESULT = re.compile(
-    r"((lab|test|numeric|obs|observation|measurement) ?)?(value|result|val|reading)s?( ?(num(eric)?|value|as number))?|"
-    r"(lb|vs)(orres|stresn)|aval|(ket qua|kq|gia tri)( (xet nghiem|xn|do))?|"
-    r"(检验|检查|检测|化验|测定|定量)?(结果值?|数?值)"
-)
 _PATIENT = re.compile(
     r"(.* )?(id|pid|mrn|hn|usubjid|subjid|seqn|eid)|(patient|pat|pt|subject|participant|person|case|record|study|"
     r"hospital) ?(id|no|nr|nbr|num|number|code)|patient|subject|participant|"
@@ -47,22 +37,28 @@ class Roles:
     sure: bool
 
 
-def hinted(pattern: re.Pattern[str], names: Iterable[str]) -> list[str]:
-    spaced = ((name, re.sub(r"[\s_.]+", " ", unaccented(fold(name)))) for name in names)
-    return [name for name, words in spaced if pattern.fullmatch(words)]
-
-
 def may_hold_tests(names: list[str], cells: Iterable[object], wanted: Iterable[str]) -> bool:
     """Whether a cell names one of a model's variables that has no column."""
     absent = _absent(names, wanted)
-    return bool(absent) and any(isinstance(cell, str) and name_key(cell) in absent for cell in cells)
+    named = (isinstance(cell, str) and name_key(cell) in absent for cell in cells)
+    return bool(absent) and (any(named) or _announce_results(tuple(names)))
+
+
+@lru_cache(maxsize=256)
+def _announce_results(names: tuple[str, ...]) -> bool:
+    return bool(hinted(TEST, names) and hinted(RESULT, names))
 
 
 def _absent(names: Iterable[str], wanted: Iterable[str]) -> set[str]:
     """The keys of the wanted names that no column has, and of their wholes: "BP" of "BP systolic"."""
     present = set(map(name_key, names))
     absent = [name for name in wanted if name_key(name) not in present]
-    return {name_key(one) for name in absent for one in (name, name.rpartition(" ")[0]) if one} - present
+    return {
+        name_key(one)
+        for name in absent
+        for one in (name, name.rpartition(" ")[0], name.partition(" (")[0])
+        if one
+    } - present
 
 
 def find_roles(table: Table, reading: Reading) -> Roles | None:
@@ -72,10 +68,10 @@ def find_roles(table: Table, reading: Reading) -> Roles | None:
         if name
     }
     free = [name for name in table.columns if name_key(name) not in taken]
-    results = sorted(hinted(_RESULT, free), key=lambda name: -np.count_nonzero(table.columns[name].filled()))
+    results = sorted(hinted(RESULT, free), key=lambda name: -np.count_nonzero(table.columns[name].filled()))
     if reading.wanted:
         return _for_a_model(table, free, results, reading)
-    named = hinted(_TEST, free)
+    named = hinted(TEST, free)
     if not (results and named) and (
         len(table.columns) > _UNHINTED_COLUMNS or len(table.rows) > _UNHINTED_ROWS
     ):
@@ -104,7 +100,7 @@ def _with_tests_in(
     column = table.columns[test]
     if any(map(is_date, column.texts[:3])):
         return None
-    hints = bool(hinted(_TEST, [test])) + bool(results)
+    hints = bool(hinted(TEST, [test])) + bool(results)
     plain = hints == 2 and _scales_differ(table.columns[results[0]], column)
     if plain and "rows" in reading.said_of(results[0]):
         return None
@@ -136,14 +132,21 @@ def _for_a_model(table: Table, free: list[str], results: list[str], reading: Rea
 
     def count(name: str) -> int:
         column = table.columns[name]
-        texts = column.distinct()[0] if results and hinted(_TEST, [name]) else column.texts
+        texts = column.distinct()[0] if results and hinted(TEST, [name]) else column.texts
         return len(absent & set(map(name_key, texts[:_MOST_TESTS])))
 
     test = max(free, key=count, default=None)
     if test is None or not count(test):
-        return None
+        # Its tests may all be misspelt, which is not to pass for none being done.
+        lacking = [name for name in reading.wanted if name_key(name) in absent]
+        named = hinted(TEST, free) if results else []
+        test = next(
+            (one for one in named if any(near_misses(lacking, table.columns[one].texts[:_MOST_TESTS]))), None
+        )
+        if test is None:
+            return None
     # A complaint of "fever" may be just that, although the model has a variable of that name.
-    announced = bool(results and hinted(_TEST, [test]))
+    announced = bool(results and hinted(TEST, [test]))
     found = _patients(table, test, results, reading, least=1 if announced else 1.2)
     if found is None:
         if not announced:

@@ -9,11 +9,13 @@ import numpy as np
 
 from workup.arrays import Bools, Ints
 from workup.findings import Finding
-from workup.study.reshaping.fields import Field, in_order_of_appearance, numbered, owners
+from workup.study.reshaping.fields import Clock, Field, in_order_of_appearance, numbered, owners
 from workup.study.reshaping.joining import Scattered, first_event, joined
+from workup.study.reshaping.times import clock_among, holds_dates
+from workup.study.reshaping.unit_columns import with_stated_units
+from workup.study.variables import Variable
 from workup.tables.cells import key, quote
-from workup.tables.header import REDCAP_STATUS
-from workup.tables.names import counted, listed, matches, name_key
+from workup.tables.names import REDCAP_STATUS, counted, listed, matches, name_key
 from workup.tables.table import Column, Reading, Table
 
 _RECORD = ("record_id",)
@@ -43,7 +45,7 @@ def _named(names: Iterable[str], own: Iterable[str]) -> list[str]:
     return [name for name in names if name_key(name) in keys]
 
 
-def read_redcap(table: Table, reading: Reading) -> Table:
+def read_redcap(table: Table, reading: Reading, model: Sequence[Variable]) -> Table:
     """Any other table comes back as it is."""
     names = list(table.columns)
     if not _is_redcap(table):
@@ -61,7 +63,7 @@ def read_redcap(table: Table, reading: Reading) -> Table:
     table = replace(table, bookkeeping=tuple(own))
     # A model that was fitted on the rows as they stood, with their event as a predictor, takes them so again.
     if record and (any(reading.wanted.values()) or not reading.wanted.keys() & set(places)):
-        table = _records(table, record, reading)
+        table = _records(with_stated_units(table, reading, model), record, reading, model)
     if own and not reading.wanted:
         message = f"Left out as REDCap's own bookkeeping, unless the study keeps them: {listed(own)}."
         table = replace(table, findings=(*table.findings, Finding("redcap", tuple(own), message)))
@@ -174,12 +176,13 @@ def _record_column(table: Table, own: list[str], reading: Reading) -> str | None
     return next((name for name in names if name not in own and table.columns[name].filled().all()), None)
 
 
-def _records(table: Table, record: str, reading: Reading) -> Table:
+def _records(table: Table, record: str, reading: Reading, model: Sequence[Variable]) -> Table:
     whose, rows = owners(table.columns[record]), np.arange(len(table.rows))
     events = _column(table, _EVENT)
     events = events and events.recode([_ARM.sub("", text) for text in events.texts])
-    fields = [Field(column, rows, events) for column in table.columns.values()]
-    result = joined(table, Scattered(record, whose, fields, table.bookkeeping, rows, record), reading)
+    clocks = _clocks(table, whose)
+    fields = [Field(column, rows, events, clocks.get(name)) for name, column in table.columns.items()]
+    result = joined(table, Scattered(record, whose, fields, table.bookkeeping, rows, record), reading, model)
     if len(result.rows) == len(rows) == whose.max() + 1:
         return result
     message = (
@@ -188,6 +191,27 @@ def _records(table: Table, record: str, reading: Reading) -> Table:
     )
     notes = [Finding("reshaped", (record,), message), *_later(fields, record, whose, table, reading)]
     return replace(result, findings=(*notes, *result.findings))
+
+
+def _clocks(table: Table, whose: Ints) -> dict[str, Clock]:
+    """The fields of a repeating form go by its own date, since instances are numbered as they were typed in."""
+    instance, instrument = _column(table, _INSTANCE), _column(table, _INSTRUMENT)
+    if instance is None:
+        return {}
+    repeated, clocks = instance.filled(), dict[str, Clock]()
+    forms = numbered(instrument) if instrument else np.zeros(len(whose), np.intp)
+    for form in np.unique(forms[repeated]):
+        rows = repeated & (forms == form)
+        own = [
+            one
+            for one in table.columns.values()
+            if one.name not in table.bookkeeping and one.filled()[rows].any()
+        ]
+        if clock := clock_among(filter(holds_dates, own), whose, rows):
+            # A form that repeats at one event may be filled once at another.
+            dated = rows | table.columns[clock.name].filled()
+            clocks |= {one.name: clock for one in own if not one.filled()[~dated].any()}
+    return clocks
 
 
 def _later(fields: list[Field], record: str, whose: Ints, table: Table, reading: Reading) -> list[Finding]:

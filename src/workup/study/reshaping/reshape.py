@@ -7,6 +7,7 @@ from typing import Any
 from workup.study.reshaping.long import read_long
 from workup.study.reshaping.long_roles import may_hold_tests
 from workup.study.reshaping.redcap import has_events, read_redcap
+from workup.study.reshaping.unit_columns import with_stated_units
 from workup.study.variables import Variable
 from workup.tables.read import read_table
 from workup.tables.table import Reading, Table
@@ -20,8 +21,8 @@ def read_reshaped(data: Any, reading: Reading, model: Sequence[Variable] = ()) -
 def reshaped(table: Table, reading: Reading, model: Sequence[Variable]) -> Table:
     """With one row for each patient, and the user's answers beside their columns."""
     if len(table.rows) and table.columns:
-        table = read_redcap(table, reading)
-        table = table if table.patient else read_long(table, reading)
+        for step in (read_redcap, read_long, with_stated_units):
+            table = table if table.patient else step(table, reading, model)
     if not reading.answers:
         return table
     columns = {name: replace(column, said=reading.said_of(name)) for name, column in table.columns.items()}
