@@ -14,7 +14,7 @@ from workup.study.notation.amounts import Amount, amount_of
 from workup.study.notation.dates import range_of_date
 from workup.study.number_judge import UNKNOWN, Cell, InStatedUnit, Limit, NumberJudge
 from workup.study.percentages import learned_as_fractions
-from workup.study.spellings import level_finder, level_of
+from workup.study.spellings import blank_level, level_finder, level_of
 from workup.study.thousands import fits_as_thousands, mark_in
 from workup.study.units import converted, is_unit, unit_of_header, unit_of_variable
 from workup.study.variables import Variable
@@ -54,7 +54,7 @@ class CellReader:
         self.numbered = {
             float(text): index for text, index in self.finder.items() if PLAIN_NUMBER.fullmatch(text)
         }
-        self.blank = self.finder.get("")
+        self.blank = blank_level(variable.spellings)
         """The level of a blank cell, if training had only ticks and blanks."""
 
     def read(self, cell: Any) -> Cell:

@@ -22,6 +22,7 @@ from workup.study.plan import Plan, make_plan, to_match
 from workup.study.reshaping.reshape import may_be_reshaped, read_reshaped, reshaped
 from workup.study.reshaping.unit_columns import unit_headers
 from workup.study.settings import FileSettings
+from workup.study.spellings import blank_level
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
     EMPTY,
@@ -112,7 +113,11 @@ class PatientReader:
 
     def from_form(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """A form's values as a patient. A box left empty is not known, even where a blank cell means no."""
-        unanswered = [v.name for v in self.variables if "" in v.spellings and values.get(v.name, "") is None]
+        unanswered = [
+            v.name
+            for v in self.variables
+            if values.get(v.name, "") is None and blank_level(v.spellings) is not None
+        ]
         return {**values, **dict.fromkeys(unanswered, "not known")}
 
     def read_cell(self, place: int, cell: Any) -> Cell:

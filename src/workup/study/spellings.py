@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from workup.study.scales import CHECKS, scale_of, with_misspelt_sex
-from workup.tables.cells import key, unaccented
+from workup.tables.cells import BLANKS, key, unaccented
 
 _ALLELES = re.compile(r"(([a-z])/?\2[ /-]?)+|cc?d?d?ee?")
 """Pairs of one letter, as in Bb or AaBb, or a rhesus type."""
@@ -63,11 +63,13 @@ def _without_marks(own: str) -> str:
     return unaccented(own) if " " in own or len(own) > 6 else own
 
 
-def level_finder(names: Sequence[str], spellings: Mapping[str, int]) -> dict[str, int]:
-    """Each level's index by its exact name and by the key of each spelling.
+def blank_level(spellings: Mapping[str, int]) -> int | None:
+    """In a column of ticks, a blank means no, whether training had it as "" or as R's NA."""
+    return next((index for spelling, index in spellings.items() if spelling in BLANKS), None)
 
-    The spelling "" is that of a column of ticks, where a blank means no.
-    """
+
+def level_finder(names: Sequence[str], spellings: Mapping[str, int]) -> dict[str, int]:
+    """Each level's index by its exact name and by the key of each spelling."""
     keys = [key(name) for name in names]
     finder = {}
     if (scale := scale_of(keys) or with_misspelt_sex(keys)) and len({scale[own] for own in keys}) == len(
@@ -75,8 +77,8 @@ def level_finder(names: Sequence[str], spellings: Mapping[str, int]) -> dict[str
     ):
         indices = {scale[own]: index for index, own in enumerate(keys)}
         finder = {word: indices[rank] for word, rank in scale.items() if rank in indices}
-    if "" in spellings:
-        finder |= dict.fromkeys(CHECKS, 1 - spellings[""])
+    if (blank := blank_level(spellings)) is not None:
+        finder |= dict.fromkeys(CHECKS, 1 - blank)
     for forms in ([_without_marks(own) for own in keys], keys):
         times = Counter(forms)
         finder |= {form: index for index, form in enumerate(forms) if times[form] == 1}

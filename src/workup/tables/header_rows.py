@@ -15,7 +15,7 @@ Row: TypeAlias = Sequence[str]
 _MOST_ROWS = 4
 """Of one header: groups, names, labels and units."""
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|\S*[^\W\d]\S*/\S+|/\w+|%|°[cf]|[kmcμn]?[gml]|mm ?hg|kpa|bpm|lbs?|fl|pg|units?|count|"
+    r"[(\[].*[)\]]|\S*[^\W\d]\S*/\S+|(10\S+)?/\w+|%|°[cf]|[kmcμn]?[gml]|mm ?hg|kpa|bpm|lbs?|fl|pg|units?|count|"
     r"y(ea)?rs?|months?|weeks?|days?|h(ours?)?|min|m?s|tuổi|岁"
 )
 _SURE_UNIT = re.compile(r"%|°[cf]|kg|[cm]m|ml|mm ?hg|kpa|fl|pg|lbs?|\S*/([dmμu]?l|mm3|min|m2|mol|h|phút)")

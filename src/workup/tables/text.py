@@ -142,10 +142,11 @@ def _separator(lines: list[str]) -> str:
     return best if counts[best] else ","
 
 
-def _may_be_ticks(words: Set[str]) -> bool:
-    return len(words) == 1 or (
-        len(words) <= 3 and not words & {*SEXES, "no", "n"} and min(map(len, words)) == 1
-    )
+def _may_be_ticks(words: Set[str], gaps: Set[str]) -> bool:
+    """By a sample of a column: its gaps, and its other cells."""
+    if len(words) < 2:
+        return bool(words) or len(gaps) > 1
+    return len(words) <= 3 and min(map(len, words)) == 1 and not words & {*SEXES, *"0123456789", "n"}
 
 
 class _Body:
@@ -160,6 +161,7 @@ class _Body:
         self.row = layout.start + 1
         self.gaps: set[str] = set()
         self.numeric = []
+        few_rows = most_rows < 5_000
         # Where every row is a result, NA may be sodium, and 250.000 a count among other tests' decimals.
         results = hinted(RESULT, layout.names) if hinted(TEST, layout.names) else []
         self.kept = {"NA", "Na", "na"} if results else set()
@@ -169,15 +171,14 @@ class _Body:
             others = {cell for cell in cells if not PLAIN_NUMBER.fullmatch(cell.replace(",", "."))}
             gaps = {cell for cell in others if cell == "?" or cell.lower() in BLANKS}
             counts = name in results or counts_singly(name) or counts_singly(layout.units[index])
-            self.numeric.append(
-                others == gaps and not counts and not may_be_grouped(cells, most_rows < 5_000)
-            )
+            self.numeric.append(others == gaps and not counts and not may_be_grouped(cells, few_rows))
             if others == gaps:
                 self.gaps |= others - {""}
             # Among ticks, these must not pass for blanks.
-            ticks = {cell.lower() for cell in cells - gaps}
-            if gaps and ((ticks == {"1"} and "" in cells) or (others != gaps and _may_be_ticks(ticks))):
-                self.kept |= {"?", "NA", "N/A", "n/a", "na", "Na"} | (gaps - EMPTY)
+            if few_rows or (gaps and _may_be_ticks({cell.lower() for cell in cells - gaps}, gaps)):
+                self.kept |= {"?", "NA", "N/A", "n/a", "Na", "na"} | {
+                    gap for gap in gaps if gap.lower() not in EMPTY
+                }
 
     def read(self, blocks: Iterator[str]) -> None:
         """The next blocks are parsed while this one is stored, which keeps polars's threads busy."""

@@ -8,7 +8,7 @@ from workup.core.questions import Doubt
 from workup.findings import Finding
 from workup.study.measurements import bare_name
 from workup.study.scales import CHECKS, CROSSES, EVENTS, GRADES, RESULTS, scale_of
-from workup.tables.cells import MISSING_CODES, key, quote, vocabulary
+from workup.tables.cells import BLANKS, MISSING_CODES, key, quote, vocabulary
 from workup.tables.names import counted, listed
 from workup.tables.table import Column, Table
 
@@ -46,8 +46,8 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     blank = ~column.filled() if column.gaps is None else ~column.filled() & ~column.gaps.filled()
     # R writes NA for every blank, and people for "not applicable". With no true blank, it could be either.
     nothing = ""
-    if not blank.any() and column.gaps and list(column.gaps.texts) == ["NA"]:
-        blank, nothing = column.gaps.filled(), "NA"
+    if not blank.any() and column.gaps and len(said := column.gaps.texts) == 1 and key(said[0]) in BLANKS:
+        blank, nothing = column.gaps.filled(), said[0]
     if not blank.any():
         return None
     texts, codes = column.distinct()
@@ -55,7 +55,7 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     if not keys or not keys <= _YES or (keys & CHECKS and keys & CROSSES):
         return None
     name, count = column.name, int(blank.sum())
-    if not is_outcome and not nothing and (is_yes_no or keys & _TICKS):
+    if not is_outcome and (is_yes_no or (keys & _TICKS and not nothing)):
         message = (
             f"{quote(name)} holds only {listed(texts)} and blanks. A blank is read as no, in "
             f"{counted(count, 'row')} here and for new patients."
@@ -63,7 +63,7 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
         finding = Finding("tick-or-blank", (name,), message)
     elif is_outcome or _is_common(min(count, int((codes >= 0).sum())), len(blank)):
         values = {"column": quote(name), "tick": listed(texts), "count": f"{count:,}"}
-        choice, finding = BLANK.settle((*column.said, *["no"] * is_yes_no * bool(nothing)), [name], values)
+        choice, finding = BLANK.settle(column.said, [name], values)
         # An outcome without its blanks would stop the audit, and hide the other doubts.
         if choice == "unknown" or not (choice or is_outcome):
             return column, [finding]

@@ -88,6 +88,11 @@ def uneven(column: Column, groups: Ints) -> int:
     return len(_with_two(groups, numbered(column)))
 
 
+def changes(column: Column, groups: Ints) -> int:
+    """The same, but none if the column is only ever written on a group's first row."""
+    return uneven(column, groups) if np.delete(column.filled(), first_rows(groups)).any() else 0
+
+
 def _with_two(groups: Ints, values: Ints) -> Ints:
     if not len(groups):
         return groups

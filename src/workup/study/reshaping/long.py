@@ -18,7 +18,7 @@ from workup.study.reshaping.analytes import (
     specimens_among,
     with_sodium,
 )
-from workup.study.reshaping.fields import Field, first_rows, in_order_of_appearance, numbered, uneven
+from workup.study.reshaping.fields import Field, changes, in_order_of_appearance, numbered, uneven
 from workup.study.reshaping.joining import Scattered, joined
 from workup.study.reshaping.long_roles import Roles, find_roles
 from workup.study.reshaping.times import clock_among, holds_dates
@@ -180,9 +180,6 @@ def _occasions(others: dict[str, Column], roles: Roles, tests: Ints) -> tuple[st
 
 def _tells_of_results(column: Column, groups: Ints) -> bool:
     """As a flag or a reference range does, which changes from one of a patient's rows to the next."""
-    if not np.delete(column.filled(), first_rows(groups)).any():
-        return False
-    changes = uneven(column, groups)
-    if changes and holds_dates(column):
+    if (count := changes(column, groups)) and holds_dates(column):
         return True
-    return bool(4 * changes > np.count_nonzero(np.bincount(groups) > 1))
+    return bool(4 * count > np.count_nonzero(np.bincount(groups) > 1))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from workup.arrays import Bools, Floats, Ints
-from workup.study.reshaping.fields import Clock, uneven
+from workup.study.reshaping.fields import Clock, changes
 from workup.study.units import time_factor, time_named
 from workup.tables.cells import fold, unaccented, vocabulary
 from workup.tables.dates import date_of
@@ -22,7 +22,7 @@ _TIME_OF_DAY = re.compile(
     r"(?:(?<=\d)t|(?<!\d))(上午|下午)? ?(\d\d?) ?(?::|[hg](?=\d\d\b)|时|点)(\d\d?)分?(?::(\d\d)(?:\.\d+)?)?"
     r"(?:z|[+-]\d\d:\d\d)? ?(?:([ap])\.?m\b\.?|(sa|ch)\b)?"
 )
-_PARTS = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., 年]+(\d\d?|[a-z]{3,9})(?:[-/., 月]+(\d{1,4})日?)?")
+_PARTS = re.compile(r"(\d{1,4}|[a-z]{3,9})[-/., 年月]+(\d\d?|[a-z]{3,9})(?:[-/., 月]+(\d{1,4}))?日?")
 _SPELT = re.compile(r"\b(ngay|thang|thg|nam|luc)\b|(?<=\d)(st|nd|rd|th)\b")
 _STEP = re.compile(r"第?([^\d.-]*?) ?(-?)(\d+(?:\.\d+)?) ?(\D*)")
 _START = vocabulary("baseline, admission, screening, entry, vào viện, nhập viện, 基线, 入院")
@@ -32,7 +32,7 @@ _SAMPLE = 20
 def clock_among(columns: Iterable[Column], owners: Ints, rows: Bools | slice = slice(None)) -> Clock | None:
     """The first column of dates that changes within a patient in these rows; else of days, visits or times of day."""
     timed = [(kind, column) for column in columns if (kind := _kind(column))]
-    changing = [(kind, one) for kind, one in timed if uneven(one.take(rows), owners[rows])]
+    changing = [(kind, one) for kind, one in timed if changes(one.take(rows), owners[rows])]
     if not changing:
         return None
     kind, column = min(changing, key=lambda pair: ("dates", "steps", "hours").index(pair[0]))
@@ -83,6 +83,8 @@ def _days(texts: Sequence[str]) -> dict[str, Floats]:
 
 
 def _day(text: str, way: str) -> float:
+    if "." in text and "-" in text:
+        return np.nan  # A reference range, such as 3.5-10.
     if match := _PARTS.fullmatch(text):
         first, second, third = match.groups(default="2000")
         if len(first) == 2 and len(third) <= 2 and way == "year-first":

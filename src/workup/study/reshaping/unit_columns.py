@@ -11,7 +11,7 @@ import numpy as np
 from workup.findings import Finding
 from workup.study.measurements import bare_name, measurement_named
 from workup.study.notation.amounts import amount_of, exact
-from workup.study.reshaping.sizes import declared_codes
+from workup.study.reshaping.sizes import declared_codes, without_evident_codes
 from workup.study.thousands import read_thousands
 from workup.study.units import conversion, is_unit, time_named, unit_of_header, unit_of_variable
 from workup.study.variables import Variable
@@ -104,6 +104,10 @@ def with_units(
     elif bare and variable:
         message = f"Where {quote(units.name)} is blank, {quote(column.name)} is taken to be in the model's {wanted}."
         findings.append(Finding("reading", (column.name,), message))
+    if not reading.wanted:
+        # Once converted, a 999 would no longer look like a code.
+        column, found = without_evident_codes(column)
+        findings += found
     return _beside(column, units, declared_codes(column.name, reading, variable)), findings
 
 
