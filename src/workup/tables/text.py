@@ -146,7 +146,12 @@ def _may_be_ticks(words: Set[str], gaps: Set[str]) -> bool:
     """By a sample of a column: its gaps, and its other cells."""
     if len(words) < 2:
         return bool(words) or len(gaps) > 1
-    return len(words) <= 3 and min(map(len, words)) == 1 and not words & {*SEXES, *"0123456789", "n"}
+    return (
+        "" in gaps
+        and len(words) <= 3
+        and min(map(len, words)) == 1
+        and not words & {*SEXES, *"0123456789", "n"}
+    )
 
 
 class _Body:
