@@ -19,18 +19,19 @@ from workup.study.headers import match_headers, misnamed, near_misses
 from workup.study.notation.sources import column_of
 from workup.study.number_judge import OTHER_UNIT, UNKNOWN, Cell
 from workup.study.plan import Plan, make_plan, to_match
+from workup.study.reshaping.reshape import may_be_reshaped, read_reshaped, reshaped
+from workup.study.reshaping.unit_columns import unit_headers
 from workup.study.settings import FileSettings
+from workup.study.spellings import blank_level
 from workup.study.variables import Outcome, Variable
 from workup.tables.cells import (
-    BLANKS,
+    EMPTY,
     cell_text,
     key,
     quote,
 )
 from workup.tables.frames import column_names, is_pandas, read_rows
 from workup.tables.limits import check_size
-from workup.tables.read import read_table, settled
-from workup.tables.reshaping.reshape import may_be_reshaped
 from workup.tables.table import Column, Reading
 
 _FEW_ROWS = 16
@@ -112,7 +113,11 @@ class PatientReader:
 
     def from_form(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """A form's values as a patient. A box left empty is not known, even where a blank cell means no."""
-        unanswered = [v.name for v in self.variables if "" in v.spellings and values.get(v.name, "") is None]
+        unanswered = [
+            v.name
+            for v in self.variables
+            if values.get(v.name, "") is None and blank_level(v.spellings) is not None
+        ]
         return {**values, **dict.fromkeys(unanswered, "not known")}
 
     def read_cell(self, place: int, cell: Any) -> Cell:
@@ -147,11 +152,14 @@ class PatientReader:
         self, headers: tuple[Any, ...], rows: Sequence[Sequence[Any]], settings: FileSettings
     ) -> Patients:
         plan = self._plans.get(headers) if settings is _DEFAULTS else None
-        if (plan is None or plan.absent) and may_be_reshaped(
-            list(map(str, headers)), chain(*rows), self._wanted
+        names = list(map(str, headers))
+        if unit_headers(tuple(names)) or (
+            (plan is None or plan.absent) and may_be_reshaped(names, chain(*rows), self._wanted)
         ):
             reading = self._reading(settings)
-            if (table := settled(read_rows(headers, rows, reading), reading)).patient:
+            cells = [["not known" if cell is _NOT_GIVEN else cell for cell in row] for row in rows]
+            table = reshaped(read_rows(headers, cells, reading), reading, self.variables)
+            if table.patient or unit_headers(tuple(names)).keys() & set(table.bookkeeping):
                 return self._read_table(table, settings)
         if plan is None:
             plan = make_plan(
@@ -178,7 +186,7 @@ class PatientReader:
                 _remark(refusals, warnings, index, cell)
         lacking = np.isnan(array)
         for variable, place in plan.ticks.items():
-            lacking[variable] |= np.array([key(cell_text(row[place])) in BLANKS for row in rows], bool)
+            lacking[variable] |= np.array([key(cell_text(row[place])) in EMPTY for row in rows], bool)
         findings = plan.findings + self._unit_findings(refusals)
         references = None if plan.patient is None else [cell_text(row[plan.patient]) for row in rows]
         numbers = range(1, len(rows) + 1)
@@ -190,7 +198,7 @@ class PatientReader:
         return replace(settings.reading, wanted=self._wanted)
 
     def _read_table(self, data: Any, settings: FileSettings) -> Patients:
-        table = read_table(data, self._reading(settings))
+        table = read_reshaped(data, self._reading(settings), self.variables)
         if table.patient and not settings.patient:
             settings = settings.model_copy(update={"patient": table.patient})
         stop_if_unsettled(table.findings)

@@ -7,7 +7,7 @@ from typing import Any
 from workup.core.questions import Unsettled
 from workup.errors import WorkupError
 from workup.study.file import load_study, with_answer
-from workup.tables.read import read_table
+from workup.study.reshaping.reshape import read_reshaped
 from workup.tables.table import Table
 
 OF_THE_FILE = ("sheet", "encoding", "decimal", "header_row", "columns")
@@ -24,7 +24,7 @@ def _has_two_columns(table: Table) -> bool:
 
 def read(path: Path, settings: dict[str, Any]) -> Table:
     flags = {name: settings.get(name) for name in (*OF_THE_FILE, "answer")}
-    return read_table(path, load_study(path, **flags)[0].reading)
+    return read_reshaped(path, load_study(path, **flags)[0].reading)
 
 
 def check_is_table(path: Path, settings: dict[str, Any], questions: int = _MOST_QUESTIONS) -> None:

@@ -8,7 +8,7 @@ from workup.core.questions import Doubt
 from workup.findings import Finding
 from workup.study.measurements import bare_name
 from workup.study.scales import CHECKS, CROSSES, EVENTS, GRADES, RESULTS, scale_of
-from workup.tables.cells import MISSING_CODES, key, quote, vocabulary
+from workup.tables.cells import BLANKS, MISSING_CODES, key, quote, vocabulary
 from workup.tables.names import counted, listed
 from workup.tables.table import Column, Table
 
@@ -44,6 +44,10 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     if not all(key(text) in _YES for text in column.texts):
         return None
     blank = ~column.filled() if column.gaps is None else ~column.filled() & ~column.gaps.filled()
+    # R writes NA for every blank, and people for "not applicable". With no true blank, it could be either.
+    nothing = ""
+    if not blank.any() and column.gaps and len(said := column.gaps.texts) == 1 and key(said[0]) in BLANKS:
+        blank, nothing = column.gaps.filled(), said[0]
     if not blank.any():
         return None
     texts, codes = column.distinct()
@@ -51,7 +55,7 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
     if not keys or not keys <= _YES or (keys & CHECKS and keys & CROSSES):
         return None
     name, count = column.name, int(blank.sum())
-    if not is_outcome and (is_yes_no or keys & _TICKS):
+    if not is_outcome and (is_yes_no or (keys & _TICKS and not nothing)):
         message = (
             f"{quote(name)} holds only {listed(texts)} and blanks. A blank is read as no, in "
             f"{counted(count, 'row')} here and for new patients."
@@ -65,9 +69,10 @@ def read_ticks(column: Column, is_outcome: bool, is_yes_no: bool) -> tuple[Colum
             return column, [finding]
     else:
         return None
-    labels = {"": "no"} | dict.fromkeys(sorted(keys), "yes")
+    labels = {key(nothing): "no"} | dict.fromkeys(sorted(keys), "yes")
     ticks = replace(column, numbers=np.full(len(blank), np.nan), value_labels=labels, order=("no", "yes"))
-    return ticks.with_texts([*texts, ""], np.where(blank, len(texts), codes)), [finding]
+    ticks = replace(ticks, gaps=None) if nothing else ticks
+    return ticks.with_texts([*texts, nothing], np.where(blank, len(texts), codes)), [finding]
 
 
 def read_dashes(column: Column, table: Table) -> tuple[Column, list[Finding]] | None:
