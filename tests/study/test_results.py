@@ -297,3 +297,18 @@ def test_ticks_as_r_writes_them_are_a_question(tmp_path):
 def test_roman_numerals_of_one_character():
     result = prepared(wide(stage=["I", "II", "Ⅱ", "III", "Ⅲ", "other"] * 10), outcome="y")
     assert values(result, "stage")[:5].tolist() == [0, 1, 1, 2, 2]
+
+
+def test_grams_of_weight_are_a_question():
+    data = wide(**{"Cân nặng (g)": [f"{2 + one / 50:.3f}" for one in AGE]})
+    assert codes(data) == ["thousands-or-decimals"]
+
+
+def test_words_have_no_unit_and_results_with_none_stay_apart():
+    def results(i):
+        word = ("HBsAg", "neg" if i % 3 else "pos", "COI" if i % 5 else "S/CO")
+        return [word, ("NEUT", NEUT[i], "%"), ("NEUT", AGE[i] / 10, "10^9/L" if i % 3 == 1 else None)]
+
+    result = prepared(data := laboratory(results), outcome="y")
+    assert names(result) == ["HBsAg", "NEUT", "NEUT (%)", "NEUT (10^9/L)"]
+    np.testing.assert_array_equal(reader_of(result).read(data).values, result.cohort.values)

@@ -9,7 +9,7 @@ from workup.core.questions import Doubt
 from workup.findings import Finding
 from workup.study.measurements import measurement_named
 from workup.study.recognised import is_within
-from workup.study.units import unit_of_header, unit_of_variable
+from workup.study.units import converted, unit_of_header, unit_of_variable
 from workup.study.variables import Variable
 from workup.tables.cells import Mark, quote
 from workup.tables.table import Column, Reading
@@ -76,10 +76,14 @@ def _may_be_thousands(column: Column, grouped: Bools, unit: str, variable: Varia
     middle = float(np.median(column.numbers[grouped]))
     if variable:
         return fits_as_thousands(float(np.sort(column.numbers[grouped])[grouped.sum() // 2]), variable)
-    if (measurement := measurement_named(column.name)) and (stated := measurement.unit_named(unit)):
-        usual = stated.of(measurement.middle)
-        if not is_within(middle, usual) and is_within(1000 * middle, usual):
+    if measurement := measurement_named(column.name):
+        first = measurement.units[0].name
+        small, large = (converted(one, unit, first, measurement) or 0 for one in (middle, 1000 * middle))
+        if small and not is_within(small, measurement.middle) and is_within(large, measurement.middle):
             return True
+    # Birth weights and urine volumes are rounded to tens, and nobody writes a third decimal that is always 0.
+    if unit.lower() in ("g", "gram", "ml") and not (np.round(1000 * column.numbers[grouped]) % 10).any():
+        return True
     # As 1.200 stands among 350 and 980.
     whole = column.numbers[~grouped & (column.numbers > 0)]
     return len(np.unique(whole)) >= 3 and max(100, 10 * middle) <= float(np.median(whole)) < 1000

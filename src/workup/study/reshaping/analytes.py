@@ -104,7 +104,8 @@ def by_unit(
     if variable := variable_for(test, model):
         # A patient whose only result is in a unit that the model cannot take is to be refused, not taken as untested.
         rest |= parts.pop(variable.name, False)
-        rest |= ~np.isin(owners[rows], owners[rows][rest])
+        foreign = [code for code, name in names.items() if name not in known.values()]
+        rest |= np.isin(codes, foreign) & ~np.isin(owners[rows], owners[rows][rest])
         parts = {name: own & ~rest for name, own in parts.items()}
     return {name: rows[own] for name, own in ({test: rest} | parts).items() if own.any()}
 

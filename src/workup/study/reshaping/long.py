@@ -24,6 +24,7 @@ from workup.study.reshaping.long_roles import Roles, find_roles
 from workup.study.reshaping.times import clock_among, holds_dates
 from workup.study.reshaping.unit_columns import (
     as_units,
+    holds_amounts,
     unit_headers,
     variable_for,
     with_stated_units,
@@ -148,7 +149,9 @@ def _results(
             else test
         )
         for name, own in by_specimen(test, rows, specimens).items():
-            split = by_unit(name, own, units, roles.owners, model)
+            split = by_unit(
+                name, own, units if holds_amounts(results.take(own)) else None, roles.owners, model
+            )
             for part, cells in split.items():
                 if known[cells].any() or len(split) == 1:
                     parts.setdefault(part, []).append(cells)

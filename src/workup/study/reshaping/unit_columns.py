@@ -52,6 +52,11 @@ def as_units(column: Column) -> Column:
     )
 
 
+def holds_amounts(column: Column) -> bool:
+    """Words such as "negative" have no unit, whatever stands beside them."""
+    return not np.isnan(column.numbers).all() or any(map(amount_of, column.texts[:200]))
+
+
 def with_stated_units(table: Table, reading: Reading, model: Sequence[Variable]) -> Table:
     """Each column in the light of its unit. A column of units is then bookkeeping."""
     columns, findings, spent = dict(table.columns), list(table.findings), list(table.bookkeeping)
@@ -61,11 +66,7 @@ def with_stated_units(table: Table, reading: Reading, model: Sequence[Variable])
             continue
         own, measurement = as_units(columns[header]), measurement_named(name)
         known = [is_unit(one) or bool(measurement and measurement.unit_named(one)) for one in own.texts]
-        if (
-            known
-            and 2 * sum(known) >= len(known)
-            and (columns[name].censored is not None or not np.isnan(columns[name].numbers).all())
-        ):
+        if known and 2 * sum(known) >= len(known) and holds_amounts(columns[name]):
             units[name] = own
             spent.append(header)
             findings.append(
@@ -83,7 +84,7 @@ def with_units(
 ) -> tuple[Column, list[Finding]]:
     """One unit becomes the column's. Several, or another than is wanted, are as if typed beside each number."""
     column, findings = read_thousands(column, reading, variable, units)
-    if units is None or units.codes is None or (variable and variable.levels):
+    if units is None or units.codes is None or (variable and variable.levels) or not holds_amounts(column):
         return column, findings
     codes = units.codes[column.filled()]
     stated = Counter(
