@@ -31,7 +31,7 @@ _COPIES_OR_PATIENTS = Doubt(
 def group_by_values(audit: Audit) -> None:
     if audit.predictors and "copied-rows" not in audit.study.overrule:
         _group_copies(audit)
-    if audit.predictors and "repeated-patients" not in audit.study.overrule:
+    if audit.predictors and audit.patients.max() >= 20 and "repeated-patients" not in audit.study.overrule:
         _group_by_likeness(audit)
 
 

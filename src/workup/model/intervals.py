@@ -72,7 +72,8 @@ class Uncertainty:
             assert self.posterior is not None
             sd = np.sqrt(self.posterior.variance(x, learned, kind, shares)) + drawn
         least, most = np.minimum.reduce(answers), np.maximum.reduce(answers)
-        below, above = centre - least + _reach(sd, least), most - centre + _reach(sd, -most)
+        down, up = (_reach(sd, inward) if self.reference else Z95 * sd for inward in (least, -most))
+        below, above = centre - least + down, most - centre + up
         if models.revisions:
             centre, stretch, added = _revised(models, centre, averaged.mean_x, kind)
             below, above = (np.sqrt(np.square(stretch * side) + Z95**2 * added) for side in (below, above))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workup.api import Model
+from workup.web import merging
 from workup.web.entries import Entries, Field, read_entries
 from workup.web.models import Assessment
 
@@ -15,10 +16,7 @@ class Change:
     before: Field
     theirs: Field
     mine: Field
-
-    @property
-    def clashes(self) -> bool:
-        return _meaning(self.mine) not in (_meaning(self.before), _meaning(self.theirs))
+    clashes: bool
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,22 @@ def merge(
     model: Model, seen: Assessment, latest: Assessment, entries: Entries, unavailable: Sequence[str]
 ) -> Merged:
     """`entries` and `unavailable` were typed over `seen`, and `latest` has been saved since."""
-    kept, changes = {}, []
-    readings = (read_entries(model.reader, one) for one in (seen.entries, latest.entries, entries))
-    for before, theirs, mine in zip(*readings, strict=True):
-        chosen = theirs if _meaning(mine) in (_meaning(before), _meaning(theirs)) else mine
-        kept[chosen.variable.name] = [chosen.text, chosen.unit]
-        if _meaning(theirs) != _meaning(before):
-            changes.append(Change(before, theirs, mine))
+    before, theirs, mine = (
+        {field.variable.name: field for field in read_entries(model.reader, one)}
+        for one in (seen.entries, latest.entries, entries)
+    )
+    was, their, my = (
+        {name: _meaning(field) for name, field in one.items()} for one in (before, theirs, mine)
+    )
+    merged, clashes = merging.merge(was, my, their)
+    clashing = {clash.key for clash in clashes}
+    chosen = {name: (theirs if merged.get(name) == their[name] else mine)[name] for name in mine}
+    kept = {name: [field.text, field.unit] for name, field in chosen.items()}
+    changes = [
+        Change(before[name], theirs[name], mine[name], name in clashing)
+        for name in mine
+        if their[name] != was[name]
+    ]
     marked, cleared = {*unavailable} - {*seen.unavailable}, {*seen.unavailable} - {*unavailable}
     return Merged(kept, sorted(({*latest.unavailable} | marked) - cleared), changes)
 
