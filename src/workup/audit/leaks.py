@@ -63,12 +63,13 @@ def ask_about_parts(audit: Audit) -> None:
     """A yes-or-no outcome may have been defined as any of a few findings, or as all of them."""
     if not audit.outcome or len(audit.outcome.levels) != 2:
         return
-    rows = sample_rows(len(audit.y))
+    rows = np.arange(len(audit.y))[sample_rows(len(audit.y))]
+    rows = rows[np.unique(audit.patients[rows], return_index=True)[1]]
     told = {name for one in audit.findings if one.code == "outcome-leak" for name in one.columns}
     columns = {name: one for name, one in audit.predictors.items() if name not in told}
     for level in (0, 1):
         own = audit.y[rows] == level
-        if min(own.sum(), (~own).sum()) < 30:
+        if min(own.sum(), (~own).sum()) < 40:
             return
         sure = {
             name: _settled_by(one.values[rows], bool(one.variable.levels), own)
