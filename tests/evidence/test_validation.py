@@ -75,11 +75,12 @@ def test_visits_of_one_patient_do_not_predict_each_other():
         )
         visits = visits.with_columns(pl.col("^column_.*$") + pl.col("extra") / 100)
         return fit(
-            visits if flags else visits.drop("person"), penalty=1, folds=5, resamples=10, **flags
+            visits if "patient" in flags else visits.drop("person"), penalty=1, folds=5, resamples=10, **flags
         ).metrics["auc"]
 
     assert np.mean([auc(seed, patient="person").estimate for seed in range(12)]) < 0.6
-    assert np.mean([auc(seed).estimate for seed in range(3)]) > 0.85
+    assert np.mean([auc(seed).estimate for seed in range(12)]) < 0.6
+    assert np.mean([auc(seed, overrule="repeated-patients,outcome-leak").estimate for seed in range(3)]) > 0.85
 
 
 @pytest.mark.parametrize("kind", ["ordinal", "categorical"])

@@ -188,8 +188,8 @@ def _differ_in_sex(audit: Audit, places: Ints, rows: Ints) -> bool:
 CLUES = (
     _keys_of_unused_columns,
     _keys_of_labels,
-    _keys_of_steady_columns,
     _keys_of_runs,
+    _keys_of_steady_columns,
     _keys_of_near_rows,
     _keys_that_go_with_the_outcome,
 )

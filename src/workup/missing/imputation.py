@@ -194,11 +194,11 @@ def _fit(
         np.einsum("sii->si", unrelated)[:] = (sd[:, related] > 0) + 1e-4
         # EM forgets its start only as fast as a column is measured, and a strong test varies far less within strata.
         within = np.sqrt(variance_within(z, weights, stratum, repeated))
-        unrelated *= within[:, :, None] * within[:, None, :]
+        start = unrelated * within[:, :, None] * within[:, None, :]
         prior, steps = (1.0, _EXACT_STEPS) if exact else (usual_prior_rows(z.shape[1]), _STEPS)
         # A nearly blank row would cost more than all the rest, and tell least.
         useful = exact or np.isnan(z[0]).sum(0) <= 2 * MANY_GAPS
-        means, dependence = Normal.fit(z, weights * useful, stratum, means, unrelated, prior, steps)
+        means, dependence = Normal.fit(z, weights * useful, stratum, (means, start), unrelated, prior, steps)
 
     centre = np.matvec(means, shares)
     means -= centre[..., None]

@@ -24,23 +24,23 @@ class Normal:
         z: Floats,
         weights: Floats,
         stratum: Ints,
-        means: Floats,
+        start: tuple[Floats, Floats],
         unrelated: Floats,
         prior_rows: float,
         steps: int,
     ) -> tuple[Floats, "Normal"]:
         """The (stack, columns, strata) means and the precision of standardised (stack, columns, rows), by EM.
 
-        It starts from `means` and the covariance `unrelated`, which also counts as `prior_rows` more rows.
+        It starts from the means and covariance in `start`. The covariance `unrelated` counts as `prior_rows` more rows.
         """
-        stack, columns, _ = z.shape
+        (stack, columns, _), (means, covariance) = z.shape, start
         members = (stratum[:, None] == np.arange(means.shape[-1])) * 1.0
         counts, size, lacking = (weights @ members)[:, None], columns + 1, np.isnan(z[0].sum(0))
         # Complete rows say the same at every step, so they are summed once.
         whole_sums, whole_squares = _moments(z[..., ~lacking], weights[:, ~lacking], members[~lacking])
         z, weights, members = z[..., lacking], weights[:, lacking], members[lacking]
         unknown, z = np.isnan(z) & (weights > 0)[:, None], np.nan_to_num(_with_spare(z), copy=False)
-        means, covariance, precision = _with_spare(means), unrelated.copy(), np.zeros((stack, size, size))
+        means, covariance, precision = _with_spare(means), covariance.copy(), np.zeros((stack, size, size))
         precision[:, :-1, :-1] = np.linalg.inv(covariance)
         groups, known, active = list(find_gaps(unknown)), _with_spare(1.0 - unknown), np.ones(stack, bool)
         for _ in range(steps if groups else 1):

@@ -21,6 +21,7 @@ _FEWEST_ROWS, _MOST_ROWS = 25, 20_000
 _RANKS = np.linspace(-2.4, 2.4, 25)
 """The normal quantiles of the predictions at which location and scale are kept."""
 _FEWEST_PILED, _BANDWIDTH = 10, 0.4
+_UNSURE_ROWS = 35
 _DRAWS_MISFIT = 1.2
 """Widens what unknown values add, since a learner is less right at the edges that their draws reach."""
 _CLEARLY_BETTER = 4.0
@@ -95,6 +96,8 @@ class Residuals:
             likelihood -= np.log(np.hypot(y, bend)).sum()
         # These curves were fitted to the same errors.
         errors = np.sort(errors) * optimism * np.sqrt((len(y) + 2 * len(slopes)) / (len(y) - len(slopes)))
+        # They are least sure at the ends, where an interval must hold too.
+        errors *= 1 + min(_UNSURE_ROWS / len(y), 0.1)
         beyond = max(int(0.025 * (len(y) + 1)) - 1, 0)
         return float(likelihood), cls(
             bend, knots, location, scale, float(errors[beyond]), float(errors[-1 - beyond])
