@@ -10,7 +10,18 @@ import pytest
 from django.apps import apps
 from django.db import IntegrityError, connection, transaction
 
-from tests.web.clinic import PATIENT, QUICK, client_for, example, form_with, preview, upload, words, work
+from tests.web.clinic import (
+    PATIENT,
+    QUICK,
+    client_for,
+    example,
+    form_with,
+    heart_rows,
+    preview,
+    upload,
+    words,
+    work,
+)
 from tests.web.test_knowledge import opened, text_of
 from tests.web.test_studies import answer_to, box, revise, uploaded
 from workup.rules.parse import parse_rules
@@ -72,13 +83,33 @@ def test_what_is_no_table_is_refused(heart, expert, name):
     assert (after.data_id, after.revision, StoredFile.objects.count()) == (heart.data_id, 0, files)
 
 
-def test_the_old_table_is_kept_until_the_new_one_is_accepted(heart, expert):
+def kept(study, name):
+    return studies.earlier_tables(study).get(name=name).pk
+
+
+def test_the_old_table_is_kept_after_the_new_one_is_accepted(heart, expert):
     address, french = f"/studies/{heart.pk}/", HEART.replace("\n", ",é\n").encode("cp1252")
-    page = expert.post(f"{address}data/", {"file": upload("new.csv", french)}, follow=True)
-    assert "Go back to heart.csv" in words(page) and StoredFile.objects.filter(pk=heart.data_id).exists()
-    old = heart.data_id
-    assert "Go on to fit" in words(revise(expert, address, answer_to(heart, "encoding", "cp1252")))
-    assert not StoredFile.objects.filter(pk=old).exists() and saved(heart)["treat"]
+    expert.post(f"{address}data/", {"file": upload("new.csv", french)})
+    assert "Go on to fit" in words(
+        revise(expert, address, answer_to(Study.objects.get(), "encoding", "cp1252"))
+    )
+    expert.post(f"{address}data/", {"file": upload("few.csv", "\n".join(HEART.splitlines()[:41]))})
+    page = words(revise(expert, address, {"setting": "Ward"}))
+    assert "Go back to heart.csv" in page and "Go back to new.csv" in page and "lacks" not in page
+    expert.post(f"{address}data/", {"delete_earlier": kept(heart, "new.csv")})
+    assert [one.file_id for one in studies.earlier_tables(heart)] == [heart.data_id] and saved(heart)["treat"]
+
+
+def test_the_columns_whose_settings_a_save_drops_are_named(heart, expert):
+    address = f"/studies/{heart.pk}/"
+    two = "age,disease\n" + "".join(f"{row['age']},{row['disease']}\n" for row in heart_rows())
+    before = words(expert.post(f"{address}data/", {"file": upload("two.csv", two)}, follow=True))
+    after = words(revise(expert, address, {}))
+    for page, start in ((before, "tests and costs: "), (after, "that the table lacks: ")):
+        named = set(page.partition(start)[2].partition(".")[0].split(", "))
+        assert {"chol", "thal"} <= named and "age" not in named
+    expert.post(f"{address}data/", {"return": kept(heart, "heart.csv")})
+    assert saved(heart) == heart.settings
 
 
 def test_going_back_from_wrong_tables_brings_back_the_table_and_its_settings(heart, expert):
@@ -89,7 +120,10 @@ def test_going_back_from_wrong_tables_brings_back_the_table_and_its_settings(hea
     stale = expert.post(f"{address}data/", {"remove": "", "table": heart.data_id}, follow=True)
     assert "the table is now wrong.csv" in words(stale)
     expert.post(f"{address}data/", {"file": upload("wrong.csv", IN_DOUBT)})
-    assert "Go on to fit" in words(expert.post(f"{address}data/", {"return": ""}, follow=True))
+    back = {"return": kept(heart, "heart.csv")}
+    assert "Go on to fit" in words(expert.post(f"{address}data/", back, follow=True))
+    assert "no longer kept" in words(expert.post(f"{address}data/", back, follow=True))
+    expert.post(f"{address}data/", {"delete_earlier": kept(heart, "wrong.csv")})
     after = Study.objects.get()
     assert (after.data_id, after.settings, StoredFile.objects.count()) == (
         heart.data_id,
@@ -101,7 +135,7 @@ def test_going_back_from_wrong_tables_brings_back_the_table_and_its_settings(hea
 @pytest.mark.parametrize("button", ["remove", "delete_earlier"])
 def test_the_kept_table_can_be_deleted(heart, expert, button):
     expert.post(f"/studies/{heart.pk}/data/", {"file": upload("wrong.csv", IN_DOUBT)})
-    expert.post(f"/studies/{heart.pk}/data/", {button: ""})
+    expert.post(f"/studies/{heart.pk}/data/", {button: kept(heart, "heart.csv")})
     assert not StoredFile.objects.filter(pk=heart.data_id).exists()
 
 

@@ -97,9 +97,9 @@ class SettingsVersion(Signed):
 
 
 class EarlierTable(models.Model):
-    """A table that was replaced, kept until the audit accepts the new one."""
+    """A table that was replaced, kept until someone deletes it."""
 
-    study = models.OneToOneField(Study, PROTECT, related_name="+")
+    study = models.ForeignKey(Study, PROTECT, related_name="+")
     file = models.ForeignKey(StoredFile, PROTECT, related_name="+")
     name = models.CharField(max_length=255)
     version = models.ForeignKey(SettingsVersion, PROTECT, related_name="+", help_text="Its last settings.")

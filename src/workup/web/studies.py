@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from django.db import transaction
+from django.db.models import QuerySet
 from pydantic import TypeAdapter
 
 from workup import api
@@ -35,17 +36,13 @@ class Draft:
     dropped: list[str] = field(default_factory=list)
     """The labels of the boxes that were emptied, because they were for another outcome."""
 
-    @property
-    def is_accepted(self) -> bool:
-        return bool(self.description.get("predictors")) and not self.description.get("objection")
-
 
 def data_path(study: Study) -> Path | None:
     return path_of(study.data_id, study.data_name) if study.data_id else None
 
 
-def earlier_table(study: Study) -> EarlierTable | None:
-    return EarlierTable.objects.filter(study=study).first()
+def earlier_tables(study: Study) -> QuerySet[EarlierTable]:
+    return EarlierTable.objects.filter(study=study).select_related("version").order_by("-pk")
 
 
 def create(title: str, table: Path, author: Person | None, settings: dict[str, Any]) -> Study:
@@ -79,8 +76,6 @@ def revise(study: Study, draft: Draft, author: Person, summary: str = "Edited") 
     with transaction.atomic():
         notes = _change(study, draft, author, summary)
         record(author, "changed a study", study)
-        unwanted = _release_earlier(study) if draft.is_accepted and draft.outcome.name else None
-    _forget(unwanted)
     return notes
 
 
@@ -90,7 +85,7 @@ def restore(study: Study, version: SettingsVersion, author: Person) -> list[str]
 
 
 def replace_data(study: Study, table: Path, author: Person) -> list[str]:
-    """The old table may have been uploaded by mistake, so it is deleted, but not until the new one is accepted."""
+    """No audit can tell that the new table is the right one, so the old one is kept."""
     settings, latest = _for_file(table, study.settings), settings_history.current(study)
     draft = drafted(latest, table, settings)
     overlap.before_replacing(study)
@@ -99,26 +94,25 @@ def replace_data(study: Study, table: Path, author: Person) -> list[str]:
         if (data, table.name) == (study.data_id, study.data_name):
             return []
         notes = _change_table(study, draft, author, data, table.name)
-        unwanted = _release_earlier(study) if draft.is_accepted else None
-        if not (draft.is_accepted or study.data_id in (None, data) or earlier_table(study)):
+        earlier_tables(study).filter(file=data).delete()
+        if study.data_id and study.data_id != data:
             version = study.settings_versions.get(number=latest.number)
             EarlierTable.objects.create(
                 study=study, file_id=study.data_id, name=study.data_name, version=version
             )
-    _forget(study.data_id, unwanted)
     return notes
 
 
 def remove_data(study: Study, author: Person) -> None:
-    """Models need no table."""
+    """The earlier tables go with it. Models need no table."""
     if study.data_id:
         overlap.before_replacing(study)
         with transaction.atomic():
             _change_table(
                 study, drafted(settings_history.current(study), None, study.settings), author, None, ""
             )
-            unwanted = _release_earlier(study)
-        _forget(study.data_id, unwanted)
+            unwanted = _release(earlier_tables(study))
+        _forget(study.data_id, *unwanted)
 
 
 def return_to(earlier: EarlierTable, study: Study, author: Person) -> list[str]:
@@ -126,19 +120,18 @@ def return_to(earlier: EarlierTable, study: Study, author: Person) -> list[str]:
     draft = drafted(earlier.version, path_of(earlier.file_id, earlier.name), earlier.version.settings)
     overlap.before_replacing(study)
     with transaction.atomic():
-        if earlier_table(study) != earlier:
+        if not _release(earlier_tables(study).filter(pk=earlier.pk)):
             raise Conflict(f"Someone else has just deleted {earlier.name}.")
         notes = _change_table(study, replace(draft, title=study.title), author, earlier.file_id, earlier.name)
-        _release_earlier(study)
     _forget(study.data_id)
     return notes
 
 
-def delete_earlier(study: Study, author: Person) -> None:
+def delete_earlier(earlier: EarlierTable, study: Study, author: Person) -> None:
     with transaction.atomic():
-        if unwanted := _release_earlier(study):
+        if unwanted := _release(earlier_tables(study).filter(pk=earlier.pk)):
             record(author, "removed a study's earlier data", study)
-    _forget(unwanted)
+    _forget(*unwanted)
 
 
 def _for_file(table: Path, settings: dict[str, Any]) -> dict[str, Any]:
@@ -155,13 +148,11 @@ def _for_file(table: Path, settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _release_earlier(study: Study) -> str | None:
-    """Gives the file, which is to be forgotten once the transaction has ended."""
-    earlier = earlier_table(study)
-    if earlier is None:
-        return None
-    earlier.delete()
-    return earlier.file_id
+def _release(tables: QuerySet[EarlierTable]) -> list[str]:
+    """Gives the files, which are to be forgotten once the transaction has ended."""
+    files = [table.file_id for table in tables]
+    tables.delete()
+    return files
 
 
 def _forget(*files: str | None) -> None:

@@ -41,6 +41,15 @@ def names_in(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else value or []
 
 
+def columns_in(settings: dict[str, Any]) -> list[str]:
+    """Those of which the settings say something."""
+    named = [*settings.get("variables", {})]
+    named += [name for role, _ in ROLES[1:] for name in names_in(settings.get(role))]
+    for test, about in settings.get("tests", {}).items():
+        named += about.get("columns") or [test]
+    return list(dict.fromkeys(named))
+
+
 def boxes_of(version: SettingsVersion) -> dict[str, Any]:
     """By the boxes' names, without the blank ones. `overrule` has a key for each tick."""
     settings, scale = version.settings, 1.0 if outcome_of(version).is_quantity else 100.0

@@ -11,7 +11,7 @@ from workup.learners.catalogue import LEARNERS
 from workup.study.settings import as_list
 from workup.web import settings_history, studies
 from workup.web.forms.answers import AnswersForm
-from workup.web.forms.boxes import OF_THE_OUTCOME, ROLES, boxes_of, names_in, prefix_of
+from workup.web.forms.boxes import OF_THE_OUTCOME, ROLES, boxes_of, columns_in, names_in, prefix_of
 from workup.web.forms.fields import Number, all_valid, offer, options
 from workup.web.forms.files import ReadingForm
 from workup.web.models import Study
@@ -120,7 +120,10 @@ class StudyForms:
         self.audit, self.answers = AuditForm(data, initial=initial), AnswersForm(data, study)
         columns = study.description.get("columns", [])
         self.columns = [ColumnForm(data, column, settings, boxes) for column in columns]
-        names = dict.fromkeys([*(column["name"] for column in columns), *names_in(settings.get("outcome"))])
+        shown = [column["name"] for column in columns]
+        self.absent = [name for name in columns_in(settings) if shown and name not in shown]
+        """The columns that the table lacks, whose settings a save drops."""
+        names = dict.fromkeys([*shown, *names_in(settings.get("outcome"))])
         offer(self.question, "outcome", [("", "Choose…"), *options(*names)])
 
     def draft(self) -> studies.Draft | None:

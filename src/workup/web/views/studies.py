@@ -20,7 +20,7 @@ from workup.web.forms.files import ModelFile, NewStudy, PatientsFile
 from workup.web.forms.study import FitForm, StudyForms
 from workup.web.forms.study_edits import difference, merged
 from workup.web.merging import Clash, Conflict, retried
-from workup.web.models import Study
+from workup.web.models import EarlierTable, Study
 from workup.web.views.common import newest, posted, telling_faults, whole
 
 
@@ -61,13 +61,18 @@ def _edit(request: Request, study_id: int) -> HttpResponse:
     if data is not None and not clashes:
         if draft := form.draft():
             notes = studies.revise(study, draft, request.user)
+            if form.absent:
+                notes.append(
+                    f"Dropped the settings of the columns that the table lacks: {', '.join(form.absent)}. "
+                    "History has them."
+                )
             together = " Changes made since you opened the page were kept." if seen != study.revision else ""
             _tell(request, f"Saved, and checked again.{together}", notes)
             return redirect("study", study.pk)
         messages.error(request, "Nothing was saved. Correct the marked boxes.")
     record(request.user, "saw a study", study)
     context = {"study": study, "form": form, "audit": study.description, "file_form": PatientsFile()}
-    context |= {"clashes": clashes, "earlier": studies.earlier_table(study)}
+    context |= {"clashes": clashes, "earlier_tables": studies.earlier_tables(study)}
     return render(request, "studies/study.html", context)
 
 
@@ -92,16 +97,23 @@ def _change_table(request: Request, study_id: int) -> None:
     elif "remove" in asked:
         studies.remove_data(study, request.user)
     elif "delete_earlier" in asked:
-        studies.delete_earlier(study, request.user)
+        earlier = _earlier(study, asked["delete_earlier"])
+        studies.delete_earlier(earlier, study, request.user)
+        messages.success(request, f"The earlier table, {earlier.name}, is deleted.")
     elif "return" in asked:
-        if (earlier := studies.earlier_table(study)) is None:
-            raise WorkupError("The earlier table is no longer kept.")
+        earlier = _earlier(study, asked["return"])
         _tell(request, f"The table is {earlier.name} again.", studies.return_to(earlier, study, request.user))
     else:
         with uploaded(PatientsFile(asked, request.FILES)) as table:
             _tell(
                 request, f"The table is now {table.name}.", studies.replace_data(study, table, request.user)
             )
+
+
+def _earlier(study: Study, number: object) -> EarlierTable:
+    if (earlier := studies.earlier_tables(study).filter(pk=whole(number) or 0).first()) is None:
+        raise WorkupError("That earlier table is no longer kept.")
+    return earlier
 
 
 def history(request: Request, study_id: int) -> HttpResponse:
