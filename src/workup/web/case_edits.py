@@ -51,6 +51,13 @@ def merge(
     return Merged(kept, sorted(({*latest.unavailable} | marked) - cleared), changes)
 
 
+def not_taken(shown: Model, live: Model, saved: Entries, entries: Entries) -> list[Field]:
+    """What was typed over `saved` in the form of `shown`, and has no box in that of `live`."""
+    taken = {variable.name for variable in live.variables}
+    pairs = zip(read_entries(shown.reader, saved), read_entries(shown.reader, entries), strict=True)
+    return [now for was, now in pairs if now.variable.name not in taken and _meaning(now) != _meaning(was)]
+
+
 def _meaning(field: Field) -> float | str | None:
     """However it was written."""
     return field.text if field.error else field.value

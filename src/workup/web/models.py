@@ -163,6 +163,7 @@ class Case(models.Model):
     erased = models.BooleanField(default=False, help_text="Only its number is left, for the audit log.")
 
     objects = _NotErased()
+    with_erased = models.Manager["Case"]()
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("study", "reference_key"), name="one_case"),)

@@ -7,9 +7,9 @@ from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
 from django.db.models import F
 from django.http import HttpRequest
-from django.urls import reverse
+from django.urls import resolve, reverse
 from django.utils.crypto import salted_hmac
-from django.utils.http import urlsafe_base64_encode
+from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 
 from workup.errors import WorkupError
 from workup.web.audit_log import record
@@ -51,6 +51,13 @@ def password_link(person: Person, author: Person | None) -> str:
     record(author, "made a password link", detail=person.username)
     name = urlsafe_base64_encode(str(person.pk).encode())
     return reverse("set-password", args=[name, link_tokens.make_token(person)])
+
+
+def link_works(path: str) -> bool:
+    """For one that `password_link` gave."""
+    parts = resolve(path).kwargs
+    person = Person.objects.get(pk=int(urlsafe_base64_decode(parts["uidb64"])))
+    return link_tokens.check_token(person, parts["token"])
 
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:

@@ -25,6 +25,7 @@ from django.utils.crypto import salted_hmac
 
 from workup.web.access import TOKEN_FIELD, View
 from workup.web.sealed import Sealed
+from workup.web.secret_pages import SecretPage, if_lapsed
 from workup.web.site import is_shared
 
 _WORK = re.compile(r'(INSERT( OR \w+)? INTO|UPDATE|DELETE FROM) "web_(?!event"|sighting")')
@@ -77,7 +78,7 @@ def revisitable(view: View) -> View:
 
 def _revisit(request: HttpRequest, respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:
     if "shown" in request.GET and (answer := Sealed(request, request.GET["shown"]).read()):
-        return HttpResponse(answer["page"])
+        return _page_again(request, answer)
     response = respond()
     if response.status_code == 405 and _enters_history(request):
         # Back, a reload or a language button has led to an address that only takes a form.
@@ -129,6 +130,7 @@ def _press(
     return response, {
         "location": location,
         "page": response.text,
+        "secret": response.secret if isinstance(response, SecretPage) else {},
         "messages": [(message.level, str(message)) for message in said] if location else [],
     }
 
@@ -138,7 +140,11 @@ def _repeat(request: HttpRequest, answer: dict[str, Any]) -> HttpResponseBase:
     for level, text in answer["messages"]:
         if Message(level, text) not in waiting:
             messages.add_message(request, level, text)
-    return HttpResponseRedirect(answer["location"]) if answer["location"] else HttpResponse(answer["page"])
+    return HttpResponseRedirect(answer["location"]) if answer["location"] else _page_again(request, answer)
+
+
+def _page_again(request: HttpRequest, answer: dict[str, Any]) -> HttpResponse:
+    return if_lapsed(request, answer.get("secret", {})) or HttpResponse(answer["page"])
 
 
 def _waiting_messages(request: HttpRequest) -> list[Message]:

@@ -13,6 +13,7 @@ from workup.web.presses import once, revisitable
 from workup.web.rest.routes import api
 from workup.web.views import (
     audit,
+    common,
     diagnose,
     hooks,
     knowledge,
@@ -103,3 +104,4 @@ PAGES = [
 ]
 # Programs prove themselves at each call, and have no session.
 urlpatterns = [*PAGES, path("api/v1/", api.urls), path("", services.urls)]
+handler404 = common.not_found

@@ -10,6 +10,8 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+from django.views.defaults import page_not_found
 
 from workup.errors import WorkupError
 from workup.web.access import DOCUMENT_POLICY
@@ -18,6 +20,17 @@ from workup.web.sentences import without_flags
 from workup.web.turns import turn_at
 
 PAGE = 50
+
+
+class Gone(Http404):
+    """A page that was there. Its arguments are what became of it, and what follows from that."""
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not isinstance(exception, Gone):
+        return page_not_found(request, exception)
+    what, remedy = exception.args
+    return render(request, "parts/fault.html", {"what": what, "remedy": remedy}, status=404)
 
 
 @contextmanager
@@ -34,13 +47,23 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
-def with_live_model(study_id: int) -> tuple[Study, ModelVersion]:
-    study = get_object_or_404(
+def bedside_study(study_id: int) -> Study:
+    return get_object_or_404(
         Study.objects.select_related("live").defer("description", "settings"), pk=study_id
     )
-    if study.live is None:
-        raise Http404
-    return study, study.live
+
+
+def live_model(study: Study) -> ModelVersion:
+    if study.live:
+        return study.live
+    if study.previous_id:
+        raise Gone(_("The model has been taken out of use"), _("Try again once a model is live."))
+    raise Http404
+
+
+def with_live_model(study_id: int) -> tuple[Study, ModelVersion]:
+    study = bedside_study(study_id)
+    return study, live_model(study)
 
 
 def render_advice(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:

@@ -15,12 +15,12 @@ from workup.tables.cells import tidy
 from workup.web import cases
 from workup.web.access import Request
 from workup.web.assessment import Advice
-from workup.web.case_edits import merge
+from workup.web.case_edits import merge, not_taken
 from workup.web.entries import Entries, Field
-from workup.web.models import LONGEST_REFERENCE, Case, ModelVersion
+from workup.web.models import LONGEST_REFERENCE, Case, ModelVersion, Study
 from workup.web.storage import model_of, stored_model
 from workup.web.versions import live_studies
-from workup.web.views.common import render_advice, telling_faults, whole, with_live_model
+from workup.web.views.common import bedside_study, live_model, render_advice, telling_faults, whole
 
 
 def home(request: Request) -> HttpResponse:
@@ -65,22 +65,35 @@ def preview(request: Request, study_id: int) -> HttpResponse:
         pk=whole(request.POST.get("version")) or 0, study=study_id, study__live=F("pk")
     )
     if (digest := live.values_list("file", flat=True).first()) is None:
-        return render(request, "diagnose/changed.html")
+        withdrawn = Study.objects.filter(pk=study_id, live=None).exists()
+        return render(request, "diagnose/changed.html", {"withdrawn": withdrawn})
     advice = Advice(stored_model(digest), _typed(request.POST), request.POST.getlist("unavailable"))
     return render_advice(request, "diagnose/preview.html", {"advice": advice})
 
 
 def new_patient(request: Request, study_id: int) -> HttpResponse:
-    study, version = with_live_model(study_id)
-    return assess(request, Case(study=study, reference=tidy(request.POST.get("reference", ""))), version, {})
+    reference = tidy(request.POST.get("reference", ""))
+    return assess(request, Case(study=bedside_study(study_id), reference=reference), {})
 
 
-def assess(request: Request, case: Case, version: ModelVersion, context: dict[str, Any]) -> HttpResponse:
+def _version_shown(case: Case, data: QueryDict) -> ModelVersion | None:
+    """The model whose form was sent."""
+    if (number := whole(data.get("version"))) in (None, case.study.live_id):
+        return case.study.live
+    return case.study.versions.exclude(approved=None).filter(pk=number or 0).first()
+
+
+def assess(request: Request, case: Case, context: dict[str, Any]) -> HttpResponse:
     """The form of a new patient, or of a saved one whose results are still arriving."""
     data, posted = request.POST, request.method == "POST"
+    shown, withdrawn = _version_shown(case, data), case.study.live is None
+    # With no live model, a form that was sent comes back as it was, but with no result.
+    version = shown if shown and withdrawn else live_model(case.study)
     entries = _typed(data) if posted else cases.entries_of(case)
     unavailable = data.getlist("unavailable") if posted or not case.latest else case.latest.unavailable
     model, doubt = model_of(version), ""
+    if shown and shown != version:
+        context["not_taken"] = not_taken(model_of(shown), model, cases.entries_of(case), entries)
     if posted and case.latest and whole(data.get("after")) != case.latest_id:
         seen = get_object_or_404(case.assessments, pk=whole(data.get("after")))
         merged = merge(model, seen, case.latest, entries, unavailable)
@@ -92,6 +105,13 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
             )
     if posted and not doubt and whole(data.get("version")) != version.pk:
         doubt = _("Another model has gone live. Your values are kept. Check the result, and save again.")
+        if context.get("not_taken"):
+            doubt = _("Another model has gone live. Nothing is saved yet. Check the result, and save again.")
+    if withdrawn:
+        doubt = _(
+            "The model has been taken out of use, so nothing was saved. "
+            "Keep this page open, and save again once a model is live."
+        )
     if case.outcome:
         doubt = _("This record has been closed meanwhile. Your changes were not saved.")
     advice = Advice(model, entries, unavailable)
@@ -108,6 +128,7 @@ def assess(request: Request, case: Case, version: ModelVersion, context: dict[st
         "study": case.study,
         "case": case,
         "version": version,
+        "withdrawn": withdrawn,
         "advice": advice,
         "groups": _groups(advice),
     }

@@ -21,7 +21,7 @@ from workup.web.models import Assessment, Case
 from workup.web.sentences import level_words
 from workup.web.storage import model_of, stored_model
 from workup.web.templatetags.figures import figure, when
-from workup.web.views.common import newest, render_advice, telling_faults
+from workup.web.views.common import Gone, newest, render_advice, telling_faults
 from workup.web.views.diagnose import assess
 
 _LISTED = {
@@ -59,9 +59,19 @@ def _row(case: Any) -> dict[str, str]:
     }
 
 
+def _unless_erased(case: Case) -> Case:
+    if case.erased:
+        raise Gone(
+            _("This patient's record has been erased"), _("Nothing can be saved to it, or read from it.")
+        )
+    return case
+
+
 def _case(case_id: int) -> tuple[Case, Assessment]:
-    records = Case.objects.select_related("study__live", "latest__version")
-    case = get_object_or_404(records.defer("study__description", "study__settings"), pk=case_id)
+    records = Case.with_erased.select_related("study__live", "latest__version")
+    case = _unless_erased(
+        get_object_or_404(records.defer("study__description", "study__settings"), pk=case_id)
+    )
     assert case.latest
     return case, case.latest
 
@@ -78,18 +88,17 @@ def _record_of(case: Case, latest: Assessment) -> dict[str, Any]:
 
 def case(request: Request, case_id: int) -> HttpResponse:
     case, latest = _case(case_id)
-    # A form that was sent to a closed record comes back with its values.
-    if case.study.live is None or (case.outcome and request.method != "POST"):
-        if request.method == "POST":
-            messages.error(request, _("This record has been closed meanwhile. Your changes were not saved."))
+    # A form that was sent comes back with its values, even if it cannot be saved.
+    if (case.outcome or case.study.live is None) and request.method != "POST":
         return redirect("assessment", latest.pk)
     record(request.user, "saw a patient", case)
-    return assess(request, case, case.study.live, _record_of(case, latest))
+    return assess(request, case, _record_of(case, latest))
 
 
 def assessment(request: Request, assessment_id: int) -> HttpResponse:
     records = Assessment.objects.select_related("case__study", "version").defer("case__study__description")
-    saved = get_object_or_404(records, pk=assessment_id, case__erased=False)
+    saved = get_object_or_404(records, pk=assessment_id)
+    _unless_erased(saved.case)
     record(request.user, "saw an assessment", saved.case, f"assessment {saved.pk}")
     advice = Advice(model_of(saved.version), saved.entries, saved.unavailable)
     same = reproduces(saved)
@@ -132,6 +141,6 @@ def _recorded_meanwhile(case: Case, outcome: Outcome) -> str:
 
 @require_POST
 def erase(request: Request, case_id: int) -> HttpResponse:
-    cases.erase(get_object_or_404(Case, pk=case_id), request.user)
+    cases.erase(_case(case_id)[0], request.user)
     messages.success(request, _("The patient is erased. Earlier backups still hold the record."))
     return redirect("patients")

@@ -12,6 +12,7 @@ from workup.web.audit_log import record
 from workup.web.forms.people import FirstAdministrator, NewPerson, PersonChange
 from workup.web.models import Person, Role
 from workup.web.people import change, first_link, password_link, standing
+from workup.web.secret_pages import SecretPage
 from workup.web.views.common import posted, telling_faults
 
 
@@ -32,8 +33,9 @@ def first_start(request: HttpRequest, token: str) -> HttpResponse:
 
 def _link_page(request: Request, person: Person) -> HttpResponse:
     with telling_faults(request):
-        link = request.build_absolute_uri(password_link(person, request.user))
-        return render(request, "people/link.html", {"person": person, "link": link})
+        path = password_link(person, request.user)
+        context = {"person": person, "link": request.build_absolute_uri(path)}
+        return SecretPage(render(request, "people/link.html", context), link=path)
     return redirect("person", person.pk)
 
 

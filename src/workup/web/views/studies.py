@@ -6,6 +6,8 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -139,15 +141,20 @@ def history(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def fit(request: Request, study_id: int) -> HttpResponse:
-    study = get_object_or_404(Study.objects.exclude(data=None), pk=study_id)
+    study = get_object_or_404(Study, pk=study_id)
     form = FitForm(study, request.POST)
     with telling_faults(request):
+        if not study.data_id:
+            raise WorkupError("Nothing was fitted, because the study has no table now.")
         if form.is_valid():
             given = form.cleaned_data
             jobs.order_fit(study, request.user, form.flags(), rules=given["rules"], cases=given["cases"])
+            return redirect("models", study.pk)
         for name, errors in form.errors.items():
             messages.error(request, f"{form[name].label}: {errors[0]}")
-    return redirect("models", study.pk)
+    # In the address, the options also outlast the reload that ends a fit under way.
+    options = urlencode({name: request.POST.get(name, "")[:40] for name in form.fields})
+    return redirect(f"{reverse('models', args=[study.pk])}?{options}")
 
 
 def progress(request: Request, study_id: int) -> HttpResponse:

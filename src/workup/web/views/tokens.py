@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from workup.web.access import Request
 from workup.web.forms.connections import NewToken
 from workup.web.models import Role, Token
+from workup.web.secret_pages import SecretPage
 from workup.web.tokens import issue, revoke, state_of
 from workup.web.views.common import posted, telling_faults, whole
 
@@ -24,4 +25,5 @@ def tokens(request: Request) -> HttpResponse:
             secret = issue(person, chosen["name"], Role(chosen["role"]), person, chosen["days"])
     listed = [(token, state_of(token)) for token in visible.select_related("person")]
     context = {"form": form, "secret": secret, "tokens": listed}
-    return render(request, "connections/tokens.html", context)
+    page = render(request, "connections/tokens.html", context)
+    return SecretPage(page, token=secret) if secret else page

@@ -80,7 +80,7 @@ def models(request: Request, study_id: int) -> HttpResponse:
     context = {
         "study": study,
         "job": study.jobs.first(),
-        "form": FitForm(study),
+        "form": FitForm(study, request.GET if "model" in request.GET else None),
         "shown": [(version, model_of(version)) for version in shown],
         "figures": _figures(shown, [{} if one.is_changed else one.study.metrics for one in pedigrees]),
         "pedigrees": pedigrees,
