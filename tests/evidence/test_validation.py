@@ -80,7 +80,9 @@ def test_visits_of_one_patient_do_not_predict_each_other():
 
     assert np.mean([auc(seed, patient="person").estimate for seed in range(12)]) < 0.6
     assert np.mean([auc(seed).estimate for seed in range(12)]) < 0.6
-    assert np.mean([auc(seed, overrule="repeated-patients,outcome-leak").estimate for seed in range(3)]) > 0.85
+    assert (
+        np.mean([auc(seed, overrule="repeated-patients,outcome-leak").estimate for seed in range(3)]) > 0.85
+    )
 
 
 @pytest.mark.parametrize("kind", ["ordinal", "categorical"])

@@ -42,7 +42,9 @@ def test_em_gives_the_closed_form_for_values_missing_at_random():
     first, group = rng.normal(size=500), np.arange(500) % 2
     second = np.where(first < 0.3, 2 + first + group + rng.normal(size=500), np.nan)
     z, start = np.stack([first, second])[None], np.zeros((1, 2, 2))
-    means, normal = Normal.fit(z, np.ones((1, 500)), group, (start, np.eye(2)[None]), np.eye(2)[None], 1e-9, 2000)
+    means, normal = Normal.fit(
+        z, np.ones((1, 500)), group, (start, np.eye(2)[None]), np.eye(2)[None], 1e-9, 2000
+    )
     line = np.linalg.lstsq(
         np.column_stack([first, group == 0, group == 1])[first < 0.3], second[first < 0.3]
     )[0]

@@ -1,6 +1,7 @@
 """Restricted cubic splines: cubic between the knots and straight beyond them, in Harrell's basis."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Splines:
         if not self.columns.size:
             return x
         beyond = np.maximum(x[:, self.columns, None] - self.knots[..., None], 0)
-        curves = self._combination() @ (beyond * beyond * beyond)
+        curves = self._combination @ (beyond * beyond * beyond)
         stack, rows = len(curves), x.shape[-1]
         return np.concatenate([np.broadcast_to(x, (stack, *x.shape[1:])), curves.reshape(stack, -1, rows)], 1)
 
@@ -68,11 +69,12 @@ class Splines:
 
     def roughness(self) -> Floats:
         """(stack, curved columns, terms, terms): the integrals of products of second derivatives."""
-        bends = self._combination() @ (6 * np.maximum(self.knots[..., None, :] - self.knots[..., None], 0))
+        bends = self._combination @ (6 * np.maximum(self.knots[..., None, :] - self.knots[..., None], 0))
         # Second derivatives are straight between knots, where Simpson's rule is exact for their products.
         left, right, width = bends[..., :-1], bends[..., 1:], np.diff(self.knots)[..., None, :] / 6
         return sum((side * width) @ side.mT for side in (left, left + right, right)) + np.zeros(1)
 
+    @cached_property
     def _combination(self) -> Floats:
         """(stack, curved columns, terms, knots): how truncated cubes add up to terms with straight tails."""
         inner, last_but_one, last = self.knots[..., :-2], self.knots[..., -2:-1], self.knots[..., -1:]

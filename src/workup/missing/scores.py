@@ -91,9 +91,13 @@ class NormalScores:
 
     def _interpolate(self, x: Floats, knots: Floats, heights: Floats) -> Floats:
         mapped = np.array(np.broadcast_to(x, (len(knots), *x.shape[1:])))
-        for member, own in enumerate(mapped):
-            for index, column in enumerate(np.flatnonzero(self.numeric).tolist()):
-                own[column] = np.interp(own[column], knots[member, index], heights[member, index])
+        shared = len(x) < len(knots)
+        for index, column in enumerate(np.flatnonzero(self.numeric).tolist()):
+            # Resamples share their values, which are few and are looked up fastest in order.
+            values, places = np.unique(x[0, column], return_inverse=True) if shared else (None, slice(None))
+            for member, own in enumerate(mapped):
+                looked_up = own[column] if values is None else values
+                own[column] = np.interp(looked_up, knots[member, index], heights[member, index])[places]
         return mapped
 
     def backward(self, scores: Floats, member: Ints, column: Ints, stratum: Ints) -> Floats:
