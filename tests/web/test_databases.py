@@ -29,7 +29,7 @@ def test_json_comes_back_in_its_order_and_spelling(heart):
 def test_the_audit_log_cannot_be_emptied(heart):
     connection.check_constraints()
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
-        connection.cursor().execute("TRUNCATE web_event" if POSTGRES else "DELETE FROM web_event")
+        connection.cursor().execute("TRUNCATE web_event CASCADE" if POSTGRES else "DELETE FROM web_event")
     assert Event.objects.exists()
 
 

@@ -1,7 +1,7 @@
 """The log of who saw and did what. The database refuses to change or delete a line."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.contrib.auth.signals import user_logged_in, user_logged_out, user_login_failed
@@ -47,9 +47,9 @@ def lines(
         alone = Event.objects.filter(case=case).order_by().values("pk")
         events = events.filter(pk__in=alone.union(Sighting.objects.filter(case=case).values("event")))
     if since:
-        events = events.filter(created__gte=since)
+        events = events.filter(created__gte=_in_utc(since))
     if until:
-        events = events.filter(created__lt=until)
+        events = events.filter(created__lt=_in_utc(until))
     return events
 
 
@@ -86,3 +86,10 @@ def _refused(credentials: dict[str, Any], **_: Any) -> None:
     name, people = credentials.get("username", ""), Person.objects
     person = people.filter(username=name).first() or people.filter(username__iexact=name).first()
     record(person, _REFUSED, detail=person.username if person else "unknown name")
+
+
+def _in_utc(instant: datetime) -> datetime:
+    """PostgreSQL takes no offset beyond 16 hours, and the calendar's first and last days have no such time."""
+    return min(max(instant, datetime(1970, 1, 1, tzinfo=UTC)), datetime(9000, 1, 1, tzinfo=UTC)).astimezone(
+        UTC
+    )
