@@ -37,6 +37,10 @@ def _window(audit: Audit, pairs: int) -> Ints:
     return np.sort(np.unique(start, return_index=True)[1])
 
 
+def _measurements(audit: Audit) -> dict[str, Floats]:
+    return {name: one.values for name, one in audit.predictors.items() if one.variable.seen}
+
+
 def _witnesses(audit: Audit, rows: Ints) -> tuple[list[str], list[Floats]]:
     """The outcome, if any, comes first."""
     named = [(audit.outcome.name, audit.y)] if audit.outcome else []
@@ -107,7 +111,7 @@ def _as_numbers(column: Column) -> Floats:
 def _keys_of_steady_columns(audit: Audit) -> Clues:
     """Two columns alone, or very large groups, count only if the outcome goes with them."""
     columns = {name: one.values for name, one in audit.predictors.items()}
-    numbers = [name for name, one in audit.predictors.items() if one.variable.seen]
+    numbers = list(_measurements(audit))
     if audit.outcome and not audit.outcome.levels:
         columns, numbers = {audit.outcome.name: audit.y} | columns, [audit.outcome.name, *numbers]
     rows, rng = _window(audit, min(len(numbers), 40) ** 2), np.random.default_rng(_SEED)
@@ -127,7 +131,7 @@ def _keys_that_go_with_the_outcome(audit: Audit) -> Clues:
     """A number under any header, or one steady measurement, by which a model could learn the outcome by heart."""
     if not audit.outcome:
         return
-    numbers = {name: one.values for name, one in audit.predictors.items() if one.variable.seen}
+    numbers = _measurements(audit)
     rows = _window(audit, 25 * len(numbers))
     outcome, rng = scaled([audit.y[rows]]), np.random.default_rng(_SEED)
     alike = {name: alike_within(places_of(values[rows]), outcome, rng)[0] for name, values in numbers.items()}
@@ -138,7 +142,7 @@ def _keys_that_go_with_the_outcome(audit: Audit) -> Clues:
 def _keys_of_runs(audit: Audit) -> Clues:
     """One measurement that stays the same from row to row, as height does over a patient's visits."""
     rows = _window(audit, 25 * len(audit.predictors))
-    numbers = {name: one.values[rows] for name, one in audit.predictors.items() if one.variable.seen}
+    numbers = {name: values[rows] for name, values in _measurements(audit).items()}
     same = {name: np.mean(values[1:] == values[:-1]) for name, values in numbers.items()}
     for name in sorted(same, key=same.__getitem__, reverse=True):
         if (

@@ -108,18 +108,22 @@ def _members(weights: Floats, stratum: Ints) -> Floats:
 
 def stretch_of(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> Floats:
     """(stack, columns): see `Strata.stretch`. A small stratum's variance is pulled toward the pooled one."""
-    rows, squares = within_strata(z, weights, stratum)
-    prior = _PRIOR_PATIENTS * repeated[:, None, None]
-    pooled = (squares.sum(-1, keepdims=True) + prior) / (rows.sum(-1, keepdims=True) + prior)
-    return np.sqrt(np.mean((squares / pooled + prior) / (rows + prior), -1))
+    own, pooled = _variances(z, weights, stratum, repeated)
+    return np.sqrt(np.mean(own / pooled, -1))
 
 
 def variance_within(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> Floats:
     """(stack, columns): of standardised columns within the average patient's stratum, whoever was tested."""
+    sizes = _members(weights, stratum).sum(1)
+    return np.matvec(_variances(z, weights, stratum, repeated)[0], sizes / sizes.sum(-1, keepdims=True))
+
+
+def _variances(z: Floats, weights: Floats, stratum: Ints, repeated: Floats) -> tuple[Floats, Floats]:
+    """Each stratum's (stack, columns, strata), pulled toward the pooled (stack, columns, 1); and that."""
     rows, squares = within_strata(z, weights, stratum)
-    prior, sizes = _PRIOR_PATIENTS * repeated[:, None, None], _members(weights, stratum).sum(1)
+    prior = _PRIOR_PATIENTS * repeated[:, None, None]
     pooled = (squares.sum(-1, keepdims=True) + prior) / (rows.sum(-1, keepdims=True) + prior)
-    return np.matvec((squares + prior * pooled) / (rows + prior), sizes / sizes.sum(-1, keepdims=True))
+    return (squares + prior * pooled) / (rows + prior), pooled
 
 
 def toward_trend(means: Floats, patients: Floats, precision: Floats, noise: Floats) -> tuple[Floats, Floats]:
